@@ -1,0 +1,50 @@
+import type { Budget } from '../budget/budget.ts'
+import type { Place, Sender } from '../triggers/trigger.ts'
+
+/** Who answers for the work. */
+export interface Actor {
+  sender: Sender
+  /** Where they asked, which is where their authority is checked again. */
+  place: Place
+}
+
+/** What a Ticket may change. Patterns are globs over paths from the repository's root. */
+export interface Scope {
+  write: boolean
+  /** A changed path must match one of these, unless there are none. */
+  paths: string[]
+  /** What the requester said to leave alone. */
+  exclude: string[]
+  /** What the Policy keeps from every Ticket. */
+  protect: string[]
+  /** Exact paths that a person approved after a refusal. They pass the three lists above. */
+  approved: string[]
+  maxFiles: number
+  maxLines: number
+}
+
+export type Effort = 'off' | 'low' | 'high' | 'max'
+
+/** What a Mandate grants, and on what basis. */
+export interface Grant {
+  actor: Actor
+  /** The one Trigger that grants the work. */
+  triggerId: string
+  /** Other Triggers that bear on it and grant nothing. */
+  evidence: string[]
+  policyVersion: number
+  /** In the requester's own words. */
+  request: string
+  profile: string
+  model: string
+  effort: Effort
+  scope: Scope
+  /** A ceiling on the Ticket's total, across all its Mandates. */
+  budget: Budget
+}
+
+export interface Mandate extends Grant {
+  id: number
+  ticketId: number
+  predecessorId: number | null
+}

@@ -1,0 +1,11 @@
+/** Why commits may not leave. It names a file, and never quotes one. */
+export type Violation =
+  | { kind: 'read-only' }
+  | { kind: 'outside-paths' | 'excluded' | 'protected'; path: string }
+  /** A symbolic link that leads out of the repository or into its git directory. */
+  | { kind: 'symlink'; path: string }
+  /** `path` is null when the secret is in a commit's message or header. */
+  | { kind: 'secret'; path: string | null; commit: string }
+  | { kind: 'too-many-files' | 'too-many-lines' | 'too-many-bytes'; count: number; limit: number }
+  /** Git itself refuses the commits, or they do not descend from the repository's history. */
+  | { kind: 'malformed'; detail: string }

@@ -1,0 +1,19 @@
+import type { Budget } from '../budget/budget.ts'
+import type { Violation } from '../mandates/violation.ts'
+import type { StopReason } from '../tickets/ticket-state.ts'
+import type { PullRequestLink, Remark, TicketStatus, Verification } from './notice.ts'
+
+/** All that Remit says to people, in one language, as Markdown. */
+export interface Catalogue {
+  status: (ticket: TicketStatus, mention: string) => string
+  published: (pullRequest: PullRequestLink, opened: boolean, commit: string) => string
+  verification: (verification: Verification) => string
+  spent: (spent: Budget) => string
+  tooLate: (branch: string, mention: string) => string
+  /** Null for the reasons that nobody needs to be told. */
+  halted: (reason: StopReason, mention: string) => string | null
+  unread: (messages: number) => string
+  violation: (violation: Violation) => string
+  more: (items: number) => string
+  remarks: (mention: string) => Record<Remark, string>
+}

@@ -1,0 +1,120 @@
+import { stateName } from '../tickets/state-name.ts'
+import { count, dollars } from './amounts.ts'
+import type { Catalogue } from './catalogue.ts'
+import { code } from './markdown.ts'
+
+const STATES = {
+  queued: '排队中',
+  running: '处理中',
+  review: '等待评审',
+  answer: '等待回答',
+  budget: '预算已用完',
+  scope: '等待确认改动范围',
+  failed: '失败',
+  idle: '已完成',
+  stopped: '已停止',
+  merged: '已合并',
+  closed: '已关闭',
+}
+const LIMITS = { cost: '费用', tokens: ' token ', time: '时间' }
+const UNITS = { 'too-many-files': '个文件', 'too-many-lines': '行', 'too-many-bytes': '字节' }
+
+export const chinese: Catalogue = {
+  status: ({ id, title, status, profile, spent, budget, pullRequest }, mention) =>
+    [
+      `**工单 ${id}：${title}**\n\n${STATES[stateName(status)]}`,
+      pullRequest && `[PR ${pullRequest.number}](${pullRequest.url})`,
+      `档位 ${code(profile)}`,
+      `已用 ${dollars(spent.costMicros)} / ${dollars(budget.costMicros)}`,
+      status.state === 'running' && `发送 ${code(`${mention} 停止`)} 可停止`,
+    ]
+      .filter(Boolean)
+      .join(' · '),
+
+  published: ({ number, url }, opened, commit) =>
+    opened ? `已创建 [PR ${number}](${url})。` : `已将 ${commit} 推送到 [PR ${number}](${url})。`,
+
+  verification(verification) {
+    switch (verification.result) {
+      case 'passed':
+        return `**已验证**：${code(verification.command)} 在干净的检出上通过。`
+      case 'failed':
+        return `**验证失败**：${code(verification.command)} 在干净的检出上未通过。`
+      case 'not-configured':
+        return '**未验证**：策略中没有为此仓库配置 `verify` 命令。'
+    }
+  },
+
+  spent: ({ costMicros, tokens }) => `累计费用：${dollars(costMicros)}（${count(tokens)} token）。`,
+
+  tooLate: (branch, mention) =>
+    `我的最后一次改动送达之前，PR 已被合并或关闭。改动保留在分支 ${code(branch)} 上；如需另开 PR，请提及 ${code(mention)}。`,
+
+  halted(reason, mention) {
+    const say = (command: string) => code(`${mention} ${command}`)
+    switch (reason.kind) {
+      case 'budget':
+        return `已达到此工单的${LIMITS[reason.limit]}上限。现有进展已保留；发送 ${say('继续')} 可再追加一份预算。`
+      case 'stopped':
+        return `已停止。现有进展已保留；发送 ${say('继续')} 可恢复。`
+      case 'refused':
+        return `改动超出了此工单的授权范围，因此没有推送。请告诉我如何修改，或发送 ${say('批准')} 允许这些路径和规模。含有密钥的改动无法批准。`
+      case 'unauthorised':
+        return `${code(reason.actor)} 已无权在此发起任务，因此没有继续。有权限的成员可发送 ${say('继续')} 接手。`
+      case 'provider-error':
+        return `模型服务出错。现有进展已保留；发送 ${say('重试')} 可再试一次。`
+      case 'crashed':
+        return `未能完成。现有进展已保留；发送 ${say('重试')} 可再试一次。`
+      default:
+        return null
+    }
+  },
+
+  unread: (messages) => `还有 ${messages} 条消息未读，届时会一并处理。`,
+
+  violation(violation) {
+    switch (violation.kind) {
+      case 'read-only':
+        return '此授权为只读。'
+      case 'outside-paths':
+        return `${code(violation.path)} 不在允许的路径内。`
+      case 'excluded':
+        return `${code(violation.path)} 已被请求排除。`
+      case 'protected':
+        return `${code(violation.path)} 受保护。`
+      case 'symlink':
+        return `${code(violation.path)} 链接到仓库文件之外。`
+      case 'secret':
+        return `提交 ${violation.commit.slice(0, 7)} 的${violation.path === null ? '提交说明' : ` ${code(violation.path)} `}中含有密钥。`
+      case 'too-many-files':
+      case 'too-many-lines':
+      case 'too-many-bytes':
+        return `改动共 ${count(violation.count)} ${UNITS[violation.kind]}，上限为 ${count(violation.limit)}。`
+      case 'malformed':
+        return `Git 拒绝了这些提交：${code(violation.detail)}`
+    }
+  },
+
+  more: (items) => `另有 ${count(items)} 项`,
+
+  remarks: (mention) => ({
+    help: [
+      `提及 ${code(mention)} 并说明需求：修复、改动、评审或提问。之后的留言会送达同一个智能体。提及后只写下列词语即为命令：`,
+      '',
+      '- `状态`：查看进度和费用',
+      '- `停止`：立即停止并保留进展',
+      '- `继续`：停止后恢复，或追加预算',
+      '- `重试`：失败后再试一次',
+      '- `批准`：允许超出授权范围的改动',
+      '- `静音`：只读取提及我的留言',
+    ].join('\n'),
+    'no-ticket': `这里没有进行中的工单。请提及 ${code(mention)} 并说明需求。`,
+    'nothing-to-continue': '这里没有被搁置的工作。请告诉我下一步做什么。',
+    'nothing-to-approve': '这里没有可以通过批准解决的事项。',
+    muted: '今后我只读取这里提及我的留言。',
+    'not-judged': `未能对此请求作出判断，因此没有开始。发送 ${code(`${mention} 重试`)} 可再试一次。`,
+    'held-stopped': `此工单已停止。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
+    'held-budget': `此工单的预算已用完。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
+    'ended-unread': `工单在我读到这条消息之前已结束。如仍有需要，请提及 ${code(mention)}。`,
+  }),
+}

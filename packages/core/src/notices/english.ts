@@ -1,0 +1,124 @@
+import { stateName } from '../tickets/state-name.ts'
+import { count, dollars } from './amounts.ts'
+import type { Catalogue } from './catalogue.ts'
+import { code } from './markdown.ts'
+
+const STATES = {
+  queued: 'Queued',
+  running: 'Working',
+  review: 'Waiting for review',
+  answer: 'Waiting for an answer',
+  budget: 'Out of budget',
+  scope: 'Waiting for a decision on scope',
+  failed: 'Failed',
+  idle: 'Done',
+  stopped: 'Stopped',
+  merged: 'Merged',
+  closed: 'Closed',
+}
+
+export const english: Catalogue = {
+  status: ({ id, title, status, profile, spent, budget, pullRequest }, mention) =>
+    [
+      `**Ticket ${id}: ${title}**\n\n${STATES[stateName(status)]}`,
+      pullRequest && `[pull request ${pullRequest.number}](${pullRequest.url})`,
+      `Profile ${code(profile)}`,
+      `${dollars(spent.costMicros)} of ${dollars(budget.costMicros)}`,
+      status.state === 'running' && `${code(`${mention} stop`)} stops it`,
+    ]
+      .filter(Boolean)
+      .join(' · '),
+
+  published: ({ number, url }, opened, commit) =>
+    opened
+      ? `I opened [pull request ${number}](${url}).`
+      : `I pushed ${commit} to [pull request ${number}](${url}).`,
+
+  verification(verification) {
+    switch (verification.result) {
+      case 'passed':
+        return `**Verified:** ${code(verification.command)} passed on a clean checkout.`
+      case 'failed':
+        return `**Verification failed:** ${code(verification.command)} did not pass on a clean checkout.`
+      case 'not-configured':
+        return '**Not verified:** the Policy has no `verify` command for this repository.'
+    }
+  },
+
+  spent: ({ costMicros, tokens }) =>
+    `Cost so far: ${dollars(costMicros)} (${count(tokens)} tokens).`,
+
+  tooLate: (branch, mention) =>
+    `The pull request was merged or closed before my last change reached it. The change is kept on the branch ${code(branch)}; mention ${code(mention)} if you want it as a new pull request.`,
+
+  halted(reason, mention) {
+    const say = (command: string) => code(`${mention} ${command}`)
+    switch (reason.kind) {
+      case 'budget':
+        return `I reached this Ticket's ${reason.limit === 'tokens' ? 'token' : reason.limit} limit. The work so far is kept; ${say('continue')} grants the same budget again.`
+      case 'stopped':
+        return `Stopped. The work so far is kept; ${say('continue')} resumes it.`
+      case 'refused':
+        return `I pushed nothing, because the change is outside this Ticket's Mandate. Tell me what to change, or allow these paths and sizes with ${say('approve')}. A secret can never be approved.`
+      case 'unauthorised':
+        return `I did not go on, because ${code(reason.actor)} may no longer ask for work here. Someone who may can take over with ${say('continue')}.`
+      case 'provider-error':
+        return `The model's provider failed. The work so far is kept; ${say('retry')} tries again.`
+      case 'crashed':
+        return `I could not finish. The work so far is kept; ${say('retry')} tries again.`
+      default:
+        return null
+    }
+  },
+
+  unread: (messages) =>
+    messages === 1
+      ? 'One message is still unread, and will be read then.'
+      : `${messages} messages are still unread, and will be read then.`,
+
+  violation(violation) {
+    switch (violation.kind) {
+      case 'read-only':
+        return 'The Mandate is read-only.'
+      case 'outside-paths':
+        return `${code(violation.path)} is outside the allowed paths.`
+      case 'excluded':
+        return `${code(violation.path)} was excluded by the request.`
+      case 'protected':
+        return `${code(violation.path)} is protected.`
+      case 'symlink':
+        return `${code(violation.path)} links to a place outside the repository's files.`
+      case 'secret':
+        return `${violation.path === null ? 'The message' : code(violation.path)} in commit ${violation.commit.slice(0, 7)} holds a secret.`
+      case 'too-many-files':
+      case 'too-many-lines':
+      case 'too-many-bytes':
+        return `The change has ${count(violation.count)} ${violation.kind.slice('too-many-'.length)}; the limit is ${count(violation.limit)}.`
+      case 'malformed':
+        return `Git refuses the commits: ${code(violation.detail)}`
+    }
+  },
+
+  more: (items) => `and ${count(items)} more`,
+
+  remarks: (mention) => ({
+    help: [
+      `Mention ${code(mention)} and say what you need: a fix, a change, a review or an answer. Later comments reach the same agent. These words, alone after the mention, are commands:`,
+      '',
+      '- `status`: state and spend',
+      '- `stop`: stop at once, and keep the work',
+      '- `continue`: go on after a stop, or with more budget',
+      '- `retry`: try again after a failure',
+      '- `approve`: allow a change that was outside the Mandate',
+      '- `mute`: read only the comments that mention me',
+    ].join('\n'),
+    'no-ticket': `There is no open Ticket here. Mention ${code(mention)} and say what you need.`,
+    'nothing-to-continue': 'Nothing is held up here. Tell me what to do next.',
+    'nothing-to-approve': 'Nothing here can be settled by an approval.',
+    muted: 'From now on I read only the comments here that mention me.',
+    'not-judged': `I could not reach a decision on this request, so nothing has started. ${code(`${mention} retry`)} tries again.`,
+    'held-stopped': `This Ticket is stopped. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
+    'held-budget': `This Ticket is out of budget. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
+    'ended-unread': `The Ticket ended before I read this. Mention ${code(mention)} if it is still needed.`,
+  }),
+}

@@ -1,0 +1,63 @@
+import type { Budget } from '../budget/budget.ts'
+import type { StopReason, TicketState } from '../tickets/ticket-state.ts'
+
+/** What Remit itself saw when it ran the repository's `verify` command. */
+export type Verification =
+  | { result: 'not-configured' }
+  | { result: 'passed'; command: string }
+  | { result: 'failed'; command: string; output: string }
+
+export interface PullRequestLink {
+  number: number
+  url: string
+}
+
+/** A Ticket as its status comment or card shows it. */
+export interface TicketStatus {
+  id: number
+  title: string
+  status: TicketState
+  profile: string
+  spent: Budget
+  budget: Budget
+  pullRequest: PullRequestLink | null
+}
+
+/** Things Remit says that need no detail. */
+export type Remark =
+  | 'help'
+  | 'no-ticket'
+  | 'nothing-to-continue'
+  | 'nothing-to-approve'
+  | 'muted'
+  | 'not-judged'
+  | 'held-stopped'
+  | 'held-budget'
+  | 'ended-unread'
+
+export type Notice =
+  /** A reaction on the message at the envelope's Place. */
+  | { type: 'acknowledged' }
+  /** The Ticket's one status message, edited in place. */
+  | { type: 'status'; ticket: TicketStatus }
+  /** The answer to someone who asked for the status. */
+  | { type: 'report'; tickets: TicketStatus[] }
+  | {
+      type: 'result'
+      summary: string
+      pullRequest: PullRequestLink
+      /** False when commits were added to a pull request that was there already. */
+      opened: boolean
+      commit: string
+      verification: Verification
+      spent: Budget
+    }
+  /** The commits are on this branch, but their pull request was merged or closed first. */
+  | { type: 'too-late'; branch: string }
+  /** The agent's words. An answer that settles a request says what has been spent. */
+  | { type: 'answer'; text: string; spent: Budget | null }
+  | { type: 'question'; text: string }
+  | { type: 'declined'; text: string }
+  /** A Run ended in a way that a person must hear of. */
+  | { type: 'halted'; reason: StopReason; spent: Budget; unread: number }
+  | { type: 'remark'; remark: Remark }

@@ -1,0 +1,74 @@
+import type { Violation } from '../mandates/violation.ts'
+import type { Catalogue } from './catalogue.ts'
+import { english } from './english.ts'
+import { chinese } from './chinese.ts'
+import type { Language } from './language.ts'
+import { codeBlock } from './markdown.ts'
+import type { Notice, Verification } from './notice.ts'
+
+const CATALOGUES: Record<Language, Catalogue> = { en: english, zh: chinese }
+
+const MAX_VIOLATIONS_LISTED = 20
+
+export interface Voice {
+  language: Language
+  /** What people type to address Remit here, such as `@remit`. */
+  mention: string
+  /** Makes a model's or a user's Markdown harmless in this Source, and short enough for it. */
+  tame: (markdown: string) => string
+}
+
+/** Words a notice as Markdown. A reaction has no words. */
+export function wordNotice(
+  notice: Exclude<Notice, { type: 'acknowledged' }>,
+  { language, mention, tame }: Voice,
+): string {
+  const say = CATALOGUES[language]
+  switch (notice.type) {
+    case 'status':
+      return say.status({ ...notice.ticket, title: tame(notice.ticket.title) }, mention)
+    case 'report':
+      return notice.tickets
+        .map((ticket) => wordNotice({ type: 'status', ticket }, { language, mention, tame }))
+        .join('\n\n')
+    case 'result':
+      return paragraphs(
+        say.published(notice.pullRequest, notice.opened, notice.commit.slice(0, 7)),
+        tame(notice.summary),
+        wordVerification(notice.verification, language),
+        say.spent(notice.spent),
+      )
+    case 'too-late':
+      return say.tooLate(notice.branch, mention)
+    case 'answer':
+      return paragraphs(tame(notice.text), notice.spent && say.spent(notice.spent))
+    case 'question':
+    case 'declined':
+      return tame(notice.text)
+    case 'halted':
+      return paragraphs(
+        say.halted(notice.reason, mention),
+        notice.reason.kind === 'refused' && wordViolations(notice.reason.violations, language),
+        'detail' in notice.reason && codeBlock(notice.reason.detail),
+        notice.unread > 0 && say.unread(notice.unread),
+        say.spent(notice.spent),
+      )
+    case 'remark':
+      return say.remarks(mention)[notice.remark]
+  }
+}
+
+export const wordVerification = (verification: Verification, language: Language): string =>
+  paragraphs(
+    CATALOGUES[language].verification(verification),
+    verification.result === 'failed' && codeBlock(verification.output),
+  )
+
+export function wordViolations(violations: Violation[], language: Language): string {
+  const say = CATALOGUES[language]
+  const lines = violations.slice(0, MAX_VIOLATIONS_LISTED).map(say.violation)
+  if (violations.length > lines.length) lines.push(say.more(violations.length - lines.length))
+  return lines.map((line) => `- ${line}`).join('\n')
+}
+
+const paragraphs = (...parts: (string | false | null)[]) => parts.filter(Boolean).join('\n\n')

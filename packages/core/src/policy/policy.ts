@@ -1,0 +1,63 @@
+import { z } from 'zod'
+import { DEFAULT_MODEL, DEFAULT_MODELS, DEFAULT_PROTECTED_PATHS } from './defaults.ts'
+import { profilesSchema } from './profile.ts'
+import { globs, section } from './section.ts'
+
+const repositorySchema = section({
+  prepare: z.string().min(1).optional().describe('Installs what the tests need.'),
+  verify: z.string().min(1).optional().describe('Must pass before a change counts as verified.'),
+  timeoutMinutes: z.number().positive().max(240).default(15).describe('For each of those two.'),
+  protect: globs.describe('Paths that no Ticket may change, besides the default ones.'),
+  unprotect: z.array(z.enum(DEFAULT_PROTECTED_PATHS)).default([]),
+  hosts: z.array(z.string().min(1)).default([]).describe('Further hosts the sandbox may reach.'),
+})
+
+const repositoryName = z
+  .string()
+  .regex(/^[\w-]+\/(?!\.\.?$)[\w.-]+$/, 'a repository is named owner/name')
+  .toLowerCase()
+
+const dollarsPerMillion = z.number().nonnegative()
+
+const modelSchema = z.strictObject({
+  price: z
+    .strictObject({
+      input: dollarsPerMillion,
+      cachedInput: dollarsPerMillion,
+      output: dollarsPerMillion,
+    })
+    .describe('Dollars per million tokens.'),
+})
+
+export const policySchema = section({
+  repositories: z.preprocess((value) => value ?? {}, z.record(repositoryName, repositorySchema)),
+  github: section({
+    mention: z
+      .string()
+      .regex(/^@?[a-z\d][\w-]*$/i, 'a mention is one GitHub login')
+      .transform((name) => name.replace('@', ''))
+      .optional()
+      .describe("The name that addresses Remit. By default the App's slug, or `remit`."),
+  }),
+  profiles: profilesSchema,
+  judge: section({ model: z.string().default(DEFAULT_MODEL) }),
+  models: z
+    .record(z.string(), modelSchema)
+    .default({})
+    .transform((models): Record<string, z.output<typeof modelSchema>> => ({
+      ...DEFAULT_MODELS,
+      ...models,
+    })),
+  limits: section({
+    files: z.int().positive().default(100).describe('Changed files in one publication.'),
+    lines: z.int().positive().default(10_000).describe('Changed lines in one publication.'),
+  }),
+})
+
+export type Policy = z.output<typeof policySchema>
+export type RepositoryPolicy = z.output<typeof repositorySchema>
+
+export const protectedPaths = (repository: RepositoryPolicy): string[] => [
+  ...DEFAULT_PROTECTED_PATHS.filter((path) => !repository.unprotect.includes(path)),
+  ...repository.protect,
+]

@@ -1,0 +1,52 @@
+import type { Place } from '../triggers/trigger.ts'
+
+/** How one git process reaches a repository. `env` holds a credential; `url` never does. */
+export interface Remote {
+  url: string
+  env: Record<string, string>
+}
+
+export interface Repository {
+  defaultBranch: string
+  /** Whom Remit's commits are by. */
+  committer: { name: string; email: string }
+}
+
+export interface PullRequest {
+  number: number
+  url: string
+  state: 'open' | 'merged' | 'closed'
+  draft: boolean
+  baseBranch: string
+  /** Null when the head is in a fork, whose branch names mean nothing in our repository. */
+  headBranch: string | null
+  /** The ref in our repository that holds its head, fork or not. */
+  headRef: string
+  /** Its conversation. */
+  place: Place
+}
+
+export interface PullRequestDraft {
+  headBranch: string
+  baseBranch: string
+  /** The agent wrote these two: the Forge keeps them from pinging people or closing issues. */
+  title: string
+  summary: string
+  /** Remit's own Markdown, to follow the summary. */
+  footer: string
+  /** Where the work was asked for. The Forge links to it when that is an issue of its own. */
+  origin: Place
+}
+
+/**
+ * Where code lives. Repositories go by their Policy names. A method throws `PermanentError`
+ * when no later attempt can succeed.
+ */
+export interface Forge {
+  repository(name: string): Promise<Repository>
+  /** The credential lasts for at least some minutes: ask for it just before each use. */
+  remote(name: string): Promise<Remote>
+  pullRequest(name: string, number: number): Promise<PullRequest>
+  /** Opens a draft, or returns the pull request that is already open for this branch. */
+  openPullRequest(name: string, draft: PullRequestDraft): Promise<PullRequest>
+}

@@ -1,0 +1,66 @@
+import type { Language } from '../notices/language.ts'
+import type { Notice } from '../notices/notice.ts'
+import type { Policy } from '../policy/policy.ts'
+import type { Json, Message, Place, Sender, Trigger } from '../triggers/trigger.ts'
+
+/** What a sender is to Remit. Only `authorised` can grant work or wake an agent. */
+export type Standing = 'self' | 'bot' | 'stranger' | 'authorised'
+
+/** What a Source makes of a Trigger under a Policy. The gate decides on this alone. */
+export interface Reading {
+  /** The repositories, by their Policy names, that this Place may use. None: it is not served. */
+  repositories: string[]
+  standing: Standing
+  /** `other`: it does not mention Remit, and opens by addressing somebody else. */
+  addressee: 'remit' | 'other' | 'nobody'
+  /** The message as its readers see it, with hidden text removed. Empty for other Triggers. */
+  text: string
+  /** What the sender says in their own voice: `text` less quotations and Remit's name. */
+  ownWords: string
+}
+
+/** What surrounds a message, bounded in size, and with hidden text removed. */
+export interface Context {
+  title: string | null
+  /** Oldest first, and not including the message itself. */
+  messages: { author: string; standing: Standing; text: string }[]
+}
+
+export interface Envelope {
+  /** Unique to this notice and the same at every attempt, so that a Source can send it once. */
+  key: string
+  /** False when an earlier attempt may have got through unnoticed. */
+  firstAttempt: boolean
+  place: Place
+  language: Language
+  notice: Notice
+  /** For a `status` notice: the receipt of the message to edit, once there is one. */
+  replaces: Json | null
+}
+
+export interface WebhookRequest {
+  headers: Record<string, string | string[] | undefined>
+  body: Buffer
+}
+
+export interface WebhookResult {
+  status: number
+  body: Json
+  /** Stored before the answer is sent. */
+  triggers: Trigger[]
+}
+
+/** Where events come from and replies go. A method that throws is tried again later. */
+export interface Source {
+  /** The `source` of its Places, and the last segment of its webhook route. */
+  name: string
+  /** Verifies and parses a delivery. It never waits on the network. */
+  receive(request: WebhookRequest): Promise<WebhookResult>
+  /** May rely on a permission that was looked up within the last minute. */
+  read(trigger: Trigger, policy: Policy): Promise<Reading>
+  /** Whether the sender may ask for work here at this moment. Never answered from a cache. */
+  isAuthorised(sender: Sender, place: Place, policy: Policy): Promise<boolean>
+  context(trigger: Trigger<Message>, policy: Policy): Promise<Context>
+  /** Returns a receipt. Throws `PermanentError` when no later attempt can succeed. */
+  send(envelope: Envelope, policy: Policy): Promise<Json>
+}

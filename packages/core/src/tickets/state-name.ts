@@ -1,0 +1,7 @@
+import type { TicketState } from './ticket-state.ts'
+
+/** The one word that says most about a state. */
+export function stateName(status: TicketState) {
+  if (status.state === 'waiting') return status.waitingFor
+  return status.state === 'ended' ? status.endedBy : status.state
+}

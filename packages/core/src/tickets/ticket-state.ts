@@ -1,0 +1,91 @@
+import type { Violation } from '../mandates/violation.ts'
+
+export type WaitingFor = 'review' | 'answer' | 'budget' | 'scope' | 'failed' | 'idle' | 'stopped'
+
+export type EndedBy = 'merged' | 'closed'
+
+export type TicketState =
+  | { state: 'queued' | 'running' }
+  | { state: 'waiting'; waitingFor: WaitingFor }
+  | { state: 'ended'; endedBy: EndedBy }
+
+/** Why a Run ended. */
+export type StopReason =
+  | { kind: 'submitted' }
+  | { kind: 'asked' }
+  /** The agent had nothing more to do. */
+  | { kind: 'finished' }
+  /** A follow-up needs more than the Mandate grants, and has gone back to the judge. */
+  | { kind: 'handed-back' }
+  | { kind: 'budget'; limit: 'cost' | 'tokens' | 'time' }
+  | { kind: 'refused'; violations: Violation[] }
+  | { kind: 'stopped'; by: string }
+  | { kind: 'ticket-ended' }
+  | { kind: 'unauthorised'; actor: string }
+  | { kind: 'provider-error' | 'crashed'; detail: string }
+  /** The worker shut down in good order, or vanished. Another one carries on. */
+  | { kind: 'shutdown' | 'lease-expired' }
+
+export type TicketEvent =
+  | { type: 'leased' }
+  | { type: 'run-ended'; reason: StopReason; unread: boolean; hasPullRequest: boolean }
+  | { type: 'input' }
+  | { type: 'stop' }
+  | { type: 'continue' }
+  | { type: 'end'; endedBy: EndedBy }
+
+const QUEUED: TicketState = { state: 'queued' }
+
+export const waiting = (waitingFor: WaitingFor): TicketState => ({ state: 'waiting', waitingFor })
+
+/** Whether only `continue` can wake a Ticket in this state. */
+export const isHeld = (
+  current: TicketState,
+): current is { state: 'waiting'; waitingFor: 'budget' | 'stopped' } =>
+  current.state === 'waiting' && ['budget', 'stopped'].includes(current.waitingFor)
+
+export function nextState(current: TicketState, event: TicketEvent): TicketState {
+  if (current.state === 'ended') return current
+  switch (event.type) {
+    case 'end':
+      return { state: 'ended', endedBy: event.endedBy }
+    case 'stop':
+      return waiting('stopped')
+    case 'leased':
+      return current.state === 'queued' ? { state: 'running' } : current
+    case 'input':
+      return current.state === 'waiting' && !isHeld(current) ? QUEUED : current
+    case 'continue':
+      return current.state === 'waiting' ? QUEUED : current
+    case 'run-ended':
+      // A stop or a `continue` that came while the Run was winding down has the last word.
+      return current.state === 'running' ? afterRun(event) : current
+  }
+}
+
+function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketState {
+  const unlessUnread = (waitingFor: WaitingFor) => (event.unread ? QUEUED : waiting(waitingFor))
+  switch (event.reason.kind) {
+    case 'shutdown':
+    case 'lease-expired':
+      return QUEUED
+    case 'budget':
+      return waiting('budget')
+    case 'stopped':
+    case 'ticket-ended':
+      return waiting('stopped')
+    // Input stays unread when a Run fails early, so requeueing for it would never end.
+    case 'unauthorised':
+    case 'provider-error':
+    case 'crashed':
+      return waiting('failed')
+    case 'refused':
+      return unlessUnread('scope')
+    case 'asked':
+      return unlessUnread('answer')
+    case 'submitted':
+    case 'finished':
+    case 'handed-back':
+      return unlessUnread(event.hasPullRequest ? 'review' : 'idle')
+  }
+}

@@ -1,0 +1,59 @@
+import type { Command } from '../gate/command.ts'
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json }
+
+/** A spot in a Thread: where something was said, and so where an answer to it belongs. */
+export interface Place {
+  source: string
+  /** Keys that are unique across Sources and survive a rename. */
+  conversation: string
+  thread: string
+  /** The number of the pull request that this Thread is, if it is one. */
+  pullRequest: number | null
+  url: string | null
+  /** Whatever the Source needs to react or reply here. Nothing else reads it. */
+  address: Json
+}
+
+export interface Sender {
+  /** The Source's lasting id, which a change of name leaves alone. */
+  id: string
+  name: string
+  bot: boolean
+}
+
+export interface Message {
+  kind: 'message'
+  /** The same for every edit of one message, and unique across Sources. */
+  messageId: string
+  /** The Source's word for the kind of message, such as `issue` or `comment`. */
+  event: string
+  /** As typed. Only a Source's `read` makes it fit for a prompt. */
+  text: string
+  /** The title of the Thread. */
+  title: string | null
+}
+
+/** A button or a CLI call: a command that needs no parsing. */
+export interface Action {
+  kind: 'action'
+  command: Command
+  ticketId: number
+}
+
+export type Fact =
+  | { kind: 'fact'; type: 'pull-request-closed'; merged: boolean }
+  | { kind: 'fact'; type: 'issue-closed' }
+
+/** One immutable event. The same event has the same id, however and however often it arrives. */
+export interface Trigger<Body = Message | Action | Fact> {
+  id: string
+  place: Place
+  sender: Sender
+  /** ISO 8601, by the Source's clock. */
+  occurredAt: string
+  body: Body
+}
+
+export const isMessage = (trigger: Trigger): trigger is Trigger<Message> =>
+  trigger.body.kind === 'message'
