@@ -1,0 +1,80 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import {
+  EGRESS_SOCKET,
+  GATEWAY_SOCKET,
+  HOME,
+  MIRROR_OBJECTS,
+  NODE_PREFIX,
+  SLOT,
+} from './inside/paths.ts'
+import type { SandboxSpec } from './spec.ts'
+import { readOnly, systemView } from './system-view.ts'
+
+// Both are memory, and unsized each could take half of the machine's.
+const TMP_BYTES = 1024 ** 3
+const SHM_BYTES = 256 * 1024 ** 2
+
+const ISOLATION = [
+  ['--unshare-all', '--unshare-user', '--disable-userns'],
+  ['--cap-drop', 'ALL'],
+  ['--uid', '1000', '--gid', '1000', '--hostname', 'sandbox'],
+  ['--die-with-parent', '--clearenv'],
+].flat()
+
+/** A company's registry may be reachable only with the certificates that these name. */
+const CA_VARIABLES = [
+  'NODE_EXTRA_CA_CERTS',
+  'SSL_CERT_FILE',
+  'REQUESTS_CA_BUNDLE',
+  'CURL_CA_BUNDLE',
+  'PIP_CERT',
+  'GIT_SSL_CAINFO',
+]
+
+export interface Launch {
+  argv: readonly string[]
+  cwd?: string
+  /** Remit's own code to show read-only: host paths by their path inside. */
+  code?: Record<string, string>
+}
+
+export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
+  return [
+    ISOLATION,
+    ['--proc', '/proc', '--dev', '/dev'],
+    ['--size', String(SHM_BYTES), '--tmpfs', '/dev/shm'],
+    ['--size', String(TMP_BYTES), '--tmpfs', '/tmp'],
+    systemView(spec),
+    ['--bind', spec.slotDir, SLOT],
+    readOnly(spec.objectsDir, MIRROR_OBJECTS),
+    spec.egressSocket ? [...readOnly(spec.egressSocket, EGRESS_SOCKET), ...certificates()] : [],
+    spec.gatewaySocket ? readOnly(spec.gatewaySocket, GATEWAY_SOCKET) : [],
+    Object.entries(launch.code ?? {}).flatMap(([target, source]) => readOnly(source, target)),
+    ['--remount-ro', '/dev', '--remount-ro', '/'],
+    Object.entries(environment(spec)).flatMap(([name, value]) => ['--setenv', name, value]),
+    ['--chdir', launch.cwd ?? SLOT, '--', ...launch.argv],
+  ].flat()
+}
+
+function environment(spec: SandboxSpec): Record<string, string> {
+  const prefixes = [...spec.mounts, NODE_PREFIX, '/usr/local', '/usr', '/']
+  return {
+    PATH: prefixes.map((prefix) => join(prefix, 'bin')).join(':'),
+    HOME,
+    USER: 'agent',
+    LANG: 'C.UTF-8',
+    TERM: 'dumb',
+    ...spec.env,
+  }
+}
+
+function certificates(): string[] {
+  return CA_VARIABLES.flatMap((name) => {
+    const source = process.env[name]
+    const target = `/remit/certificates/${name}.pem`
+    return source && existsSync(source)
+      ? [...readOnly(source, target), '--setenv', name, target]
+      : []
+  })
+}

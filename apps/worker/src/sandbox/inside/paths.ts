@@ -1,0 +1,10 @@
+// Where things are, as seen from inside a sandbox.
+
+export const SLOT = '/slot'
+export const WORKTREE = '/slot/repo'
+export const HOME = '/slot/home'
+export const MIRROR_OBJECTS = '/mirror/objects'
+export const NODE_PREFIX = '/remit/node'
+export const NODE = '/remit/node/bin/node'
+export const EGRESS_SOCKET = '/remit/egress.sock'
+export const GATEWAY_SOCKET = '/remit/gateway.sock'

@@ -1,0 +1,114 @@
+import { addAbortListener } from 'node:events'
+import { join } from 'node:path'
+import type { Launch } from './bwrap-arguments.ts'
+import { NODE, WORKTREE } from './inside/paths.ts'
+import { keepTail } from './keep-tail.ts'
+import type { SandboxSpec } from './spec.ts'
+import { startSandbox, type Sandbox } from './start-sandbox.ts'
+
+export { MIRROR_OBJECTS, WORKTREE } from './inside/paths.ts'
+export { probeSandbox } from './probe-sandbox.ts'
+export { removeSlot } from './remove-slot.ts'
+export type { SandboxSpec } from './spec.ts'
+
+const DEFAULT_MAX_BYTES = 64 * 1024 ** 2
+const TAIL_CHARS = 16_000
+
+export interface ExecOptions {
+  /** Inside the sandbox; /slot by default. */
+  cwd?: string
+  input?: Uint8Array | string
+  signal?: AbortSignal
+  /** The most that the command may write to stdout. */
+  maxBytes?: number
+}
+
+export interface ExecResult {
+  exitCode: number
+  stdout: Buffer
+  /** Only its end. */
+  stderr: string
+}
+
+export interface ShellResult {
+  /** Null when it timed out. */
+  exitCode: number | null
+  timedOut: boolean
+  /** The end of stdout and stderr, in the order written. */
+  output: string
+  durationMs: number
+}
+
+export class OutputLimitError extends Error {
+  override name = 'OutputLimitError'
+}
+
+/**
+ * Runs one command in a fresh sandbox over the slot. A non-zero exit is a result. Rejects with the
+ * signal's reason on abort, and with an `OutputLimitError` past `maxBytes`.
+ */
+export async function execInSandbox(
+  spec: SandboxSpec,
+  argv: readonly string[],
+  { cwd, input, signal, maxBytes = DEFAULT_MAX_BYTES }: ExecOptions = {},
+): Promise<ExecResult> {
+  signal?.throwIfAborted()
+  const sandbox = await startCommand(spec, { argv, cwd })
+  const stderr = keepTail([sandbox.stderr], TAIL_CHARS)
+  const chunks: Buffer[] = []
+  let bytes = 0
+  sandbox.stdout.on('data', (chunk: Buffer) => {
+    bytes += chunk.length
+    if (bytes > maxBytes) sandbox.kill()
+    else chunks.push(chunk)
+  })
+  sandbox.stdin.end(input)
+
+  const exitCode = await exitOrAbort(sandbox, signal)
+  if (bytes > maxBytes) throw new OutputLimitError(`${argv[0]} wrote more than ${maxBytes} bytes.`)
+  return { exitCode, stdout: Buffer.concat(chunks), stderr: stderr() }
+}
+
+/**
+ * Runs a repository's `prepare` or `verify` line in the worktree, and ends whatever it leaves
+ * running. Rejects with the signal's reason on abort.
+ */
+export async function runShell(
+  spec: SandboxSpec,
+  command: string,
+  { timeoutSeconds, signal }: { timeoutSeconds: number; signal?: AbortSignal },
+): Promise<ShellResult> {
+  signal?.throwIfAborted()
+  const startedAt = performance.now()
+  const argv = ['sh', '-c', 'exec bash -c "$0" 2>&1', command]
+  const sandbox = await startCommand(spec, { argv, cwd: WORKTREE })
+  const output = keepTail([sandbox.stdout, sandbox.stderr], TAIL_CHARS)
+  sandbox.stdin.end()
+
+  let timedOut = false
+  const timer = setTimeout(() => {
+    timedOut = true
+    sandbox.kill()
+  }, timeoutSeconds * 1000)
+  const exitCode = await exitOrAbort(sandbox, signal).finally(() => clearTimeout(timer))
+  const durationMs = Math.round(performance.now() - startedAt)
+  return { exitCode: timedOut ? null : exitCode, timedOut, output: output(), durationMs }
+}
+
+/** Only a command that may use the network pays for starting Node, to forward the proxy. */
+function startCommand(spec: SandboxSpec, launch: Launch): Promise<Sandbox> {
+  if (!spec.egressSocket) return startSandbox(spec, launch)
+  return startSandbox(spec, {
+    ...launch,
+    argv: [NODE, '/remit/sandbox/with-egress.ts', ...launch.argv],
+    code: { '/remit/sandbox': join(import.meta.dirname, 'inside') },
+  })
+}
+
+async function exitOrAbort(sandbox: Sandbox, signal?: AbortSignal): Promise<number> {
+  const listener = signal && addAbortListener(signal, sandbox.kill)
+  const exitCode = await sandbox.exited
+  listener?.[Symbol.dispose]()
+  signal?.throwIfAborted()
+  return exitCode
+}

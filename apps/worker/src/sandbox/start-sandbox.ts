@@ -1,0 +1,51 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { lstatSync, mkdirSync } from 'node:fs'
+import { constants } from 'node:os'
+import { join, relative } from 'node:path'
+import type { Readable, Writable } from 'node:stream'
+import { bwrapArguments, type Launch } from './bwrap-arguments.ts'
+import { HOME, SLOT } from './inside/paths.ts'
+import type { SandboxSpec } from './spec.ts'
+
+export interface Sandbox {
+  stdin: Writable
+  stdout: Readable
+  stderr: Readable
+  /** The exit code (128 + N for signal N), once the output has been read to its end. */
+  exited: Promise<number>
+  /** Ends every process inside. Safe to call at any time, and more than once. */
+  kill: () => void
+}
+
+/** Starts one process in a fresh bwrap. When it exits, so does all that it started. */
+export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<Sandbox> {
+  makeHome(spec.slotDir)
+  const child = spawn('bwrap', bwrapArguments(spec, launch), {
+    // bwrap stays on inside as process 1, where its environment can be read.
+    env: { PATH: process.env.PATH },
+    // A session of its own has no terminal to type into and is spared the operator's Ctrl-C.
+    detached: true,
+  })
+  // A command need not read its input.
+  child.stdin.on('error', () => {})
+  const exited = new Promise<number>((resolve) => {
+    child.on('close', (code, signal) =>
+      resolve(signal ? 128 + constants.signals[signal] : (code ?? 1)),
+    )
+  })
+  await once(child, 'spawn')
+
+  function kill() {
+    if (!child.pid || child.exitCode !== null || child.signalCode !== null) return
+    // The group includes process 1, which for its first moments would outlive bwrap alone.
+    process.kill(-child.pid, 'SIGKILL')
+  }
+  return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, kill }
+}
+
+/** Whatever an agent has put in its place is left alone, and no link is followed. */
+function makeHome(slotDir: string) {
+  const home = join(slotDir, relative(SLOT, HOME))
+  if (!lstatSync(home, { throwIfNoEntry: false })) mkdirSync(home, { mode: 0o700 })
+}
