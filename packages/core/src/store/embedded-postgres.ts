@@ -1,0 +1,74 @@
+import { createHash, randomBytes } from 'node:crypto'
+import { existsSync } from 'node:fs'
+import { lstat, mkdir, readFile, realpath, rename, rm, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { lockCluster } from './embedded-lock.ts'
+import { preparePrograms, type Programs } from './embedded-programs.ts'
+import { startServer } from './embedded-server.ts'
+
+const USER = 'remit'
+const PORT = 5432
+
+export interface EmbeddedPostgres {
+  /** Holds the password. Both postgres.js and `pg` take it as it is, and a restart keeps it. */
+  url: string
+  /** Resolves once the server has shut down. Safe to call twice. */
+  stop: () => Promise<void>
+}
+
+/**
+ * Runs Postgres on a private unix socket, with its files in `dataDir/postgres`.
+ * The server never outlives this process, however the process ends.
+ */
+export async function startEmbeddedPostgres(dataDir: string): Promise<EmbeddedPostgres> {
+  await mkdir(join(dataDir, 'postgres'), { recursive: true, mode: 0o700 })
+  const home = await realpath(join(dataDir, 'postgres'))
+
+  await using cleanup = new AsyncDisposableStack()
+  const lock = cleanup.use(await lockCluster(home))
+  const programs = await preparePrograms(home, lock.serverFd)
+  if (!existsSync(join(home, 'cluster'))) await createCluster(home, programs)
+
+  const password = await readFile(join(home, 'password'), 'utf8')
+  const socketDir = await makeSocketDir(home, password)
+  cleanup.defer(() => rm(socketDir, { recursive: true, force: true }))
+  cleanup.use(await startServer({ home, programs, socketDir, port: PORT }))
+
+  const running = cleanup.move()
+  let stopped: Promise<void> | undefined
+  return {
+    url: `postgres://${USER}:${password}@${encodeURIComponent(socketDir)}:${PORT}/postgres`,
+    stop: () => (stopped ??= running.disposeAsync()),
+  }
+}
+
+/** The cluster gets its name only when it is whole, so an interrupted attempt is simply redone. */
+async function createCluster(home: string, programs: Programs): Promise<void> {
+  const draft = join(home, 'cluster.draft')
+  await rm(draft, { recursive: true, force: true })
+  await writeFile(join(home, 'password'), randomBytes(24).toString('hex'), {
+    mode: 0o600,
+    flush: true,
+  })
+  await programs.run('initdb', [
+    '--pgdata=cluster.draft',
+    '--encoding=UTF8',
+    '--locale=C',
+    '--auth=scram-sha-256',
+    `--username=${USER}`,
+    '--pwfile=password',
+  ])
+  await rename(draft, join(home, 'cluster'))
+}
+
+/** A socket's path holds 107 bytes at most, which rules out both the data directory and TMPDIR. */
+async function makeSocketDir(home: string, password: string): Promise<string> {
+  const name = createHash('sha256').update(password).update(home).digest('hex').slice(0, 16)
+  const path = `/tmp/remit-postgres-${name}`
+  await mkdir(path, { recursive: true, mode: 0o700 })
+  const found = await lstat(path)
+  if (!found.isDirectory() || found.uid !== process.geteuid?.()) {
+    throw new Error(`${path} is meant for Postgres's socket but is somebody else's. Remove it.`)
+  }
+  return path
+}
