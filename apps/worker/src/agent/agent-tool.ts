@@ -3,7 +3,7 @@ import type { z } from 'zod'
 export interface ToolResult {
   text: string
   isError?: boolean
-  /** Ends the turn with no further model call, unless a message is waiting. */
+  /** Ends the turn with no further model call, unless a message is waiting. Overrides `isError`. */
   endsTurn?: boolean
 }
 

@@ -6,6 +6,7 @@ import {
   HOME,
   MIRROR_OBJECTS,
   NODE_PREFIX,
+  SCRIPT,
   SLOT,
 } from './inside/paths.ts'
 import type { SandboxSpec } from './spec.ts'
@@ -37,6 +38,8 @@ export interface Launch {
   cwd?: string
   /** Remit's own code to show read-only: host paths by their path inside. */
   code?: Record<string, string>
+  /** A program to show read-only at `SCRIPT`. bwrap reads it from descriptor 3. */
+  script?: Uint8Array
 }
 
 export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
@@ -51,6 +54,7 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
     spec.egressSocket ? [...readOnly(spec.egressSocket, EGRESS_SOCKET), ...certificates()] : [],
     spec.gatewaySocket ? readOnly(spec.gatewaySocket, GATEWAY_SOCKET) : [],
     Object.entries(launch.code ?? {}).flatMap(([target, source]) => readOnly(source, target)),
+    launch.script ? ['--ro-bind-data', '3', SCRIPT] : [],
     ['--remount-ro', '/dev', '--remount-ro', '/'],
     Object.entries(environment(spec)).flatMap(([name, value]) => ['--setenv', name, value]),
     ['--chdir', launch.cwd ?? SLOT, '--', ...launch.argv],

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { lstatSync, mkdirSync } from 'node:fs'
 import { constants } from 'node:os'
 import { join, relative } from 'node:path'
-import type { Readable, Writable } from 'node:stream'
+import { Writable, type Readable } from 'node:stream'
 import { bwrapArguments, type Launch } from './bwrap-arguments.ts'
 import { HOME, SLOT } from './inside/paths.ts'
 import type { SandboxSpec } from './spec.ts'
@@ -26,15 +26,18 @@ export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<S
     env: { PATH: process.env.PATH },
     // A session of its own has no terminal to type into and is spared the operator's Ctrl-C.
     detached: true,
+    stdio: launch.script ? ['pipe', 'pipe', 'pipe', 'pipe'] : ['pipe', 'pipe', 'pipe'],
   })
-  // A command need not read its input.
-  child.stdin.on('error', () => {})
   const exited = new Promise<number>((resolve) => {
     child.on('close', (code, signal) =>
       resolve(signal ? 128 + constants.signals[signal] : (code ?? 1)),
     )
   })
   await once(child, 'spawn')
+  // A write fails when the reader has gone, which the exit code tells better.
+  child.stdin.on('error', () => {})
+  const scriptPipe = child.stdio[3]
+  if (scriptPipe instanceof Writable) scriptPipe.on('error', () => {}).end(launch.script)
 
   function kill() {
     if (!child.pid || child.exitCode !== null || child.signalCode !== null) return

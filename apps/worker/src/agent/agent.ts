@@ -1,0 +1,91 @@
+import { readFileSync } from 'node:fs'
+import { NODE, SCRIPT } from '../sandbox/inside/paths.ts'
+import type { SandboxSpec } from '../sandbox/spec.ts'
+import { startSandbox } from '../sandbox/start-sandbox.ts'
+import type { AgentTool } from './agent-tool.ts'
+import { agentBundle } from './agent-bundle.ts'
+import { connectAgent, type Snapshot } from './connect-agent.ts'
+import type { AgentEvent, Effort, Message } from './protocol.ts'
+import { toolSchema } from './tool-runner.ts'
+
+export { defineTool, type AgentTool, type ToolResult } from './agent-tool.ts'
+export type { Snapshot } from './connect-agent.ts'
+export type { AgentEvent, Message, TurnEndReason } from './protocol.ts'
+
+const SYSTEM_PROMPT = readFileSync(new URL('prompts/system.md', import.meta.url), 'utf8')
+
+export interface Session {
+  id: string
+  /** An earlier snapshot's log to resume from. Empty or absent, the session is new. */
+  log?: Uint8Array
+  model: string
+  effort: Effort
+  /** Appended to the system prompt. */
+  instructions: string
+}
+
+/** DSH in a sandbox. All that it reports is well-formed, and none of it is proof. */
+export interface Agent {
+  /**
+   * Nothing runs until a message is sent, even if the log ends in mid-turn. Rejects if the log
+   * cannot be resumed; another session may then be opened instead.
+   */
+  open(session: Session): Promise<void>
+  /**
+   * Wakes an idle agent, or joins its next step. An id that the session has read or holds is not
+   * delivered again, also after a resume.
+   */
+  send(message: Message): void
+  /** For one reader at a time. Leaving a loop over it loses nothing. */
+  events: AsyncIterable<AgentEvent>
+  /** The whole session log so far. May be called at any time, from a tool too. */
+  snapshot(): Promise<Snapshot>
+  /**
+   * Aborts the turn, kills background jobs and drops unread messages, which may be sent again.
+   * Resolves once the agent is idle or has exited.
+   */
+  cancel(reason: string): Promise<void>
+  /** Kills the sandbox, and resolves once it is gone. */
+  close(): Promise<void>
+}
+
+/** Boots DSH. The worktree need not exist until `open`. */
+export async function startAgent(spec: SandboxSpec, tools: readonly AgentTool[]): Promise<Agent> {
+  if (!spec.gatewaySocket) throw new Error('An agent needs a gatewaySocket to reach its model.')
+  const { env = {}, ...bare } = spec
+  const schemas = tools.map(toolSchema)
+  const sandbox = await startSandbox(bare, {
+    argv: [NODE, '--disable-sigusr1', '--max-semi-space-size=1', '--optimize-for-size', SCRIPT],
+    script: await agentBundle(),
+  })
+  const { events, write, request, kill, abortTools, ended } = connectAgent(sandbox, tools)
+
+  async function close() {
+    kill('it was closed')
+    await ended
+  }
+
+  try {
+    await request({ type: 'boot', tools: schemas, env, hasEgress: Boolean(spec.egressSocket) })
+  } catch (error) {
+    await close()
+    throw error
+  }
+
+  return {
+    events,
+    close,
+    async open({ id, log, model, effort, instructions }) {
+      const logBase64 = log && Buffer.from(log).toString('base64')
+      const systemPrompt = `${SYSTEM_PROMPT}\n${instructions}`
+      await request({ type: 'open', id, logBase64, model, effort, systemPrompt })
+    },
+    send: (message) => write({ type: 'send', message }),
+    snapshot: () => request({ type: 'snapshot' }),
+    async cancel(reason) {
+      abortTools(reason)
+      // An agent that cannot stop its turn is stopped altogether.
+      await request({ type: 'cancel', reason }).catch(close)
+    },
+  }
+}

@@ -1,0 +1,97 @@
+import { keepTail } from '../sandbox/keep-tail.ts'
+import type { Sandbox } from '../sandbox/start-sandbox.ts'
+import type { AgentTool } from './agent-tool.ts'
+import { makeEventQueue } from './event-queue.ts'
+import type { AgentLine, HostLine, Request } from './protocol.ts'
+import { readLines } from './read-lines.ts'
+import { makeToolRunner } from './tool-runner.ts'
+
+const ANSWER_TIMEOUT_MS = 60_000
+const MAX_LOG_BYTES = 256 * 1024 ** 2
+const STDERR_CHARS = 2000
+
+export interface Snapshot {
+  log: Uint8Array
+  /** The ids of the messages that this log shows as read, in order. */
+  read: string[]
+}
+
+interface Waiting extends PromiseWithResolvers<Snapshot> {
+  type: Request['type']
+  log: Buffer[]
+  logBytes: number
+}
+
+/** The host's end of the pipe. An agent that breaks the protocol or stops answering is killed. */
+export function connectAgent(sandbox: Sandbox, tools: readonly AgentTool[]) {
+  const stderr = keepTail([sandbox.stderr], STDERR_CHARS)
+  const queue = makeEventQueue()
+  const waiting: Waiting[] = []
+  const runner = makeToolRunner(tools, {
+    onAnswer: (call, result) => write({ type: 'tool-answer', call, result }),
+    onError: (name, error) => queue.push({ type: 'tool-failed', name, error }),
+  })
+  let killedBecause: string | undefined
+  let ending: Error | undefined
+
+  function write(line: HostLine) {
+    sandbox.stdin.write(`${JSON.stringify(line)}\n`)
+  }
+
+  function kill(because: string) {
+    killedBecause ??= because
+    runner.abort(because)
+    sandbox.kill()
+  }
+
+  async function request(line: Request): Promise<Snapshot> {
+    if (ending) throw ending
+    const answer = Promise.withResolvers<Snapshot>()
+    waiting.push({ ...answer, type: line.type, log: [], logBytes: 0 })
+    write(line)
+    const timer = setTimeout(() => kill(`it did not answer "${line.type}"`), ANSWER_TIMEOUT_MS)
+    return answer.promise.finally(() => clearTimeout(timer))
+  }
+
+  function receive(line: AgentLine, bytes: number) {
+    if (line.type === 'event') return queue.push(line.event, bytes)
+    if (line.type === 'call-tool') {
+      // A call that crossed a cancel on the pipe belongs to the turn that is being cancelled.
+      if (!waiting.some(({ type }) => type === 'cancel')) runner.call(line)
+      return
+    }
+    const asked = waiting[0]
+    if (!asked) throw new Error('it answered when nothing was asked')
+    if (line.type === 'log') {
+      asked.logBytes += bytes
+      if (asked.logBytes > MAX_LOG_BYTES) throw new Error('its session log is too large')
+      asked.log.push(Buffer.from(line.base64, 'base64'))
+      return
+    }
+    waiting.shift()
+    if (line.type === 'done')
+      asked.resolve({ log: Buffer.concat(asked.log), read: line.read ?? [] })
+    else asked.reject(new Error(`The agent's "${asked.type}" failed: ${line.message}`))
+  }
+
+  async function listen() {
+    try {
+      for await (const { line, bytes } of readLines(sandbox.stdout)) {
+        if (killedBecause === undefined) receive(line, bytes)
+      }
+    } catch (error) {
+      kill(error instanceof Error ? error.message : String(error))
+    }
+    const exitCode = await sandbox.exited
+    const detail =
+      killedBecause === undefined
+        ? `The agent exited with code ${exitCode}. ${stderr().replaceAll('\0', '')}`.trim()
+        : `The agent was ended because ${killedBecause}.`
+    ending = new Error(detail)
+    runner.abort(detail)
+    for (const { reject } of waiting.splice(0)) reject(ending)
+    queue.push({ type: 'exited', detail })
+  }
+
+  return { events: queue.events, write, request, kill, abortTools: runner.abort, ended: listen() }
+}

@@ -1,0 +1,64 @@
+import { addAbortListener } from 'node:events'
+import { setTimeout } from 'node:timers/promises'
+import type { Context } from '@deepseek-ai/cordis'
+import type { JobHooks } from '@deepseek-ai/dsh-jobs'
+import type { ShellProcess } from '@deepseek-ai/dsh-shell'
+import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
+import { WORKTREE } from '../../sandbox/inside/paths.ts'
+
+/** The longest that a command keeps the agent from hearing new messages. */
+export const FOREGROUND_MS = 5000
+
+/** DSH's own `bash` kills a slow command. Ours lets it go on as a background job. */
+export function bashTool(ctx: Context, env: Record<string, string>): ToolDefinition {
+  return defineTool({
+    name: 'bash',
+    description:
+      `Run a command in a new shell in ${WORKTREE}, with no stdin. ` +
+      `One still running after ${FOREGROUND_MS / 1000} s goes on as a background job.`,
+    parameters: { command: { type: 'string', required: true } },
+    output: { schema: { type: 'string' }, render: (_args, text) => [{ type: 'text', text }] },
+    async execute({ command }, { agent, signal }) {
+      const shell = ctx.shell.start(ctx.shell.resolve({ command, workdir: WORKTREE, env }))
+      const listener = addAbortListener(signal, () => shell.kill())
+      await Promise.race([shell.done, setTimeout(FOREGROUND_MS)])
+      listener[Symbol.dispose]()
+
+      if (shell.status !== 'running') {
+        await shell.done
+        return `${newOutput(shell)}[${outcome(shell)}]`
+      }
+      try {
+        const run = () => asJob(shell)
+        const id = ctx.jobs.start({ kind: 'bash', label: command, owner: agent, run })
+        return `${newOutput(shell)}[still running as job ${id}]`
+      } catch (error) {
+        shell.kill()
+        throw error
+      }
+    },
+  })
+}
+
+function asJob(shell: ShellProcess): JobHooks {
+  return {
+    cancel: () => void shell.kill(),
+    readOutput: () => newOutput(shell),
+    done: shell.done.then(() => ({
+      status: shell.status === 'killed' ? 'killed' : 'completed',
+      detail: outcome(shell),
+    })),
+  }
+}
+
+function newOutput(shell: ShellProcess): string {
+  const { delta, lossy, stdoutSpillPath, stderrSpillPath } = shell.readOutput()
+  const files = [stdoutSpillPath, stderrSpillPath].filter(Boolean).join(' and ')
+  const notice = lossy ? `[earlier output cut${files && `; all of it is in ${files}`}]\n` : ''
+  return notice + delta + (delta === '' || delta.endsWith('\n') ? '' : '\n')
+}
+
+function outcome({ exitCode, signal }: ShellProcess): string {
+  if (signal) return `killed by ${signal}`
+  return exitCode === null ? 'did not start' : `exit code: ${exitCode}`
+}

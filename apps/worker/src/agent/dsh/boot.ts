@@ -1,0 +1,77 @@
+import { mkdtemp } from 'node:fs/promises'
+import { Context } from '@deepseek-ai/cordis'
+import timer from '@deepseek-ai/cordis-plugin-timer'
+import agents from '@deepseek-ai/dsh-agent'
+import * as agentInstructions from '@deepseek-ai/dsh-agent-instructions'
+import agentLoop from '@deepseek-ai/dsh-agent-loop'
+import bash from '@deepseek-ai/dsh-bash-local'
+import compaction from '@deepseek-ai/dsh-compaction-basic'
+import fs from '@deepseek-ai/dsh-fs-local'
+import jobs from '@deepseek-ai/dsh-jobs-local'
+import llm from '@deepseek-ai/dsh-llm'
+import * as deepseek from '@deepseek-ai/dsh-llm-deepseek'
+import * as llmRetry from '@deepseek-ai/dsh-llm-retry'
+import sessions from '@deepseek-ai/dsh-session'
+import * as checkpointPolicy from '@deepseek-ai/dsh-session-checkpoint-policy'
+import persistence from '@deepseek-ai/dsh-session-persistence-jsonl'
+import subprocess from '@deepseek-ai/dsh-subprocess-local'
+import systemPrompt from '@deepseek-ai/dsh-system-prompt'
+import tokenMeter from '@deepseek-ai/dsh-token-meter'
+import * as fileTools from '@deepseek-ai/dsh-tool-fs'
+import * as jobTools from '@deepseek-ai/dsh-tool-jobs'
+import tools from '@deepseek-ai/dsh-tools'
+import { forward, forwardEgress } from '../../sandbox/inside/forward.ts'
+import { GATEWAY_SOCKET, SLOT } from '../../sandbox/inside/paths.ts'
+import type { Boot } from '../protocol.ts'
+import { bashTool, FOREGROUND_MS } from './bash-tool.ts'
+import { hostTool } from './host-tool.ts'
+
+/** Less than the models allow, because every step pays for the whole context. */
+const CONTEXT_TOKENS = 128_000
+const MAX_OUTPUT_TOKENS = 32_000
+const MAX_COMMAND_OUTPUT_BYTES = 24_000
+const MAX_AGENTS_MD_BYTES = 65_536
+const KILL_GRACE_MS = 500
+
+/** Starts DSH with our tools and no session. */
+export async function boot({ tools: hostTools, env, hasEgress }: Boot): Promise<Context> {
+  // DSH wants a key. The gateway ignores this one and adds the real one.
+  process.env.DEEPSEEK_API_KEY = 'held-by-the-gateway'
+
+  const ctx = new Context()
+  await ctx.plugin(timer)
+  await ctx.plugin(llm)
+  await ctx.plugin(sessions)
+  await ctx.plugin(systemPrompt, {})
+  await ctx.plugin(tools, {})
+  await ctx.plugin(agents)
+  await ctx.plugin(deepseek, {
+    baseURL: await forward(GATEWAY_SOCKET),
+    maxTokens: MAX_OUTPUT_TOKENS,
+    // The built-in catalogue's windows would override ours.
+    models: [],
+    defaultContextWindow: CONTEXT_TOKENS,
+  })
+  await ctx.plugin(llmRetry, {})
+  await ctx.plugin(persistence, { root: await mkdtemp(`${SLOT}/session-`), compression: 'none' })
+  await ctx.plugin(checkpointPolicy)
+  await ctx.plugin(agentLoop, { agents: [] })
+  await ctx.plugin(subprocess)
+  await ctx.plugin(bash, { maxOutputBytes: MAX_COMMAND_OUTPUT_BYTES, graceMs: KILL_GRACE_MS })
+  await ctx.plugin(jobs, {})
+  await ctx.plugin(jobTools, {
+    waitTimeoutMs: FOREGROUND_MS,
+    maxWaitTimeoutMs: FOREGROUND_MS,
+    // The budget bounds the work, and a job whose end wakes nobody would strand it.
+    maxConsecutiveWakes: Number.MAX_SAFE_INTEGER,
+  })
+  await ctx.plugin(fs, {})
+  await ctx.plugin(fileTools, {})
+  await ctx.plugin(agentInstructions, { maxBytes: MAX_AGENTS_MD_BYTES })
+  await ctx.plugin(tokenMeter)
+  await ctx.plugin(compaction, {})
+
+  ctx.tools.register(bashTool(ctx, { ...env, ...(hasEgress && (await forwardEgress())) }))
+  for (const schema of hostTools) ctx.tools.register(hostTool(schema))
+  return ctx
+}

@@ -1,0 +1,47 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import type { Context } from '@deepseek-ai/cordis'
+import { installModelSelection, type Agent } from '@deepseek-ai/dsh-agent'
+import { ReasoningEffortId } from '@deepseek-ai/dsh-llm'
+import { SESSION_FORMAT_VERSION, SessionId } from '@deepseek-ai/dsh-session'
+import { WORKTREE } from '../../sandbox/inside/paths.ts'
+import type { Open } from '../protocol.ts'
+
+/** Creates the session, or resumes it from its log. */
+export async function openSession(ctx: Context, open: Open): Promise<Agent> {
+  const sessionId = SessionId(open.id)
+  const agentOptions = { provider: 'deepseek-official', model: open.model }
+
+  function setup(scope: Context) {
+    const current = { ...agentOptions, reasoningEffort: ReasoningEffortId(open.effort) }
+    installModelSelection(scope, { current, assembled: undefined })
+    // A section is a template, in which a person's `{{` would be an error. A variable is plain text.
+    scope.systemPrompt.variable('remit', () => open.systemPrompt)
+    scope.systemPrompt.section({ name: 'remit', order: 0, text: '{{remit}}', complete: true })
+  }
+
+  if (!open.logBase64) {
+    const meta = { cwd: WORKTREE }
+    return (await ctx.agents.create({ sessionId, meta, agentOptions, setup })).agent
+  }
+
+  const path = logPath(ctx, sessionId)
+  await mkdir(dirname(path), { recursive: true })
+  await writeFile(path, open.logBase64, 'base64')
+  try {
+    const { agent } = await ctx.agents.resume({ resumeSessionId: sessionId, agentOptions, setup })
+    // What was unread then is the host's to send again, in its order.
+    agent.inbox.clear()
+    return agent
+  } catch (error) {
+    await rm(dirname(path), { recursive: true })
+    throw error
+  }
+}
+
+export function logPath(ctx: Context, id: SessionId): string {
+  const header = { version: SESSION_FORMAT_VERSION, id, createdAt: 0, cwd: WORKTREE }
+  const location = ctx.sessionPersistence.locate(header)
+  if (!location) throw new Error('DSH keeps no file for this session.')
+  return location.path
+}

@@ -1,0 +1,69 @@
+import type { Context } from '@deepseek-ai/cordis'
+import type { ContentBlock } from '@deepseek-ai/dsh-llm'
+import type { TurnEndReason as DshTurnEndReason } from '@deepseek-ai/dsh-session'
+import type { TurnEndReason } from '../protocol.ts'
+import { emit } from './host.ts'
+import { isFromHost } from './messages.ts'
+
+// Events are for following along. The log has everything in full.
+const PREVIEW_CHARS = 8000
+const ANSWER_CHARS = 400_000
+
+/** Tells the host what happens in the session. */
+export function reportEvents(ctx: Context): void {
+  // A message that arrives during an answer prolongs the turn, so one turn can hold several.
+  let answers: string[] = []
+  let remark = ''
+
+  ctx.on('session/event', (_session, { type, data }) => {
+    switch (type) {
+      case 'user/message':
+        if (isFromHost(data)) emit({ type: 'read', id: data.id })
+        break
+      case 'assistant/message': {
+        const text = textOf(data.message.content)
+        const callsTools = data.message.content.some((block) => block.type === 'tool-call')
+        remark = callsTools ? text : ''
+        if (!callsTools) answers.push(text)
+        emit({ type: 'step', text: cut(text) })
+        break
+      }
+      case 'tool/call':
+        emit({
+          type: 'tool-call',
+          callId: data.callId,
+          name: data.name,
+          arguments: cut(data.arguments),
+        })
+        break
+      case 'tool/result': {
+        const [{ isError = false, content }] = data.message.content
+        const { callId } = data.message.source
+        emit({ type: 'tool-result', callId, isError, text: cut(textOf(content)) })
+        break
+      }
+      case 'turn/end': {
+        const finalText = cut([...answers, remark].filter(Boolean).join('\n\n'), ANSWER_CHARS)
+        emit({ type: 'turn-ended', reason: toReason(data.reason), finalText })
+        answers = []
+        remark = ''
+        break
+      }
+      default:
+    }
+  })
+}
+
+function toReason(reason: DshTurnEndReason): TurnEndReason {
+  if (reason.kind !== 'error') return { kind: reason.kind }
+  return { kind: 'error', status: reason.error.status, message: cut(reason.error.message) }
+}
+
+function textOf(blocks: readonly ContentBlock[]): string {
+  return blocks.map((block) => (block.type === 'text' ? block.text : '')).join('')
+}
+
+function cut(text: string, maxChars = PREVIEW_CHARS): string {
+  if (text.length <= maxChars) return text
+  return `${text.slice(0, maxChars / 2)}\n[…]\n${text.slice(-maxChars / 2)}`
+}

@@ -1,0 +1,98 @@
+// What the host and the agent say to each other, one JSON value to a line. The agent's side
+// imports only the types.
+import { z } from 'zod'
+import type { ToolResult } from './agent-tool.ts'
+
+export type Effort = 'off' | 'low' | 'high' | 'max'
+
+export interface Message {
+  id: string
+  text: string
+  from: 'person' | 'remit'
+}
+
+export interface ToolSchema {
+  name: string
+  description: string
+  parameters: Record<string, unknown>
+}
+
+export interface Boot {
+  tools: ToolSchema[]
+  /** For the agent's commands. DSH itself runs without it, so that it cannot break DSH. */
+  env: Record<string, string>
+  hasEgress: boolean
+}
+
+export interface Open {
+  id: string
+  logBase64?: string
+  model: string
+  effort: Effort
+  systemPrompt: string
+}
+
+/** Each is answered by one `done` or `failed`, in the order sent. */
+export type Request =
+  | ({ type: 'boot' } & Boot)
+  | ({ type: 'open' } & Open)
+  | { type: 'snapshot' }
+  | { type: 'cancel'; reason: string }
+
+export type HostLine =
+  | Request
+  | { type: 'send'; message: Message }
+  | { type: 'tool-answer'; call: number; result: ToolResult }
+
+const turnEndReason = z.discriminatedUnion('kind', [
+  z.object({ kind: z.enum(['completed', 'aborted', 'max-tokens', 'blocked', 'interrupted']) }),
+  z.object({ kind: z.literal('error'), status: z.int().optional(), message: z.string() }),
+])
+
+const sessionEvent = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('read'), id: z.string() }),
+  z.object({ type: z.literal('step'), text: z.string() }),
+  z.object({
+    type: z.literal('tool-call'),
+    callId: z.string(),
+    name: z.string(),
+    /** As the model wrote them, and cut if long, so not always valid JSON. */
+    arguments: z.string(),
+  }),
+  z.object({
+    type: z.literal('tool-result'),
+    callId: z.string(),
+    isError: z.boolean(),
+    text: z.string(),
+  }),
+  z.object({ type: z.literal('turn-ended'), reason: turnEndReason, finalText: z.string() }),
+  /** No turn, nothing unread, no job. Stale unless `sent` counts every `send` so far. */
+  z.object({ type: z.literal('idle'), sent: z.int().nonnegative() }),
+])
+
+export const agentLine = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('event'), event: sessionEvent }),
+  z.object({
+    type: z.literal('call-tool'),
+    call: z.int(),
+    callId: z.string(),
+    name: z.string(),
+    args: z.unknown(),
+  }),
+  /** A piece of the log, ahead of a snapshot's `done`. */
+  z.object({ type: z.literal('log'), base64: z.string() }),
+  z.object({ type: z.literal('done'), read: z.array(z.string()).optional() }),
+  z.object({ type: z.literal('failed'), message: z.string() }),
+])
+
+export type TurnEndReason = z.infer<typeof turnEndReason>
+export type SessionEvent = z.infer<typeof sessionEvent>
+export type AgentLine = z.infer<typeof agentLine>
+export type ToolCall = Extract<AgentLine, { type: 'call-tool' }>
+
+export type AgentEvent =
+  | SessionEvent
+  /** A host tool threw. The model was told only that it failed, as errors can hold secrets. */
+  | { type: 'tool-failed'; name: string; error: unknown }
+  /** Always the last event, after `close` too. */
+  | { type: 'exited'; detail: string }
