@@ -1,0 +1,114 @@
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { branchSha, git } from '../git/git.ts'
+import { commitFiles, type Files, withClone } from '../git/with-clone.ts'
+import type { RepositoryRecord, Role, State } from '../state.ts'
+import { account, nextId, stamp, TOKEN_USER } from '../state.ts'
+import { updateRefs } from './update-refs.ts'
+
+const HOOKS = fileURLToPath(new URL('../git/hooks', import.meta.url))
+
+export interface RepositoryOptions {
+  files?: Files
+  /** People with write permission. The token's user always starts with it. */
+  writers?: string[]
+  defaultBranch?: string
+  private?: boolean
+  /** False refuses draft pull requests, as some plans do. */
+  drafts?: boolean
+  /** False leaves the App uninstalled, and the repository without webhooks. */
+  installed?: boolean
+}
+
+export interface PushOptions {
+  message?: string
+  /** The branch to commit on top of. By default the pushed one, or the default branch if it is new. */
+  from?: string
+  force?: boolean
+}
+
+export async function createRepository(state: State, fullName: string, options: RepositoryOptions) {
+  const repository = await register(state, fullName, options)
+  for (const login of [TOKEN_USER, ...(options.writers ?? [])]) {
+    setRole(state, repository, login, 'write')
+  }
+  await withClone(repository, repository.owner, async (clone) => {
+    await commitFiles(clone, options.files ?? { 'README.md': `# ${fullName}\n` }, 'Initial commit')
+    await git(clone, 'push', 'origin', `HEAD:refs/heads/${repository.defaultBranch}`)
+  })
+  return repository
+}
+
+export async function forkRepository(state: State, parent: RepositoryRecord, login: string) {
+  account(state, login)
+  const fork = await register(state, `${login}/${parent.name}`, {
+    defaultBranch: parent.defaultBranch,
+    private: parent.private,
+    installed: false,
+  })
+  fork.parent = parent
+  setRole(state, fork, login, 'admin')
+  await git(fork.gitDirectory, 'fetch', parent.gitDirectory, 'refs/heads/*:refs/heads/*')
+  return fork
+}
+
+export function setRole(state: State, repository: RepositoryRecord, login: string, role: Role) {
+  repository.roles.set(account(state, login).login.toLowerCase(), role)
+}
+
+/** Commits the files and pushes them. Resolves to the new commit. */
+export function pushFiles(
+  state: State,
+  repository: RepositoryRecord,
+  login: string,
+  { branch, files, ...options }: PushOptions & { branch: string; files: Files },
+): Promise<string> {
+  return updateRefs(state, repository, login, () =>
+    withClone(repository, login, async (clone) => {
+      const exists = await branchSha(repository.gitDirectory, branch)
+      const from = options.from ?? (exists ? branch : repository.defaultBranch)
+      await git(clone, 'checkout', '--detach', `refs/remotes/origin/${from}`)
+      await commitFiles(clone, files, options.message ?? `Update ${Object.keys(files).join(', ')}`)
+      await git(clone, 'push', 'origin', `${options.force ? '+' : ''}HEAD:refs/heads/${branch}`)
+      return git(clone, 'rev-parse', 'HEAD')
+    }),
+  )
+}
+
+async function register(state: State, fullName: string, options: RepositoryOptions) {
+  const [, owner, name] = /^([\w-]+)\/([\w.-]+)$/.exec(fullName) ?? []
+  if (!owner || !name) throw new Error(`"${fullName}" is no repository name. Write owner/name.`)
+  if (state.repositories.has(fullName.toLowerCase())) {
+    throw new Error(`${fullName} exists already. Choose another name.`)
+  }
+  account(state, owner, 'Organization')
+  const sibling = state.repositories
+    .values()
+    .find((each) => each.owner === owner && each.installationId !== undefined)
+  const stamped = stamp(state)
+  const repository: RepositoryRecord = {
+    ...stamped,
+    owner,
+    name,
+    fullName,
+    gitDirectory: join(state.directory, `${stamped.id}.git`),
+    defaultBranch: options.defaultBranch ?? 'main',
+    private: options.private ?? false,
+    drafts: options.drafts ?? true,
+    parent: undefined,
+    installationId:
+      options.installed === false ? undefined : (sibling?.installationId ?? nextId(state)),
+    roles: new Map(),
+    issues: [],
+    refUpdates: [],
+    lock: Promise.resolve(),
+  }
+  state.repositories.set(fullName.toLowerCase(), repository)
+
+  const { gitDirectory, defaultBranch } = repository
+  await git(state.directory, 'init', '--bare', '--template=', '-b', defaultBranch, gitDirectory)
+  await git(gitDirectory, 'config', 'core.hooksPath', HOOKS)
+  await git(gitDirectory, 'config', 'receive.hideRefs', 'refs/pull')
+  await git(gitDirectory, 'config', 'uploadpack.allowAnySHA1InWant', 'true')
+  return repository
+}

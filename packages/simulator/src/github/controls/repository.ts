@@ -1,0 +1,85 @@
+import { type IssueText, openIssue } from '../actions/issues.ts'
+import { openPull, type PullOptions } from '../actions/pulls.ts'
+import { forkRepository, pushFiles, type PushOptions, setRole } from '../actions/repositories.ts'
+import { updateRefs } from '../actions/update-refs.ts'
+import { git, gitVerbatim, listRefs } from '../git/git.ts'
+import { type Commit, readCommits } from '../git/read-commits.ts'
+import type { Files } from '../git/with-clone.ts'
+import { repositoryUrls } from '../json/repositories.ts'
+import { isPull, type RefUpdate, type RepositoryRecord, type Role, type State } from '../state.ts'
+import { type Issue, issueControls } from './issue.ts'
+import { delivered } from './live.ts'
+import { type PullRequest, pullRequestControls } from './pull-request.ts'
+
+/**
+ * What people do in a repository. No permission is asked, and each action resolves once its
+ * webhooks have been answered.
+ */
+export interface Repository {
+  readonly fullName: string
+  readonly cloneUrl: string
+  /** The bare repository, for looking at with git. */
+  readonly gitDirectory: string
+  readonly issues: Issue[]
+  readonly pullRequests: PullRequest[]
+  /** Every change to a branch or tag since the initial commit. */
+  readonly refUpdates: RefUpdate[]
+  openIssue(user: string, text: IssueText): Promise<Issue>
+  openPullRequest(
+    user: string,
+    options: Partial<PullOptions> & { head: string },
+  ): Promise<PullRequest>
+  /** Commits the files, creating the branch if need be. Resolves to the commit. */
+  push(user: string, branch: string, files: Files, options?: PushOptions): Promise<string>
+  deleteBranch(user: string, branch: string): Promise<void>
+  /** Open a pull request from the fork here, with the head `user:branch`. */
+  fork(user: string): Promise<Repository>
+  setPermission(user: string, role: Role): void
+  branches(): Promise<string[]>
+  /** Resolves to `undefined` if the ref has no such file, and rejects if there is no such ref. */
+  readFile(ref: string, path: string): Promise<string | undefined>
+  /** The commits of a ref or a range such as `main..fix`, oldest first. */
+  commits(range: string): Promise<Commit[]>
+}
+
+export function repositoryControls(state: State, repository: RepositoryRecord): Repository {
+  const { gitDirectory } = repository
+  return {
+    fullName: repository.fullName,
+    cloneUrl: repositoryUrls(state, repository).clone,
+    gitDirectory,
+    refUpdates: repository.refUpdates,
+    get issues() {
+      return repository.issues
+        .filter((each) => !each.pull)
+        .map((each) => issueControls(state, each))
+    },
+    get pullRequests() {
+      return repository.issues.filter(isPull).map((each) => pullRequestControls(state, each))
+    },
+    openIssue: (user, text) =>
+      delivered(state, () => issueControls(state, openIssue(state, repository, user, text))),
+    openPullRequest: (user, options) =>
+      delivered(state, async () => {
+        const filled = { title: options.head, base: repository.defaultBranch, ...options }
+        return pullRequestControls(state, await openPull(state, repository, user, filled))
+      }),
+    push: (user, branch, files, options) =>
+      delivered(state, () => pushFiles(state, repository, user, { ...options, branch, files })),
+    deleteBranch: (user, branch) =>
+      delivered(state, async () => {
+        await updateRefs(state, repository, user, () => git(gitDirectory, 'branch', '-D', branch))
+      }),
+    fork: async (user) => repositoryControls(state, await forkRepository(state, repository, user)),
+    setPermission: (user, role) => setRole(state, repository, user, role),
+    async branches() {
+      const refs = [...(await listRefs(gitDirectory)).keys()]
+      return refs.flatMap((ref) => /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? [])
+    },
+    async readFile(ref, path) {
+      if (!(await git(gitDirectory, 'ls-tree', ref, '--', path))) return undefined
+      return gitVerbatim(gitDirectory, 'cat-file', 'blob', `${ref}:${path}`)
+    },
+    commits: (range) => readCommits(gitDirectory, range),
+  }
+}

@@ -1,0 +1,21 @@
+import { appRoutes } from './apps.ts'
+import type { Routes } from './call.ts'
+import { commentRoutes } from './comments.ts'
+import { issueRoutes } from './issues.ts'
+import { pullRoutes } from './pulls.ts'
+import { reactionRoutes } from './reactions.ts'
+import { repositoryRoutes } from './repositories.ts'
+import { reviewRoutes } from './reviews.ts'
+import { userRoutes } from './users.ts'
+
+/** Every operation the stand-in serves. After adding one, regenerate the schema extract. */
+export const routes: Routes = {
+  ...appRoutes,
+  ...userRoutes,
+  ...repositoryRoutes,
+  ...issueRoutes,
+  ...commentRoutes,
+  ...reactionRoutes,
+  ...pullRoutes,
+  ...reviewRoutes,
+}

@@ -1,0 +1,27 @@
+import { z } from 'zod'
+import { requireWrite } from '../access.ts'
+import { openIssue } from '../actions/issues.ts'
+import { issueJson } from '../json/issues.ts'
+import { issueOf, repositoryOf, type Routes } from './call.ts'
+import { byState, byTime, page } from './lists.ts'
+
+const issueText = z.object({ title: z.string(), body: z.string().optional() })
+
+export const issueRoutes: Routes = {
+  'GET /repos/{owner}/{repo}/issues'(call) {
+    const issues = byTime(call, byState(call, repositoryOf(call).issues), 'desc')
+    return page(call, issues, (issue) => issueJson(call.state, issue))
+  },
+
+  'POST /repos/{owner}/{repo}/issues'(call) {
+    const { state, grant } = call
+    const repository = repositoryOf(call)
+    requireWrite(grant, repository, 'issues')
+    const issue = openIssue(state, repository, grant.login, issueText.parse(call.body))
+    return { status: 201, body: issueJson(state, issue) }
+  },
+
+  'GET /repos/{owner}/{repo}/issues/{issue_number}': (call) => ({
+    body: issueJson(call.state, issueOf(call)),
+  }),
+}

@@ -1,0 +1,32 @@
+import { roleOf } from '../access.ts'
+import { ApiError } from '../api-error.ts'
+import { userJson } from '../json/accounts.ts'
+import { repositoryJson } from '../json/repositories.ts'
+import { repositoryOf, type Routes } from './call.ts'
+
+const PERMISSIONS = {
+  admin: 'admin',
+  maintain: 'write',
+  write: 'write',
+  triage: 'read',
+  read: 'read',
+  none: 'none',
+}
+
+export const repositoryRoutes: Routes = {
+  'GET /repos/{owner}/{repo}'(call) {
+    const repository = repositoryOf(call)
+    const parent = repository.parent && repositoryJson(call.state, repository.parent)
+    const counts = { network_count: 0, subscribers_count: 0 }
+    return { body: { ...repositoryJson(call.state, repository), ...counts, parent } }
+  },
+
+  'GET /repos/{owner}/{repo}/collaborators/{username}/permission'(call) {
+    const { username = '' } = call.params
+    const role = roleOf(repositoryOf(call), username)
+    const account = call.state.accounts.get(username.toLowerCase())
+    if (!account) throw new ApiError(404, `${username} is not a user`)
+    const user = { ...userJson(call.state, account.login), role_name: role }
+    return { body: { permission: PERMISSIONS[role], role_name: role, user } }
+  },
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod'
+import { editReviewComment, reply, submitReview } from '../actions/reviews.ts'
+import { found } from '../api-error.ts'
+import { positionedCommentJson, reviewCommentJson, reviewJson } from '../json/reviews.ts'
+import { type Call, pullOf, pullsOf, reviewCommentOf, type Routes, writerOn } from './call.ts'
+import { commentText } from './comments.ts'
+import { byTime, page } from './lists.ts'
+
+const submission = z.object({
+  event: z.enum(['APPROVE', 'REQUEST_CHANGES', 'COMMENT']),
+  body: z.string().optional(),
+  comments: z.array(z.object({ path: z.string(), line: z.int(), body: z.string() })).optional(),
+})
+
+export const reviewRoutes: Routes = {
+  'GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews'(call) {
+    const issue = pullOf(call)
+    return page(call, issue.pull.reviews, (review) => reviewJson(call.state, issue, review))
+  },
+
+  'POST /repos/{owner}/{repo}/pulls/{pull_number}/reviews'(call) {
+    const issue = pullOf(call)
+    const options = submission.parse(call.body)
+    const review = submitReview(call.state, issue, writerOn(call, issue), options)
+    return { body: reviewJson(call.state, issue, review) }
+  },
+
+  'GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews/{review_id}': (call) => ({
+    body: reviewJson(call.state, pullOf(call), reviewOf(call)),
+  }),
+
+  'GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews/{review_id}/comments'(call) {
+    const { id } = reviewOf(call)
+    const comments = pullOf(call).pull.reviewComments.filter((each) => each.reviewId === id)
+    return page(call, comments, (each) => positionedCommentJson(call.state, each))
+  },
+
+  'GET /repos/{owner}/{repo}/pulls/{pull_number}/comments'(call) {
+    const comments = byTime(call, pullOf(call).pull.reviewComments)
+    return page(call, comments, (each) => reviewCommentJson(call.state, each))
+  },
+
+  'POST /repos/{owner}/{repo}/pulls/{pull_number}/comments/{comment_id}/replies'(call) {
+    const issue = pullOf(call)
+    const content = { author: writerOn(call, issue), ...commentText.parse(call.body) }
+    const [comment] = reply(call.state, issue, reviewCommentOf(call, [issue]), content)
+    return { status: 201, body: reviewCommentJson(call.state, found(comment)) }
+  },
+
+  'GET /repos/{owner}/{repo}/pulls/comments/{comment_id}': (call) => ({
+    body: reviewCommentJson(call.state, reviewCommentOf(call)),
+  }),
+
+  'PATCH /repos/{owner}/{repo}/pulls/comments/{comment_id}'(call) {
+    const comment = reviewCommentOf(call)
+    const issue = found(pullsOf(call).find((each) => each === comment.issue))
+    const content = { editor: writerOn(call, issue), ...commentText.parse(call.body) }
+    editReviewComment(call.state, issue, comment, content)
+    return { body: reviewCommentJson(call.state, comment) }
+  },
+}
+
+function reviewOf(call: Call) {
+  return found(pullOf(call).pull.reviews.find(({ id }) => id === Number(call.params.review_id)))
+}

@@ -1,0 +1,94 @@
+import type { IncomingHttpHeaders } from 'node:http'
+import type { FastifyInstance } from 'fastify'
+import { z } from 'zod'
+import { ApiError } from './api-error.ts'
+import { authenticate, authenticateApp } from './authenticate.ts'
+import type { Faults } from './faults.ts'
+import { appRoutes } from './routes/apps.ts'
+import type { Answer } from './routes/call.ts'
+import { routes } from './routes/index.ts'
+import type { State } from './state.ts'
+
+export interface LoggedRequest {
+  /** The OpenAPI operation, or `git fetch` or `git push`. */
+  route: string
+  method: string
+  /** With the query. */
+  path: string
+  headers: IncomingHttpHeaders
+  body?: unknown
+  /** Whom the credentials spoke for. */
+  user?: string
+  /** Absent until the request is answered. */
+  status?: number
+}
+
+type ApiRoute = { Params: Record<string, string>; Body: string | undefined }
+
+/** The REST API: each request is logged, authenticated, met by any fault, and then handled. */
+export function serveApi(
+  server: FastifyInstance,
+  state: State,
+  faults: Faults,
+  requests: LoggedRequest[],
+): void {
+  void server.register(async (scope) => {
+    // GitHub reads a body as JSON whatever its declared type.
+    scope.removeAllContentTypeParsers()
+    scope.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, done) =>
+      done(null, body),
+    )
+
+    for (const [route, handle] of Object.entries(routes)) {
+      const [method = '', template = ''] = route.split(' ')
+      scope.route<ApiRoute>({
+        method,
+        url: template.replaceAll(/\{(\w+)\}/g, ':$1'),
+        async handler({ headers, params, url: path, body: text }, reply) {
+          const logged: LoggedRequest = { route, method, path, headers }
+          requests.push(logged)
+          const url = new URL(path, state.url)
+          const query = Object.fromEntries(url.searchParams)
+
+          let answer: Answer
+          try {
+            const body = (logged.body = parseJson(text))
+            const grant =
+              route in appRoutes
+                ? authenticateApp(headers.authorization)
+                : authenticate(state, headers.authorization)
+            logged.user = grant.login
+            await faults.before(route, reply)
+            const accept = headers.accept ?? ''
+            answer = await handle({ state, grant, url, params, query, accept, body })
+          } catch (error) {
+            answer = asRefusal(error)
+          }
+          logged.status = answer.status ?? 200
+          return faults.send(reply.code(logged.status).headers(answer.headers ?? {}), answer.body)
+        },
+      })
+    }
+
+    scope.setNotFoundHandler(({ method, url: path, headers }, reply) => {
+      requests.push({ route: 'unknown', method, path, headers, status: 404 })
+      return reply.code(404).send(new ApiError(404, 'Not Found').body)
+    })
+  })
+}
+
+function parseJson(text: string | undefined): unknown {
+  try {
+    return text ? JSON.parse(text) : undefined
+  } catch {
+    throw new ApiError(400, 'Problems parsing JSON')
+  }
+}
+
+function asRefusal(error: unknown): ApiError {
+  if (error instanceof ApiError) return error
+  if (error instanceof z.ZodError) {
+    return new ApiError(422, `Invalid request.\n\n${z.prettifyError(error)}`)
+  }
+  return new ApiError(500, `The stand-in failed: ${String(error)}`)
+}

@@ -1,0 +1,100 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
+import { canRead, canWrite } from './access.ts'
+import { updateRefs } from './actions/update-refs.ts'
+import { ApiError } from './api-error.ts'
+import { authenticate } from './authenticate.ts'
+import type { Faults } from './faults.ts'
+import { runGit } from './git/git.ts'
+import type { LoggedRequest } from './serve-api.ts'
+import type { State } from './state.ts'
+
+export const GIT_ROUTES = ['git fetch', 'git push']
+
+type GitRoute = {
+  Params: { owner: string; repo: string }
+  Querystring: { service?: string }
+  Body: Buffer | undefined
+}
+
+/** Git's smart HTTP protocol. Even a public repository needs a token, so a missing one shows. */
+export function serveGit(
+  server: FastifyInstance,
+  state: State,
+  faults: Faults,
+  requests: LoggedRequest[],
+): void {
+  async function serve(path: string, request: FastifyRequest<GitRoute>, reply: FastifyReply) {
+    const { method, headers, params, query } = request
+    const service = query.service ?? path
+    const pushing = service === 'git-receive-pack'
+    const route = pushing ? 'git push' : 'git fetch'
+    const logged: LoggedRequest = { route, method, path: request.url, headers }
+    requests.push(logged)
+    reply.raw.on('finish', () => (logged.status = reply.statusCode))
+
+    const grant = authenticate(state, headers.authorization, 'git')
+    logged.user = grant.login
+    const name = `${params.owner}/${params.repo.replace(/\.git$/, '')}`
+    const repository = state.repositories.get(name.toLowerCase())
+    if (!repository || !canRead(grant, repository)) throw new ApiError(404, 'Repository not found.')
+    if (pushing && !canWrite(grant, repository, 'contents')) {
+      throw new ApiError(403, `Permission to ${name}.git denied to ${grant.login}.`)
+    }
+    // A fault meets the request that carries a push's commits, but the one that opens a fetch.
+    if (pushing === (method === 'POST')) await faults.before(route, reply)
+
+    const backend = () =>
+      runGit('git', ['http-backend'], {
+        input: request.body ?? '',
+        encoding: 'buffer',
+        stripFinalNewline: false,
+        env: {
+          PATH: process.env.PATH,
+          GIT_CONFIG_NOSYSTEM: '1',
+          GIT_PROJECT_ROOT: repository.gitDirectory,
+          GIT_HTTP_EXPORT_ALL: '1',
+          PATH_INFO: `/${path}`,
+          QUERY_STRING: `service=${service}`,
+          REQUEST_METHOD: method,
+          REMOTE_USER: grant.login,
+          CONTENT_TYPE: headers['content-type'],
+          HTTP_CONTENT_ENCODING: headers['content-encoding'],
+          HTTP_GIT_PROTOCOL: headers['git-protocol']?.toString(),
+          REFUSE_WORKFLOWS: String(grant.installation !== undefined),
+        },
+      })
+    const { stdout } = await (path === 'git-receive-pack'
+      ? updateRefs(state, repository, grant.login, backend)
+      : backend())
+    return faults.send(reply, applyCgiHeaders(Buffer.from(stdout), reply))
+  }
+
+  void server.register(async (scope) => {
+    scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) =>
+      done(null, body),
+    )
+    scope.setErrorHandler((error, _request, reply) => {
+      if (!(error instanceof ApiError)) throw error
+      if (error.status === 401) reply.header('www-authenticate', 'Basic realm="GitHub"')
+      return reply.code(error.status).type('text/plain').send(error.message)
+    })
+    for (const path of ['info/refs', 'git-upload-pack', 'git-receive-pack']) {
+      scope.route<GitRoute>({
+        method: path === 'info/refs' ? 'GET' : 'POST',
+        url: `/:owner/:repo/${path}`,
+        handler: (request, reply) => serve(path, request, reply),
+      })
+    }
+  })
+}
+
+/** Moves a CGI program's headers onto the reply, and returns its body. */
+function applyCgiHeaders(output: Buffer, reply: FastifyReply): Buffer {
+  const end = output.indexOf('\r\n\r\n')
+  for (const line of output.subarray(0, end).toString().split('\r\n')) {
+    const [name = '', value = ''] = line.split(': ')
+    if (name === 'Status') reply.code(Number.parseInt(value))
+    else reply.header(name, value)
+  }
+  return output.subarray(end + 4)
+}

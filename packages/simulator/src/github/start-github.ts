@@ -1,0 +1,100 @@
+import { mkdtemp, rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import Fastify from 'fastify'
+import { createRepository, type RepositoryOptions } from './actions/repositories.ts'
+import { appKey, issueToken } from './authenticate.ts'
+import { repositoryControls } from './controls/repository.ts'
+import { makeFaults } from './faults.ts'
+import { routes } from './routes/index.ts'
+import { type LoggedRequest, serveApi } from './serve-api.ts'
+import { GIT_ROUTES, serveGit } from './serve-git.ts'
+import { account, APP, type State, TOKEN_USER } from './state.ts'
+import { makeWebhooks } from './webhooks.ts'
+
+const MAX_BODY_BYTES = 256 * 1024 * 1024
+/** Real ids have outgrown 32 bits, so a column that is too narrow fails here too. */
+const FIRST_ID = 3_000_000_000
+
+export interface GitHubOptions {
+  /** A free one by default. */
+  port?: number
+}
+
+export type GitHub = Awaited<ReturnType<typeof startGitHub>>
+
+/** Serves a stateful GitHub on loopback: its REST API, git over HTTP, and signed webhooks. */
+export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
+  const violations: string[] = []
+  const requests: LoggedRequest[] = []
+  const webhooks = makeWebhooks()
+  const faults = makeFaults([...Object.keys(routes), ...GIT_ROUTES])
+  const state: State = {
+    url: '',
+    directory: await mkdtemp(join(tmpdir(), 'remit-github-')),
+    clockOffsetMs: 0,
+    lastId: FIRST_ID,
+    accounts: new Map(),
+    repositories: new Map(),
+    grants: new Map(),
+    webhooks,
+  }
+  account(state, APP.bot)
+  const token = issueToken(state, { login: account(state, TOKEN_USER).login })
+
+  const server = Fastify({ bodyLimit: MAX_BODY_BYTES, forceCloseConnections: true })
+  serveApi(server, state, faults, requests)
+  serveGit(server, state, faults, requests)
+  state.url = await server.listen({ host: '127.0.0.1', port })
+
+  return {
+    url: state.url,
+    requests,
+    deliveries: webhooks.deliveries,
+    /** Whatever was received or sent that GitHub's published schemas do not allow. */
+    violations,
+    ...faults.controls,
+
+    /** Remit's settings. Webhooks name an installation unless the last kind asked for was `token`. */
+    credentials(kind: 'app' | 'token'): Record<string, string> {
+      webhooks.fromApp = kind === 'app'
+      const shared = {
+        REMIT_GITHUB_API_URL: state.url,
+        REMIT_GITHUB_WEBHOOK_SECRET: webhooks.secret,
+      }
+      if (kind === 'token') return { ...shared, REMIT_GITHUB_TOKEN: token }
+      return {
+        ...shared,
+        REMIT_GITHUB_APP_ID: String(APP.id),
+        REMIT_GITHUB_PRIVATE_KEY: appKey().export({ type: 'pkcs1', format: 'pem' }).toString(),
+      }
+    },
+
+    /** Every token handed out so far, for checking that none has leaked. */
+    issuedTokens: () => [...state.grants.keys()],
+
+    /** The full URL of the receiver. With none, deliveries are only logged. */
+    deliverTo(url: string | undefined) {
+      webhooks.url = url
+    },
+
+    /** Resolves when every webhook sent so far has been answered or has failed. */
+    delivered: () => webhooks.answered(),
+
+    /** Ages installation tokens and moves later timestamps. */
+    advanceClock({ minutes = 0, seconds = 0 }) {
+      state.clockOffsetMs += (minutes * 60 + seconds) * 1000
+    },
+
+    async createRepository(fullName: string, options: RepositoryOptions = {}) {
+      return repositoryControls(state, await createRepository(state, fullName, options))
+    },
+
+    async close() {
+      webhooks.close()
+      await server.close()
+      await Promise.all(state.repositories.values().map((repository) => repository.lock))
+      await rm(state.directory, { recursive: true, force: true, maxRetries: 3 })
+    },
+  }
+}

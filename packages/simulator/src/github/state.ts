@@ -1,0 +1,191 @@
+import type { Delivery, Webhooks } from './webhooks.ts'
+
+export const APP = { id: 4242, slug: 'remit', clientId: 'Iv23liRemitStandIn00', bot: 'remit[bot]' }
+export const TOKEN_USER = 'remit'
+
+export type Role = 'admin' | 'maintain' | 'write' | 'triage' | 'read' | 'none'
+
+/** Everything one stand-in knows. Records name people by login. */
+export interface State {
+  url: string
+  directory: string
+  clockOffsetMs: number
+  lastId: number
+  /** Keyed by lower-case login. */
+  accounts: Map<string, Account>
+  /** Keyed by lower-case full name. */
+  repositories: Map<string, RepositoryRecord>
+  grants: Map<string, Grant>
+  webhooks: Webhooks
+}
+
+export interface Account {
+  id: number
+  login: string
+  type: 'User' | 'Bot' | 'Organization'
+}
+
+/** Whom a token speaks for. */
+export interface Grant {
+  login: string
+  installation?: {
+    id: number
+    expiresAtMs: number
+    repositories: RepositoryRecord[] | undefined
+    permissions: Record<string, string>
+  }
+}
+
+interface Stamped {
+  id: number
+  createdAt: string
+  updatedAt: string
+}
+
+export interface RepositoryRecord extends Stamped {
+  owner: string
+  name: string
+  fullName: string
+  gitDirectory: string
+  defaultBranch: string
+  private: boolean
+  /** Whether pull requests may be drafts, which depends on the owner's plan. */
+  drafts: boolean
+  parent: RepositoryRecord | undefined
+  /** Absent where the App is not installed. Such a repository sends no webhooks. */
+  installationId: number | undefined
+  roles: Map<string, Role>
+  issues: IssueRecord[]
+  refUpdates: RefUpdate[]
+  /** Settles when the ref updates queued so far are done. */
+  lock: Promise<unknown>
+}
+
+export interface RefUpdate {
+  ref: string
+  before: string
+  after: string
+  forced: boolean
+  pusher: string
+}
+
+export interface ReactionRecord {
+  id: number
+  user: string
+  content: string
+  createdAt: string
+}
+
+export interface IssueRecord extends Stamped {
+  repository: RepositoryRecord
+  number: number
+  author: string
+  title: string
+  body: string | null
+  closedAt: string | null
+  comments: CommentRecord[]
+  reactions: ReactionRecord[]
+  /** Of the `opened` event. */
+  delivery?: Delivery
+  pull?: Pull
+}
+
+export interface PullRecord extends IssueRecord {
+  pull: Pull
+}
+
+export interface Pull {
+  id: number
+  head: Branch
+  base: Branch
+  draft: boolean
+  changes: Changes
+  merge?: { by: string; sha: string }
+  requestedReviewers: string[]
+  reviews: ReviewRecord[]
+  reviewComments: ReviewCommentRecord[]
+}
+
+export interface Branch {
+  repository: RepositoryRecord
+  ref: string
+  sha: string
+}
+
+export interface Changes {
+  commits: number
+  diff: string
+  files: ChangedFile[]
+}
+
+export interface ChangedFile {
+  sha: string
+  filename: string
+  previous_filename: string | undefined
+  status: string
+  additions: number
+  deletions: number
+  patch: string | undefined
+}
+
+export interface CommentRecord extends Stamped {
+  issue: IssueRecord
+  author: string
+  body: string
+  reactions: ReactionRecord[]
+  /** Of the latest event about this comment. */
+  delivery?: Delivery
+}
+
+export interface ReviewCommentRecord extends CommentRecord {
+  reviewId: number
+  inReplyToId: number | undefined
+  commitId: string
+  path: string
+  line: number
+  position: number
+  diffHunk: string
+}
+
+export interface ReviewRecord {
+  id: number
+  author: string
+  body: string
+  state: 'APPROVED' | 'CHANGES_REQUESTED' | 'COMMENTED'
+  commitId: string
+  submittedAt: string
+  delivery?: Delivery
+}
+
+export function nowMs(state: State): number {
+  return Date.now() + state.clockOffsetMs
+}
+
+/** GitHub's timestamps have whole seconds, so neighbouring events often share one. */
+export function timestamp(state: State, aheadMs = 0): string {
+  return new Date(nowMs(state) + aheadMs).toISOString().replace(/\.\d+Z$/, 'Z')
+}
+
+export function nextId(state: State): number {
+  return ++state.lastId
+}
+
+export function stamp(state: State): Stamped {
+  const now = timestamp(state)
+  return { id: nextId(state), createdAt: now, updatedAt: now }
+}
+
+/** An account exists from the first time a story names it. */
+export function account(state: State, login: string, type?: Account['type']): Account {
+  const found = state.accounts.get(login.toLowerCase()) ?? {
+    id: nextId(state),
+    login,
+    type: type ?? (login.endsWith('[bot]') ? 'Bot' : 'User'),
+  }
+  state.accounts.set(login.toLowerCase(), found)
+  return found
+}
+
+export function isPull(issue: IssueRecord): issue is PullRecord {
+  return issue.pull !== undefined
+}
