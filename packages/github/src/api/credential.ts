@@ -1,0 +1,22 @@
+import type { Answer, Parameters } from './connect.ts'
+
+/** Who Remit is on GitHub. */
+export interface Identity {
+  login: string
+  /** The App's slug. Null with a token, whose account may be a person's. */
+  slug: string | null
+}
+
+/** One way of signing in. Repositories go by `owner/name`. */
+export interface Credential {
+  identity(): Promise<Identity>
+  /** Sends a request with the right to this repository, and fills in `{owner}` and `{repo}`. */
+  request(repository: string, route: string, parameters?: Parameters): Promise<Answer>
+  gitToken(repository: string): Promise<string>
+}
+
+/** Adds `owner` and `repo` to a request's parameters, if its route has a place for them. */
+export function withRepository(repository: string, route: string, parameters: Parameters = {}) {
+  const [owner, repo] = repository.split('/')
+  return route.includes('{owner}') ? { ...parameters, owner, repo } : parameters
+}

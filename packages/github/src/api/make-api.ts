@@ -1,0 +1,51 @@
+import { PermanentError } from '@remit/core'
+import { z } from 'zod'
+import type { GitHubAuth, GitHubSettings } from '../settings.ts'
+import { appCredential } from './app-credential.ts'
+import { makeCache } from './cache.ts'
+import type { Credential } from './credential.ts'
+import { repository } from './objects.ts'
+import { tokenCredential } from './token-credential.ts'
+
+const DEFAULT_API_URL = 'https://api.github.com'
+const KEEP_REPOSITORY_MS = 60_000
+
+const details = repository.extend({ default_branch: z.string(), clone_url: z.url() })
+
+export interface Api extends Credential {
+  /** Asks GitHub every time: which branch is the default decides what may be pushed. */
+  repository(name: string): Promise<z.output<typeof details>>
+  /** As it was within the last minute. */
+  knownRepository(name: string): Promise<z.output<typeof details>>
+}
+
+function credentialFor(apiUrl: string, auth: GitHubAuth | null): Credential {
+  if (!auth) {
+    throw new PermanentError(
+      'Remit cannot sign in to GitHub. Set REMIT_GITHUB_APP_ID and REMIT_GITHUB_PRIVATE_KEY, or REMIT_GITHUB_TOKEN.',
+    )
+  }
+  return auth.kind === 'app'
+    ? appCredential(apiUrl, auth.appId, auth.privateKey)
+    : tokenCredential(apiUrl, auth.token)
+}
+
+export function makeApi({ apiUrl = DEFAULT_API_URL, auth }: GitHubSettings): Api {
+  let made: Credential | undefined
+  const credential = () => (made ??= credentialFor(apiUrl.replace(/\/+$/, ''), auth))
+  const repositories = makeCache<z.output<typeof details>>(() => KEEP_REPOSITORY_MS)
+  const api: Api = {
+    identity: async () => credential().identity(),
+    request: async (...call) => credential().request(...call),
+    gitToken: async (name) => credential().gitToken(name),
+    knownRepository: (name) =>
+      repositories.get(name, async () =>
+        details.parse((await api.request(name, 'GET /repos/{owner}/{repo}')).data),
+      ),
+    repository(name) {
+      repositories.forget(name)
+      return api.knownRepository(name)
+    },
+  }
+  return api
+}

@@ -1,0 +1,61 @@
+import { z } from 'zod'
+
+// What we use of GitHub's objects. Each has the same shape in a webhook and in the REST API.
+
+/** Ids can exceed 2^53, so they are kept as text. */
+export const id = z.union([z.int(), z.bigint()]).transform(String)
+
+/** Postgres stores neither NUL nor half a surrogate pair. */
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => (value ?? '').replaceAll('\0', '').toWellFormed())
+
+const time = z.iso.datetime({ offset: true }).transform((value) => new Date(value).toISOString())
+
+export const user = z.object({ id, login: z.string(), type: z.string().optional() })
+
+export const repository = z.object({ id, full_name: z.string().regex(/^[^/]+\/[^/]+$/) })
+
+const written = { user: user.nullish(), body: text, html_url: z.string() }
+
+/** An issue or a pull request, as far as they are alike. */
+export const issue = z.object({
+  ...written,
+  number: z.int().positive(),
+  title: text,
+  created_at: time,
+  updated_at: time,
+  closed_at: time.nullish(),
+  /** There when a pull request is served as an issue. */
+  pull_request: z.object({}).nullish(),
+})
+
+export const pullRequest = issue.extend({
+  state: z.enum(['open', 'closed']),
+  draft: z.boolean().default(false),
+  merged_at: time.nullish(),
+  base: z.object({ ref: z.string(), repo: repository }),
+  head: z.object({ ref: z.string(), repo: repository.nullish() }),
+})
+
+export const comment = z.object({ ...written, id, created_at: time, updated_at: time })
+
+export const inlineComment = comment.extend({
+  in_reply_to_id: id.nullish(),
+  path: text,
+  line: z.int().nullish(),
+  original_line: z.int().nullish(),
+  diff_hunk: text,
+})
+
+/** A review that is still pending has no `submitted_at`. */
+export const review = z.object({ ...written, id, submitted_at: time.nullish() })
+
+export type User = z.output<typeof user>
+export type Repository = z.output<typeof repository>
+export type Issue = z.output<typeof issue>
+export type PullRequest = z.output<typeof pullRequest>
+export type Comment = z.output<typeof comment>
+export type InlineComment = z.output<typeof inlineComment>
+export type Review = z.output<typeof review>

@@ -1,0 +1,55 @@
+import type { Forge, Repository } from '@remit/core'
+import { makeCache } from '../api/cache.ts'
+import type { Api } from '../api/make-api.ts'
+import * as objects from '../api/objects.ts'
+import { openPullRequest } from './open-pull-request.ts'
+import { pullRequestOf } from './pull-request.ts'
+
+export function makeForge(api: Api): Forge {
+  const account = makeCache<objects.User>(() => Infinity)
+
+  /** GitHub credits a commit to the account whose no-reply address it bears. */
+  async function committerIn(name: string, cloneUrl: string): Promise<Repository['committer']> {
+    const { id, login } = await account.get('', async () => {
+      const { login: username } = await api.identity()
+      const { data } = await api.request(name, 'GET /users/{username}', { username })
+      return objects.user.parse(data)
+    })
+    return { name: login, email: `${id}+${login}@users.noreply.${new URL(cloneUrl).hostname}` }
+  }
+
+  return {
+    async repository(name) {
+      const { default_branch, clone_url } = await api.repository(name)
+      return { defaultBranch: default_branch, committer: await committerIn(name, clone_url) }
+    },
+
+    async remote(name) {
+      const [{ clone_url }, token] = await Promise.all([
+        api.knownRepository(name),
+        api.gitToken(name),
+      ])
+      const basic = Buffer.from(`x-access-token:${token}`).toString('base64')
+      return {
+        url: clone_url,
+        env: {
+          GIT_TERMINAL_PROMPT: '0',
+          GIT_CONFIG_COUNT: '2',
+          GIT_CONFIG_KEY_0: `http.${new URL(clone_url).origin}/.extraheader`,
+          GIT_CONFIG_VALUE_0: `Authorization: Basic ${basic}`,
+          GIT_CONFIG_KEY_1: 'credential.helper',
+          GIT_CONFIG_VALUE_1: '',
+        },
+      }
+    },
+
+    async pullRequest(name, number) {
+      const { data } = await api.request(name, 'GET /repos/{owner}/{repo}/pulls/{number}', {
+        number,
+      })
+      return pullRequestOf(objects.pullRequest.parse(data))
+    },
+
+    openPullRequest: (name, draft) => openPullRequest(api, name, draft),
+  }
+}

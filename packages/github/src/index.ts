@@ -1,0 +1,3 @@
+export { makeGitHub, type GitHub } from './make-github.ts'
+export { readMessage } from './markdown/read-message.ts'
+export type { GitHubSettings } from './settings.ts'

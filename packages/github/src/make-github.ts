@@ -1,0 +1,23 @@
+import type { Forge, Policy, Source } from '@remit/core'
+import { makeApi } from './api/make-api.ts'
+import { makeForge } from './forge/make-forge.ts'
+import type { GitHubSettings } from './settings.ts'
+import { makeSource } from './source/make-source.ts'
+import { mentionOf } from './source/names.ts'
+
+export interface GitHub {
+  source: Source
+  forge: Forge
+  /** What people type to address Remit, such as `@remit`. */
+  mention(policy: Policy): Promise<string>
+}
+
+/** Makes no request until one of its parts is used. */
+export function makeGitHub(settings: GitHubSettings): GitHub {
+  const api = makeApi(settings)
+  return {
+    source: makeSource(api, settings.webhookSecret),
+    forge: makeForge(api),
+    mention: (policy) => mentionOf(api, policy),
+  }
+}

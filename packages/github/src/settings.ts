@@ -1,0 +1,12 @@
+export type GitHubAuth =
+  | { kind: 'app'; appId: string; privateKey: string }
+  | { kind: 'token'; token: string }
+
+export interface GitHubSettings {
+  /** By default github.com's. GitHub Enterprise Server's is `https://HOST/api/v3`. */
+  apiUrl?: string
+  /** Without one, no delivery is accepted. */
+  webhookSecret?: string
+  /** Null: deliveries are still received, and whatever needs the API throws. */
+  auth: GitHubAuth | null
+}

@@ -1,0 +1,94 @@
+import { code, type Context, type Message, type Sender, type Trigger } from '@remit/core'
+import type { Api } from '../api/make-api.ts'
+import * as objects from '../api/objects.ts'
+import { markerType } from '../markdown/marker.ts'
+import { removeHidden, removeInvisible } from '../markdown/remove-hidden.ts'
+import { shorten } from '../markdown/shorten.ts'
+import { addressOf, type Address } from '../triggers/place.ts'
+import { senderOf } from '../triggers/sender.ts'
+import { discussion, type Post } from './discussion.ts'
+import { isOurs, type Standings } from './standings.ts'
+
+const MAX_BYTES = 24_000
+const MAX_OPENING_BYTES = 10_000
+const MAX_POST_BYTES = 6000
+const MAX_POSTS = 30
+
+interface Entry {
+  author: Sender
+  typed: string
+  shown: string
+}
+
+function entry(author: Sender, heading: string | null, typed: string, maxBytes: number): Entry {
+  const text = [heading, removeHidden(typed)].filter(Boolean).join('\n\n')
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes))
+  return { author, typed, shown: read < text.length ? shorten(text, read) : text }
+}
+
+async function readOpening(api: Api, { repository, number }: Address, isPullRequest: boolean) {
+  const route = `GET /repos/{owner}/{repo}/${isPullRequest ? 'pulls' : 'issues'}/{number}`
+  const { data } = await api.request(repository, route, { number })
+  if (!isPullRequest) return { ...objects.issue.parse(data), heading: null }
+  const { base, head, ...issue } = objects.pullRequest.parse(data)
+  const from = code(head.ref) + (head.repo?.id === base.repo.id ? '' : ' in a fork')
+  return { ...issue, heading: removeInvisible(`Pull request from ${from} into ${code(base.ref)}.`) }
+}
+
+async function postsBefore(api: Api, { place, occurredAt }: Trigger, kind: Post['kind']) {
+  const address = addressOf(place)
+  const { subject } = address
+  const posts: Post[] = []
+  for await (const post of discussion(api, address, kind)) {
+    // Times are in whole seconds. Within the message's own second, ids give the order.
+    const isNotEarlier =
+      subject.kind === kind &&
+      (post.id === subject.id ||
+        (post.postedAt === occurredAt && BigInt(post.id) > BigInt(subject.id)))
+    if (isNotEarlier || post.postedAt > occurredAt) continue
+    if (markerType(post.text) === 'status' && (await isOurs(api, post.author, post.text))) continue
+    if (posts.push(post) === MAX_POSTS) break
+  }
+  return posts
+}
+
+export async function context(
+  api: Api,
+  standings: Standings,
+  trigger: Trigger<Message>,
+): Promise<Context> {
+  const address = addressOf(trigger.place)
+  const isPullRequest = trigger.place.pullRequest !== null
+  const kinds: Post['kind'][] = isPullRequest
+    ? ['comment', 'review', 'inline-comment']
+    : ['comment']
+  const [issue, ...lists] = await Promise.all([
+    readOpening(api, address, isPullRequest),
+    ...kinds.map((kind) => postsBefore(api, trigger, kind)),
+  ])
+
+  const opening = entry(
+    senderOf(issue.user),
+    issue.heading,
+    address.subject.kind === 'body' ? '' : issue.body,
+    MAX_OPENING_BYTES,
+  )
+  const newest = lists.flat().toSorted((a, b) => b.postedAt.localeCompare(a.postedAt))
+  const recent: Entry[] = []
+  let bytes = Buffer.byteLength(opening.shown)
+  for (const { author, heading, text } of newest.slice(0, MAX_POSTS)) {
+    const next = entry(author, heading, text, MAX_POST_BYTES)
+    bytes += Buffer.byteLength(next.shown)
+    if (bytes > MAX_BYTES) break
+    recent.unshift(next)
+  }
+
+  const messages = [opening, ...recent]
+    .filter(({ shown }) => shown)
+    .map(async ({ author, typed, shown }) => ({
+      author: author.name,
+      standing: await standings.of(address.repository, author, typed),
+      text: shown,
+    }))
+  return { title: removeInvisible(issue.title), messages: await Promise.all(messages) }
+}

@@ -1,0 +1,23 @@
+import type { Source } from '@remit/core'
+import type { Api } from '../api/make-api.ts'
+import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
+import { context } from './context.ts'
+import { isServed, read } from './read.ts'
+import { makeReceive } from './receive.ts'
+import { send } from './send.ts'
+import { makeStandings } from './standings.ts'
+
+export function makeSource(api: Api, webhookSecret: string | undefined): Source {
+  const standings = makeStandings(api)
+  return {
+    name: SOURCE_NAME,
+    receive: makeReceive(webhookSecret),
+    read: (trigger, policy) => read(api, standings, trigger, policy),
+    async isAuthorised(sender, place, policy) {
+      const { repository } = addressOf(place)
+      return isServed(repository, policy) && standings.mayWriteNow(repository, sender)
+    },
+    context: (trigger) => context(api, standings, trigger),
+    send: (envelope, policy) => send(api, envelope, policy),
+  }
+}

@@ -1,0 +1,13 @@
+import type { Policy } from '@remit/core'
+import type { Api } from '../api/make-api.ts'
+
+export const DEFAULT_NAME = 'remit'
+
+/** The logins that address Remit. The first is the one that it tells people to use. */
+export async function namesOf(api: Api, policy: Policy): Promise<[string, ...string[]]> {
+  if (policy.github.mention) return [policy.github.mention, `${policy.github.mention}[bot]`]
+  const { slug, login } = await api.identity()
+  return slug ? [slug, login] : [DEFAULT_NAME]
+}
+
+export const mentionOf = async (api: Api, policy: Policy) => `@${(await namesOf(api, policy))[0]}`

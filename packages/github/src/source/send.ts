@@ -1,0 +1,75 @@
+import { wordNotice, type Envelope, type Json, type Policy } from '@remit/core'
+import { z } from 'zod'
+import type { Api } from '../api/make-api.ts'
+import { id } from '../api/objects.ts'
+import { unlessGone } from '../api/refusal.ts'
+import { hasMarker, markedBody, type Marker } from '../markdown/marker.ts'
+import { tame } from '../markdown/tame.ts'
+import { addressOf, type Address } from '../triggers/place.ts'
+import { discussion } from './discussion.ts'
+import { mentionOf } from './names.ts'
+import { isOurs } from './standings.ts'
+
+const receiptSchema = z.object({ kind: z.enum(['comment', 'inline-comment']), id: z.string() })
+
+type Receipt = z.output<typeof receiptSchema>
+
+const ISSUE = '/repos/{owner}/{repo}/issues/{number}'
+const COMMENT = {
+  comment: '/repos/{owner}/{repo}/issues/comments/{id}',
+  'inline-comment': '/repos/{owner}/{repo}/pulls/comments/{id}',
+}
+
+/** A review takes no reaction, and a deleted message needs none. */
+async function react(api: Api, { repository, number, subject }: Address) {
+  if (subject.kind === 'review') return
+  const [path, target] =
+    subject.kind === 'body' ? [ISSUE, { number }] : [COMMENT[subject.kind], { id: subject.id }]
+  const route = `POST ${path}/reactions`
+  await unlessGone(api.request(repository, route, { ...target, content: 'eyes' }))
+}
+
+/** Answers an inline comment in its thread, or in the conversation if that thread is gone. */
+async function post(api: Api, address: Address, body: string): Promise<Receipt> {
+  const { repository, number, subject } = address
+  const route = 'POST /repos/{owner}/{repo}/pulls/{number}/comments/{id}/replies'
+  const reply =
+    subject.kind === 'inline-comment' &&
+    (await unlessGone(api.request(repository, route, { number, id: subject.rootId, body })))
+  const { data } =
+    reply || (await api.request(repository, `POST ${ISSUE}/comments`, { number, body }))
+  return { kind: reply ? 'inline-comment' : 'comment', ...z.object({ id }).parse(data) }
+}
+
+async function findPosted(api: Api, address: Address, marker: Marker): Promise<Receipt | null> {
+  const kinds: Receipt['kind'][] =
+    address.subject.kind === 'inline-comment' ? ['inline-comment', 'comment'] : ['comment']
+  for (const kind of kinds) {
+    for await (const { id, author, text } of discussion(api, address, kind)) {
+      if (hasMarker(text, marker) && (await isOurs(api, author, text))) return { kind, id }
+    }
+  }
+  return null
+}
+
+export async function send(api: Api, envelope: Envelope, policy: Policy): Promise<Json> {
+  const { key, firstAttempt, place, language, notice, replaces } = envelope
+  const address = addressOf(place)
+  if (notice.type === 'acknowledged') {
+    await react(api, address)
+    return null
+  }
+
+  const marker = { type: notice.type, key }
+  const mention = await mentionOf(api, policy)
+  const body = markedBody(wordNotice(notice, { language, mention, tame }), marker)
+  const edit = ({ kind, id }: Receipt) =>
+    unlessGone(api.request(address.repository, `PATCH ${COMMENT[kind]}`, { id, body }))
+
+  const previous = receiptSchema.nullable().parse(replaces)
+  if (previous && (await edit(previous))) return previous
+  const posted = firstAttempt ? null : await findPosted(api, address, marker)
+  // A status may have moved on since the attempt that got through.
+  if (posted && (notice.type !== 'status' || (await edit(posted)))) return posted
+  return post(api, address, body)
+}
