@@ -1,0 +1,65 @@
+import type { Scope, Violation } from '@remit/core'
+import { MASK, type Secrets } from '@remit/core/secrets'
+import type { Mirror } from '../mirror/mirror.ts'
+import type { Work } from '../worktree/bundle.ts'
+import { checkScope, type Change } from './check-scope.ts'
+import { checkSecrets } from './check-secrets.ts'
+import { checkSymlinks } from './check-symlinks.ts'
+import { readCommits, type Commit } from './read-commits.ts'
+import { MalformedError, withImport } from './with-import.ts'
+
+export interface CheckOptions {
+  /** Tips that the remote has, and the mirror too. What they contain is not checked. */
+  published: string[]
+  scope: Scope
+  secrets: Secrets
+}
+
+/** Why the work may not leave; nothing if it may. Throws only if the check could not be made. */
+export async function checkCommits(
+  mirror: Mirror,
+  work: Work,
+  { published, scope, secrets }: CheckOptions,
+): Promise<Violation[]> {
+  const violations = await withImport(mirror, work, async (imported): Promise<Violation[]> => {
+    const commits = await readCommits(imported, published)
+    if (commits.length > 0 && !scope.write) return [{ kind: 'read-only' }]
+    const found = [
+      ...checkScope(commits.flatMap(changesOf), scope),
+      ...(await checkSecrets(imported, commits, secrets)),
+    ]
+    if (found.some(({ kind }) => kind === 'too-many-bytes')) return found
+    return [...found, ...(await checkSymlinks(imported, commits))]
+  }).catch((error: unknown): Violation[] => {
+    if (error instanceof MalformedError) return [{ kind: 'malformed', detail: error.message }]
+    throw error
+  })
+  return withoutSecrets(violations, secrets)
+}
+
+function changesOf({ differences, conflicts }: Commit): Change[] {
+  const changes = differences.flatMap(({ before, after, lines }) => {
+    const entry = after ?? before
+    if (!entry || entry.kind === 'directory') return []
+    const isLink = [before, after].some((side) => side && side.kind !== 'file')
+    return [{ path: entry.path, from: before?.path, isLink, lines }]
+  })
+  return [...changes, ...conflicts.map((path) => ({ path, lines: 0 }))]
+}
+
+/** Violations are shown to people, and a file's name may be the secret. */
+async function withoutSecrets(violations: Violation[], secrets: Secrets): Promise<Violation[]> {
+  const safe = async (text: string) => {
+    if (!(await secrets.holdsSecret(text, 'names'))) return text
+    const masked = secrets.mask(text)
+    return (await secrets.holdsSecret(masked, 'names')) ? MASK : masked
+  }
+  const result: Violation[] = []
+  for (const violation of violations) {
+    if ('detail' in violation) result.push({ ...violation, detail: await safe(violation.detail) })
+    else if ('path' in violation && violation.path !== null) {
+      result.push({ ...violation, path: await safe(violation.path) })
+    } else result.push(violation)
+  }
+  return result
+}

@@ -1,0 +1,61 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { ensureBareRepository } from '../mirror/ensure-bare-repository.ts'
+import { GitError, hostGit, type GitOptions, type GitResult } from '../mirror/host-git.ts'
+import type { Mirror } from '../mirror/mirror.ts'
+import { MAX_BUNDLE_BYTES, parseBundle, type Work } from '../worktree/bundle.ts'
+
+/** A few bytes of delta can describe gigabytes. */
+const MAX_ALLOCATION = '256m'
+
+/** A failure of this machine says nothing about the commits. */
+const MACHINE_FAULT = /No space left on device|Disk quota exceeded|Input\/output error/
+
+/** The commits can never be accepted as they are. */
+export class MalformedError extends Error {
+  override name = 'MalformedError'
+}
+
+export interface Imported {
+  commit: string
+  /** Runs git where the commit and the mirror's objects are. */
+  git: (args: string[], options?: GitOptions) => Promise<GitResult>
+}
+
+/** Lends a throwaway repository that holds the work. The mirror is only read. */
+export async function withImport<T>(
+  mirror: Mirror,
+  { commit, bundle }: Work,
+  use: (imported: Imported) => Promise<T>,
+): Promise<T> {
+  const parts = parseBundle(bundle)
+  if (parts?.tip !== commit) throw new MalformedError('This is not a git bundle of that commit.')
+
+  const dir = await mkdtemp(join(mirror.dir, 'imports/'))
+  try {
+    await ensureBareRepository(dir)
+    await writeFile(join(dir, 'objects/info/alternates'), '../../../objects\n')
+    const git: Imported['git'] = (args, options) => hostGit(dir, args, options)
+    await importPack(git, parts.pack, commit)
+    return await use({ commit, git })
+  } finally {
+    await rm(dir, { recursive: true, force: true })
+  }
+}
+
+/**
+ * `git fetch` would skip the object checks on a bundle. `--strict` also demands every object that
+ * the pack refers to, and the mirror's history is whole, so the commit is connected.
+ */
+async function importPack(git: Imported['git'], pack: Buffer, commit: string): Promise<void> {
+  const limit = `--max-input-size=${MAX_BUNDLE_BYTES}`
+  await git(['index-pack', '--stdin', '--fix-thin', '--strict', limit], {
+    input: pack,
+    env: { GIT_ALLOC_LIMIT: MAX_ALLOCATION },
+  }).catch((error: unknown) => {
+    const isRefusal = error instanceof GitError && !MACHINE_FAULT.test(error.message)
+    throw isRefusal ? new MalformedError(error.message) : error
+  })
+  const { stdout } = await git(['cat-file', '--batch-check=%(objecttype)'], { input: commit })
+  if (stdout.toString() !== 'commit\n') throw new MalformedError('The bundle lacks its commit.')
+}

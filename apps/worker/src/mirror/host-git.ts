@@ -1,0 +1,101 @@
+import type { Remote } from '@remit/core'
+import { makeSecrets } from '@remit/core/secrets'
+import { execa } from 'execa'
+
+const LOCAL_TIMEOUT_SECONDS = 120
+const NETWORK_TIMEOUT_SECONDS = 30 * 60
+const MAX_OUTPUT_BYTES = 128 * 1024 ** 2
+const MAX_DETAIL_CHARS = 2000
+
+const INHERITED =
+  /^(?:PATH|(?:https?|all|no)_proxy|SSL_CERT_(?:FILE|DIR)|CURL_CA_BUNDLE|GIT_SSL_CA(?:INFO|PATH))$/i
+
+const ENVIRONMENT = {
+  HOME: '/dev/null',
+  LC_ALL: 'C',
+  GIT_CONFIG_GLOBAL: '/dev/null',
+  GIT_CONFIG_NOSYSTEM: '1',
+  GIT_ATTR_NOSYSTEM: '1',
+  GIT_NO_REPLACE_OBJECTS: '1',
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_ALLOW_PROTOCOL: 'https:http:file',
+  // A ref that another fetch removes while this one lists it is not corruption.
+  GIT_REF_PARANOIA: '0',
+  GIT_HTTP_LOW_SPEED_LIMIT: '1',
+  GIT_HTTP_LOW_SPEED_TIME: '60',
+}
+
+/** Git ran and refused. The message holds no credential. */
+export class GitError extends Error {
+  override name = 'GitError'
+}
+
+export interface GitOptions {
+  input?: Uint8Array | string
+  /** For a command that uses the network. */
+  remote?: Remote
+  env?: Record<string, string>
+  signal?: AbortSignal
+  /** Exit code 1 is an answer, not a failure. */
+  mayDecline?: boolean
+  timeoutSeconds?: number
+}
+
+export interface GitResult {
+  declined: boolean
+  stdout: Buffer
+  /** Masked, and only its end. */
+  stderr: string
+}
+
+/** Runs git outside the sandbox. `gitDir` must be a bare repository that no agent can write. */
+export async function hostGit(
+  gitDir: string,
+  args: string[],
+  { input = '', remote, env, signal, mayDecline, timeoutSeconds }: GitOptions = {},
+): Promise<GitResult> {
+  signal?.throwIfAborted()
+  const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name))
+  const result = await execa('git', ['-c', 'core.hooksPath=/dev/null', ...args], {
+    cwd: gitDir,
+    extendEnv: false,
+    env: { ...Object.fromEntries(inherited), ...remote?.env, ...ENVIRONMENT, ...env, GIT_DIR: '.' },
+    input,
+    encoding: 'buffer',
+    stripFinalNewline: false,
+    maxBuffer: MAX_OUTPUT_BYTES,
+    timeout: 1000 * (timeoutSeconds ?? (remote ? NETWORK_TIMEOUT_SECONDS : LOCAL_TIMEOUT_SECONDS)),
+    cancelSignal: signal,
+    killDescendants: true,
+    reject: false,
+  })
+  signal?.throwIfAborted()
+
+  const stderr = maskRemote(asBuffer(result.stderr).toString(), remote)
+    .trim()
+    .slice(-MAX_DETAIL_CHARS)
+  const declined = mayDecline === true && result.exitCode === 1
+  if (result.isMaxBuffer) throw new GitError(`git ${args[0]} found too much to list.`)
+  if (result.timedOut) throw new Error(`git ${args[0]} timed out.`)
+  if (result.exitCode === undefined) {
+    throw new Error(`git ${args[0]} did not finish: ${result.signal ?? result.originalMessage}`)
+  }
+  if (result.exitCode !== 0 && !declined) throw new GitError(`git ${args[0]} failed: ${stderr}`)
+  return { declined, stdout: asBuffer(result.stdout), stderr }
+}
+
+/** A server may echo the credential, as it was sent or decoded. */
+export function maskRemote(text: string, remote?: Remote): string {
+  const credentials = Object.entries(remote?.env ?? {})
+    .filter(([name]) => !name.startsWith('GIT_CONFIG_KEY_'))
+    .flatMap(([, value]) => {
+      const token = value.split(' ').at(-1) ?? value
+      const password = /^[ -9;-~]*:([ -~]+)$/.exec(Buffer.from(token, 'base64').toString())?.[1]
+      return password ? [token, password] : [token]
+    })
+  return makeSecrets(credentials).mask(text)
+}
+
+function asBuffer(bytes: Uint8Array = new Uint8Array()): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength)
+}

@@ -1,0 +1,21 @@
+import { z } from 'zod'
+import { commitId } from '../mirror/names.ts'
+import type { SandboxSpec } from '../sandbox/sandbox.ts'
+import { ENTER, runScript } from './run-script.ts'
+
+const Outcome = z.enum(['current', 'fast-forwarded', 'diverged'])
+
+/**
+ * Brings in a commit that others pushed, if that loses nothing. `current`: the worktree already
+ * contains it. `diverged`: local commits or edits are in the way, and nothing was touched.
+ */
+export async function catchUp(spec: SandboxSpec, commit: string): Promise<z.infer<typeof Outcome>> {
+  const script = `${ENTER}
+    git cat-file -e "$1^{commit}"
+    if git merge-base --is-ancestor "$1" "$head"; then echo current
+    elif git merge -q --ff-only "$1" >&2; then echo fast-forwarded
+    else echo diverged
+    fi`
+  const output = await runScript(spec, script, { args: [commitId(commit)] })
+  return Outcome.parse(output.toString().trim())
+}

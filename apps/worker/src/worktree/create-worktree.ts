@@ -1,0 +1,69 @@
+import type { Repository } from '@remit/core'
+import { branchRef, commitId } from '../mirror/names.ts'
+import { MIRROR_OBJECTS, WORKTREE, type SandboxSpec } from '../sandbox/sandbox.ts'
+import { parseBundle, type Work } from './bundle.ts'
+import { runScript } from './run-script.ts'
+import { trackingUpdates, type Tracking } from './update-tracking.ts'
+
+export interface Checkout {
+  branch: string
+  commit: string
+  committer: Repository['committer']
+  tracking: Tracking
+}
+
+const INIT = `
+mkdir -p ${WORKTREE}
+cd ${WORKTREE}
+[ -z "$(ls -A)" ] || fail '${WORKTREE} is not empty.'
+git init -q --template=
+mkdir .git/info .git/hooks .git/logs
+echo ${MIRROR_OBJECTS} >.git/objects/info/alternates
+check_out() { git -c checkout.workers=2 read-tree -u --reset HEAD; }
+`
+
+/** Fills an empty slot. The mirror must have the commits. */
+export async function createWorktree(
+  spec: SandboxSpec,
+  { branch, commit, committer, tracking }: Checkout,
+  signal?: AbortSignal,
+): Promise<void> {
+  const ref = branchRef(branch)
+  const script = String.raw`${INIT}
+    printf 'ref: %s\n' "$1" >.git/HEAD
+    printf '%s\n' "$2" >>.git/config
+    printf '%s\n' "$3" "$4" >.git/remit-committer
+    git update-ref --stdin -z
+    check_out`
+  const name = oneLine(committer.name)
+  const email = oneLine(committer.email)
+  const config = `[user]\nname = ${quoted(name)}\nemail = ${quoted(email)}\n[gc]\nauto = 0`
+  await runScript(spec, script, {
+    args: [ref, config, name, email],
+    input: `create ${ref}\0${commitId(commit)}\0${trackingUpdates(tracking)}`,
+    signal,
+  })
+}
+
+/** Fills an empty slot with exactly what would be published, on no branch. */
+export async function checkoutImport(
+  spec: SandboxSpec,
+  { commit, bundle }: Work,
+  signal?: AbortSignal,
+): Promise<void> {
+  const parts = parseBundle(bundle)
+  if (!parts) throw new Error('The work to check out is not a git bundle.')
+  const script = `${INIT}
+    git index-pack --stdin --fix-thin --strict
+    echo "$1" >.git/HEAD
+    check_out`
+  await runScript(spec, script, { args: [commitId(commit)], input: parts.pack, signal })
+}
+
+function oneLine(text: string): string {
+  return text.replace(/\p{Cc}+/gu, ' ')
+}
+
+function quoted(configValue: string): string {
+  return `"${configValue.replace(/["\\]/g, '\\$&')}"`
+}
