@@ -45,7 +45,9 @@ export interface Launch {
 export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
   return [
     ISOLATION,
-    ['--proc', '/proc', '--dev', '/dev'],
+    // Started by root, the sandbox's user owns the kernel's settings, capabilities or not.
+    ['--proc', '/proc', '--remount-ro', '/proc'],
+    ['--dev', '/dev'],
     ['--size', String(SHM_BYTES), '--tmpfs', '/dev/shm'],
     ['--size', String(TMP_BYTES), '--tmpfs', '/tmp'],
     systemView(spec),

@@ -14,6 +14,17 @@ export type { SandboxSpec } from './spec.ts'
 const DEFAULT_MAX_BYTES = 64 * 1024 ** 2
 const TAIL_CHARS = 16_000
 
+/**
+ * Node gives a child sockets for output, on which a script's `> /dev/stderr` fails, so `cat` relays
+ * it. The relay gets a second to finish, as something left running may hold it open.
+ */
+const THROUGH_A_PIPE = `
+  exec 3> >(exec cat); relay=$!
+  bash -c "$0" >&3 2>&3 3>&-; code=$?
+  exec 3>&-
+  for _ in {1..100}; do kill -0 $relay 2>/dev/null || break; sleep 0.01; done
+  exit $code`
+
 export interface ExecOptions {
   /** Inside the sandbox; /slot by default. */
   cwd?: string
@@ -80,7 +91,7 @@ export async function runShell(
 ): Promise<ShellResult> {
   signal?.throwIfAborted()
   const startedAt = performance.now()
-  const argv = ['sh', '-c', 'exec bash -c "$0" 2>&1', command]
+  const argv = ['bash', '-c', THROUGH_A_PIPE, command]
   const sandbox = await startCommand(spec, { argv, cwd: WORKTREE })
   const output = keepTail([sandbox.stdout, sandbox.stderr], TAIL_CHARS)
   sandbox.stdin.end()

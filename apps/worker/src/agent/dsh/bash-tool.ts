@@ -19,7 +19,8 @@ export function bashTool(ctx: Context, env: Record<string, string>): ToolDefinit
     parameters: { command: { type: 'string', required: true } },
     output: { schema: { type: 'string' }, render: (_args, text) => [{ type: 'text', text }] },
     async execute({ command }, { agent, signal }) {
-      const shell = ctx.shell.start(ctx.shell.resolve({ command, workdir: WORKTREE, env }))
+      const request = { command: throughAPipe(command), workdir: WORKTREE, env }
+      const shell = ctx.shell.start(ctx.shell.resolve(request))
       const listener = addAbortListener(signal, () => shell.kill())
       await Promise.race([shell.done, setTimeout(FOREGROUND_MS)])
       listener[Symbol.dispose]()
@@ -40,6 +41,11 @@ export function bashTool(ctx: Context, env: Record<string, string>): ToolDefinit
   })
 }
 
+/** Keeps stdout and stderr in order, and lets `> /dev/stderr` work, which fails on Node's sockets. */
+function throughAPipe(command: string): string {
+  return `exec bash -c '${command.replaceAll("'", `'"'"'`)}' > >(exec cat) 2>&1`
+}
+
 function asJob(shell: ShellProcess): JobHooks {
   return {
     cancel: () => void shell.kill(),
@@ -52,9 +58,8 @@ function asJob(shell: ShellProcess): JobHooks {
 }
 
 function newOutput(shell: ShellProcess): string {
-  const { delta, lossy, stdoutSpillPath, stderrSpillPath } = shell.readOutput()
-  const files = [stdoutSpillPath, stderrSpillPath].filter(Boolean).join(' and ')
-  const notice = lossy ? `[earlier output cut${files && `; all of it is in ${files}`}]\n` : ''
+  const { delta, lossy, stdoutSpillPath: file } = shell.readOutput()
+  const notice = lossy ? `[earlier output cut${file ? `; all of it is in ${file}` : ''}]\n` : ''
   return notice + delta + (delta === '' || delta.endsWith('\n') ? '' : '\n')
 }
 

@@ -1,0 +1,378 @@
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import * as fs from 'node:fs'
+import { createServer, request } from 'node:http'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { pipeline } from 'node:stream'
+import { call, fail, play, say, stall, startModel } from '@remit/simulator'
+import { execa } from 'execa'
+import { describe, expect, test as base } from 'vitest'
+import { z } from 'zod'
+import { removeSlot } from '../sandbox/sandbox.ts'
+import { defineTool, startAgent } from './agent.ts'
+
+const SESSION = { id: 'ticket-1', model: 'deepseek-v4-flash', effort: 'low', instructions: '' }
+
+/** A scripted model behind a unix socket, and agents that use it, each in a slot of its own. */
+const test = base.extend({
+  model: async ({}, use) => {
+    const model = await startModel()
+    await use(model)
+    await model.close()
+  },
+  start: async ({ model }, use) => {
+    const root = fs.mkdtempSync(join(tmpdir(), 'remit-agent-'))
+    const gatewaySocket = join(root, 'gateway.sock')
+    const gateway = createServer((incoming, outgoing) => {
+      const headers = { ...incoming.headers, authorization: `Bearer ${model.apiKey}` }
+      const upstream = request(model.url + incoming.url, { method: 'POST', headers }, (answer) =>
+        pipeline(answer, outgoing.writeHead(answer.statusCode, answer.headers), () => {}),
+      )
+      incoming.pipe(upstream).on('error', () => outgoing.destroy())
+      outgoing.on('close', () => upstream.destroy())
+    })
+    await once(gateway.listen(gatewaySocket), 'listening')
+
+    const agents = []
+    await use(async ({ tools = [], spec = {}, files = {}, ...session } = {}) => {
+      const slotDir = fs.mkdtempSync(join(root, 'slot-'))
+      const agent = await startAgent(
+        { slotDir, objectsDir: slotDir, mounts: [], gatewaySocket, ...spec },
+        tools,
+      )
+      agents.push(agent)
+      const worktree = join(slotDir, 'repo')
+      fs.mkdirSync(worktree)
+      for (const [name, text] of Object.entries(files)) fs.writeFileSync(join(worktree, name), text)
+      const seen = []
+      const driver = { ...agent, worktree, seen, ...drive(agent, seen) }
+      if (!session.closed) await agent.open({ ...SESSION, ...session })
+      return driver
+    })
+    await Promise.all(agents.map((agent) => agent.close()))
+    gateway.close()
+    await removeSlot(root)
+  },
+})
+
+function drive(agent, seen) {
+  let sent = 0
+  async function until(type, matches = (_event) => true) {
+    for await (const event of agent.events) {
+      seen.push(event)
+      if (event.type === type && matches(event)) return event
+    }
+    throw new Error(`No ${type} in ${JSON.stringify(seen)}`)
+  }
+  return {
+    until,
+    untilIdle: () => until('idle', (event) => event.sent === sent),
+    all: (type) => seen.filter((event) => event.type === type),
+    tell: (text, from = 'person') => {
+      sent++
+      agent.send({ id: text, text, from })
+    },
+  }
+}
+
+const submit = (run) =>
+  defineTool({
+    name: 'submit',
+    description: 'Hand in the work.',
+    parameters: z.object({ title: z.string().min(1) }),
+    run,
+  })
+
+/** A command that ignores SIGTERM and never ends, and a way to see it from outside. */
+function stubbornCommand() {
+  const name = randomUUID()
+  return {
+    command: `trap '' TERM; exec -a ${name} sleep 600`,
+    isRunning: async () => {
+      const processes = fs.globSync('/proc/[0-9]*/cmdline')
+      return !(await execa('grep', ['-qs', `^${name}`, ...processes], { reject: false })).failed
+    },
+  }
+}
+
+describe('a turn', () => {
+  test('works in the worktree with its tools, instructions and AGENTS.md', async ({
+    model,
+    start,
+  }) => {
+    model.agent = play(
+      call('edit', { file_path: 'a.txt', old_string: 'old', new_string: 'new' }),
+      call('bash', {
+        command: 'cat a.txt >/dev/stderr; true & wait; echo " $NPM_TOKEN$DEEPSEEK_API_KEY"; exit 2',
+      }),
+      say('Changed it.'),
+    )
+    const agent = await start({
+      files: { 'a.txt': 'old', 'AGENTS.md': 'Indent with tabs.' },
+      spec: { env: { NPM_TOKEN: 'unused', NODE_OPTIONS: '--require=/missing' } },
+      instructions: 'Keep {{ braces }} and $& as they are.',
+    })
+    agent.tell('Change it')
+    await agent.untilIdle()
+
+    const [first, , last] = model.requests
+    expect(first.body).toMatchObject({ model: SESSION.model, reasoning_effort: 'low' })
+    expect(first.messages[0].content).toMatch(/^You are Remit.*Keep {{ braces }} and \$& as/s)
+    expect(first.text).toContain('Indent with tabs.')
+    expect(JSON.stringify([first.messages[0], first.body.tools]).length).toBeLessThan(5500)
+    expect(last.lastToolResults).toEqual(['new unused\n[exit code: 2]'])
+    expect(agent.seen.map(({ type }) => type).join(' ')).toBe(
+      'read step tool-call tool-result step tool-call tool-result step turn-ended idle',
+    )
+    expect(agent.all('turn-ended')).toMatchObject([
+      { reason: { kind: 'completed' }, finalText: 'Changed it.' },
+    ])
+  })
+
+  test('reaches the egress proxy from its commands', async ({ model, start }) => {
+    const egressSocket = join(tmpdir(), `remit-${randomUUID()}.sock`)
+    await using proxy = createServer(({ url }, response) => response.end(`proxied ${url}`))
+    await once(proxy.listen(egressSocket), 'listening')
+    const get = `http.get("http://registry.invalid/a", (r) => r.pipe(process.stdout))`
+    model.agent = play(call('bash', { command: `node -e '${get}'` }))
+    const agent = await start({ spec: { egressSocket } })
+    agent.tell('Install')
+    expect((await agent.until('tool-result')).text).toContain('proxied http://registry.invalid/a')
+  })
+
+  test('is woken by the end of a slow command, and is not idle before', async ({
+    model,
+    start,
+  }) => {
+    model.agent = play(
+      call('bash', { command: 'echo begun; until [ -e go ]; do sleep 0.05; done; echo ended' }),
+      say('Waiting.'),
+      call('job_output', { job_id: 'bash-1' }),
+    )
+    const agent = await start()
+    agent.tell('Run it')
+    await agent.until('turn-ended')
+    await agent.snapshot()
+    fs.writeFileSync(join(agent.worktree, 'go'), '')
+    await agent.untilIdle()
+
+    expect(agent.all('turn-ended')).toHaveLength(2)
+    expect(model.requests.at(-1).toolResults).toEqual([
+      'begun\n[still running as job bash-1]',
+      expect.stringMatching(/^ended\n.*exit code: 0/),
+    ])
+  })
+
+  test('compacts a history that nears the context window', async ({ model, start }) => {
+    const isCompaction = ({ headers }) => 'x-deepseek-harness-compact' in headers
+    model.agent = (asked) => say(isCompaction(asked) ? 'The summary.' : 'Noted.')
+    const agent = await start()
+    for (const id of ['1', '2', '3', '4', '5']) {
+      agent.send({ id, text: 'word '.repeat(22_000), from: 'person' })
+      await agent.until('idle', ({ sent }) => sent === Number(id))
+    }
+    expect(model.requests.at(-1).text).toContain('The summary.')
+    expect((await agent.snapshot()).read).toEqual(['1', '2', '3', '4', '5'])
+  })
+})
+
+describe('a message', () => {
+  test('sent during the final answer gets a further step', async ({ model, start }) => {
+    const agent = await start()
+    model.agent = play(async () => {
+      agent.tell('Also the docs')
+      agent.tell('Also the docs')
+      agent.tell('CI is red', 'remit')
+      expect((await agent.snapshot()).read).toEqual(['Fix it'])
+      return say('Fixed.')
+    }, say('Docs too.'))
+    agent.tell('Fix it')
+    await agent.untilIdle()
+
+    expect(model.requests[1].userTexts).toEqual(['Fix it', 'Also the docs', 'CI is red'])
+    expect(agent.all('turn-ended')).toMatchObject([{ finalText: 'Fixed.\n\nDocs too.' }])
+    const { log } = await agent.snapshot()
+    const events = log
+      .toString()
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line))
+    expect(
+      events.filter(({ type }) => type === 'user/message').map(({ data }) => data.source),
+    ).toEqual([{ kind: 'user' }, { kind: 'user' }, { kind: 'plugin', plugin: 'remit' }])
+  })
+
+  test('sent during a tool that ends the turn gets a further step', async ({ model, start }) => {
+    model.agent = play(call('submit', { title: 'One' }), call('submit', { title: 'Two' }))
+    const tool = submit(async ({ title }) => {
+      if (title === 'One') agent.tell('One more thing')
+      return { text: 'Submitted.', endsTurn: true }
+    })
+    const agent = await start({ tools: [tool] })
+    agent.tell('Fix it')
+    await agent.untilIdle()
+    expect(model.requests.map(({ userTexts }) => userTexts.at(-1))).toEqual([
+      'Fix it',
+      'One more thing',
+    ])
+  })
+
+  test('sent during a step that fails is not stranded', async ({ model, start }) => {
+    const agent = await start()
+    model.agent = async ({ userTexts }) => {
+      if (userTexts.length > 1) return say('Here.')
+      agent.tell('Still there?')
+      await agent.snapshot()
+      return fail(400)
+    }
+    agent.tell('Fix it')
+    await agent.untilIdle()
+    expect(agent.all('turn-ended').map(({ reason }) => reason.kind)).toEqual(['error', 'completed'])
+  })
+})
+
+test('a host tool gets only valid arguments, and its errors stay on the host', async ({
+  model,
+  start,
+}) => {
+  model.agent = play(call('submit', { title: '' }), call('submit', { title: 'Fix' }))
+  const error = new Error('dummy-secret')
+  const agent = await start({ tools: [submit(() => Promise.reject(error))] })
+  agent.tell('Fix it')
+  await agent.untilIdle()
+
+  expect(agent.all('tool-result')).toMatchObject([
+    { isError: true, text: expect.stringContaining('title') },
+    { isError: true, text: expect.stringContaining('submit failed') },
+  ])
+  expect(agent.all('tool-failed')).toEqual([{ type: 'tool-failed', name: 'submit', error }])
+  expect(model.requests.at(-1).text).not.toContain('dummy-secret')
+})
+
+describe('a session', () => {
+  test('resumes in another slot from mid-turn, and reads each message once', async ({
+    model,
+    start,
+  }) => {
+    model.agent = play(call('bash', { command: 'echo 历史' }), call('submit', { title: 'Fix' }))
+    const first = await start({ tools: [submit(() => new Promise(() => {}))] })
+    first.tell('Fix it')
+    await first.until('tool-call', ({ name }) => name === 'submit')
+    first.tell('Unread')
+    const { log, read } = await first.snapshot()
+    await first.close()
+    expect(read).toEqual(['Fix it'])
+
+    const second = await start({ log, effort: 'high', instructions: 'A wider Mandate.' })
+    second.tell('Fix it')
+    await second.untilIdle()
+    expect(model.requests).toHaveLength(2)
+    second.tell('Unread')
+    await second.untilIdle()
+
+    const resumed = model.requests.at(-1)
+    expect(resumed.userTexts).toEqual(['Fix it', 'Unread'])
+    expect(resumed.toolResults[0]).toContain('历史')
+    expect(resumed.text).toContain('A wider Mandate.')
+    expect(resumed.body.reasoning_effort).toBe('high')
+    expect((await second.snapshot()).read).toEqual(['Fix it', 'Unread'])
+  })
+
+  test('ends its turn at a 402, and goes on later', async ({ model, start }) => {
+    model.agent = () => fail(402, 'The budget is spent.')
+    const first = await start()
+    first.tell('Fix it')
+    await first.untilIdle()
+    expect(first.all('turn-ended')).toMatchObject([{ reason: { kind: 'error', status: 402 } }])
+    expect(model.requests).toHaveLength(1)
+
+    model.agent = ({ userTexts }) => say(userTexts.join(', '))
+    const second = await start(await first.snapshot())
+    second.tell('Continue')
+    expect((await second.until('turn-ended')).finalText).toBe('Fix it, Continue')
+  })
+
+  test('can start afresh when its log is unreadable', async ({ model, start }) => {
+    model.agent = play(say('Hello.'))
+    const agent = await start({ closed: true })
+    await expect(agent.open({ ...SESSION, log: Buffer.from('torn\n') })).rejects.toThrow(
+      '"open" failed',
+    )
+    await agent.open(SESSION)
+    agent.tell('Hi')
+    expect((await agent.until('turn-ended')).finalText).toBe('Hello.')
+  })
+})
+
+describe('cancel', () => {
+  test('hangs up on the model, and a dropped message can be sent again', async ({
+    model,
+    start,
+  }) => {
+    model.agent = stall
+    const agent = await start()
+    agent.tell('Fix it')
+    await expect.poll(() => model.requests).toHaveLength(1)
+    agent.tell('Dropped')
+    await agent.cancel('stopped')
+    await agent.untilIdle()
+    await expect.poll(() => model.requests[0].aborted).toBe(true)
+    expect((await agent.snapshot()).read).toEqual(['Fix it'])
+
+    model.agent = ({ userTexts }) => say(userTexts.join(', '))
+    agent.tell('Dropped')
+    expect((await agent.until('turn-ended')).finalText).toBe('Fix it, Dropped')
+  })
+
+  test('does not wait for a host tool', async ({ model, start }) => {
+    model.agent = play(call('submit', { title: 'Fix' }))
+    const called = Promise.withResolvers()
+    const tool = submit((_args, _callId, signal) => new Promise(() => called.resolve(signal)))
+    const agent = await start({ tools: [tool] })
+    agent.tell('Fix it')
+    const signal = await called.promise
+    await agent.cancel('stopped')
+    expect(signal.aborted).toBe(true)
+    expect((await agent.until('turn-ended')).reason).toEqual({ kind: 'aborted' })
+  })
+
+  test('ends the running command and background jobs, and wakes nothing', async ({
+    model,
+    start,
+  }) => {
+    const [job, running] = [stubbornCommand(), stubbornCommand()]
+    model.agent = play([job, running].map(({ command }) => call('bash', { command })))
+    const agent = await start()
+    agent.tell('Run them')
+    await expect.poll(running.isRunning, { interval: 200 }).toBe(true)
+    expect(await job.isRunning()).toBe(true)
+
+    await agent.cancel('stopped')
+    expect([await job.isRunning(), await running.isRunning()]).toEqual([false, false])
+    await agent.untilIdle()
+    expect(model.requests).toHaveLength(2)
+  })
+})
+
+test('close ends even a process that detached itself', async ({ model, start }) => {
+  const daemon = stubbornCommand()
+  model.agent = play(call('bash', { command: `setsid bash -c "${daemon.command}" &>/dev/null &` }))
+  const agent = await start()
+  agent.tell('Start it')
+  await agent.untilIdle()
+  await expect.poll(daemon.isRunning).toBe(true)
+
+  await agent.close()
+  await expect.poll(daemon.isRunning).toBe(false)
+  expect((await agent.until('exited')).detail).toContain('closed')
+  await expect(agent.snapshot()).rejects.toThrow('closed')
+})
+
+test('an agent that dies says so', async ({ model, start }) => {
+  model.agent = play(call('bash', { command: 'kill -KILL $PPID' }))
+  const agent = await start()
+  agent.tell('Crash')
+  expect((await agent.until('exited')).detail).toContain('code 137')
+  await agent.cancel('stopped')
+})
