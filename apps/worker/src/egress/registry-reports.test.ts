@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest'
+import { readGo, readNpm, readPip, readPnpm, readYarn } from './registry-reports.ts'
+
+test('npm: overridden lines are skipped, and a redacted path is not passed on', () => {
+  const output = [
+    '; registry = "https://old.test/" ; overridden by user',
+    'registry = "https://ci:***@mirror.test/npm/"',
+    '@acme:registry = "https://acme.test/***/"',
+    'init-author-url = "https://other.test"',
+  ].join('\n')
+  expect(readNpm(output)).toEqual({
+    origins: ['https://mirror.test', 'https://acme.test'],
+    env: { npm_config_registry: 'https://mirror.test/npm/' },
+  })
+})
+
+test('pnpm and Yarn lose their logins', () => {
+  const url = 'https://ci:secret@mirror.test/npm?token=secret'
+  expect(readPnpm(JSON.stringify({ registry: url, '//mirror.test/:_auth': 'secret' })).env).toEqual(
+    {
+      npm_config_registry: 'https://mirror.test/npm',
+      pnpm_config_registry: 'https://mirror.test/npm',
+    },
+  )
+  expect(readYarn('YARN_REGISTRY')(url).env).toEqual({ YARN_REGISTRY: 'https://mirror.test/npm' })
+  expect(readYarn('YARN_REGISTRY')('undefined')).toEqual({ origins: [], env: {} })
+})
+
+test('pip: indexes on disk are dropped, and the download host is allowed', () => {
+  const report = {
+    index: 'https://index.test/simple',
+    extraIndexes: ['file:///wheels', 'http://ci:secret@extra.test:81/simple'],
+    downloads: ['https://files.test'],
+    trustedHosts: ['extra.test'],
+  }
+  expect(readPip(JSON.stringify(report))).toEqual({
+    origins: ['https://index.test', 'http://extra.test:81', 'https://files.test'],
+    env: {
+      PIP_INDEX_URL: 'https://index.test/simple',
+      PIP_EXTRA_INDEX_URL: 'http://extra.test:81/simple',
+      PIP_TRUSTED_HOST: 'extra.test',
+    },
+  })
+})
+
+test('Go: each proxy and the checksum database are allowed', () => {
+  const GOPROXY = 'https://ci:secret@a.test/go|b.test,direct'
+  expect(readGo(JSON.stringify({ GOPROXY, GOSUMDB: 'sum.test+key', GONOSUMDB: '' }))).toEqual({
+    origins: ['https://a.test', 'https://b.test', 'https://sum.test'],
+    env: { GOPROXY: 'https://a.test/go|https://b.test/,direct', GOSUMDB: 'sum.test+key' },
+  })
+  expect(readGo('{"GOPROXY":"off","GOSUMDB":"off","GONOSUMDB":""}').origins).toEqual([])
+})

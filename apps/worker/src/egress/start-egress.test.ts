@@ -1,0 +1,177 @@
+import { once } from 'node:events'
+import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
+import { createServer, request } from 'node:http'
+import { connect } from 'node:net'
+import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
+import { execa } from 'execa'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { forward } from '../sandbox/inside/forward.ts'
+import { discoverRegistries } from './discover-registries.ts'
+import { startEgress } from './start-egress.ts'
+
+async function makeDir() {
+  const dir = await mkdtemp('/tmp/remit-egress-')
+  onTestFinished(() => rm(dir, { recursive: true }))
+  return dir
+}
+
+async function serve(handler) {
+  const server = createServer(handler)
+  let connections = 0
+  server.on('connection', () => connections++)
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void server.close())
+  return { server, host: `127.0.0.1:${server.address().port}`, connections: () => connections }
+}
+
+async function echo(incoming, response) {
+  const { method, url, headers } = incoming
+  response.end(JSON.stringify({ method, url, headers, body: await text(incoming) }))
+}
+
+async function startProxy({ origins = [], hosts = [] }) {
+  const socketPath = join(await makeDir(), 'egress.sock')
+  const blocked = []
+  const onBlocked = (host) => blocked.push(host)
+  const { close } = await startEgress({ socketPath, registries: { origins }, hosts, onBlocked })
+  onTestFinished(close)
+  return {
+    socketPath,
+    blocked,
+    close,
+    async send(path, { body, ...options } = {}) {
+      const [response] = await once(request({ socketPath, path, ...options }).end(body), 'response')
+      return { status: response.statusCode, body: await text(response) }
+    },
+    tunnel(host, payload = '') {
+      const socket = connect(socketPath)
+      socket.write(`CONNECT ${host} HTTP/1.1\r\nHost: ${host}\r\n\r\n${payload}`)
+      return socket
+    },
+  }
+}
+
+test('relays a request under the host of its URL, without proxy headers', async () => {
+  const { host } = await serve(echo)
+  const proxy = await startProxy({ hosts: [host] })
+
+  const { body } = await proxy.send(`http://${host}/a%2fb?c=1`, {
+    method: 'POST',
+    headers: { host: 'other.test', 'proxy-authorization': 'Basic x' },
+    body: 'hello',
+  })
+
+  const seen = JSON.parse(body)
+  expect(seen).toMatchObject({
+    method: 'POST',
+    url: '/a%2fb?c=1',
+    body: 'hello',
+    headers: { host },
+  })
+  expect(seen.headers).not.toHaveProperty('proxy-authorization')
+})
+
+test('tunnels to a registry, with the bytes sent ahead of the answer', async () => {
+  const { host } = await serve(echo)
+  const proxy = await startProxy({ origins: [`https://${host}`] })
+
+  const socket = proxy.tunnel(host, 'GET /inside HTTP/1.0\r\n\r\n')
+
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 200 Connection.*"url":"\/inside"/s)
+})
+
+test('refuses another port of an allowed host, naming it and never connecting', async () => {
+  const [allowed, other] = [await serve(echo), await serve(echo)]
+  const proxy = await startProxy({ hosts: [allowed.host] })
+
+  expect(await proxy.send(`http://${other.host}/`)).toEqual({
+    status: 403,
+    body: expect.stringContaining(other.host),
+  })
+  expect(await text(proxy.tunnel(other.host))).toMatch(
+    new RegExp(`^HTTP/1.1 403.*${other.host}`, 's'),
+  )
+  expect(proxy.blocked).toEqual([other.host, other.host])
+  expect(other.connections()).toBe(0)
+})
+
+test('answers 400 to what is not a proxy request, and 502 for a host that is down', async () => {
+  const { host, server } = await serve(echo)
+  const proxy = await startProxy({ hosts: [host] })
+  server.close()
+
+  expect((await proxy.send('/')).status).toBe(400)
+  expect((await proxy.send(`ftp://${host}/`)).status).toBe(400)
+  expect(await text(proxy.tunnel(`user@${host}`))).toMatch(/^HTTP\/1.1 400/)
+  expect((await proxy.send(`http://${host}/`)).status).toBe(502)
+  expect(await text(proxy.tunnel(host))).toMatch(/^HTTP\/1.1 502/)
+  expect(proxy.blocked).toEqual([])
+})
+
+test('a download that breaks off does not look complete', async () => {
+  const { host } = await serve((_, response) => response.write('half', () => response.destroy()))
+  const proxy = await startProxy({ hosts: [host] })
+
+  await expect(proxy.send(`http://${host}/`)).rejects.toThrow(/aborted|hang up/)
+})
+
+test('closing cuts both ends of an open tunnel', async () => {
+  const { host, server } = await serve(echo)
+  const proxy = await startProxy({ hosts: [host] })
+  const accepted = once(server, 'connection')
+  const client = proxy.tunnel(host)
+  await once(client, 'data')
+  const [upstream] = await accepted
+
+  await proxy.close()
+
+  await expect.poll(() => [client.destroyed, upstream.destroyed]).toEqual([true, true])
+})
+
+test("npm installs through it from the machine's own mirror, without the login", async () => {
+  const dir = await makeDir()
+  const project = join(dir, 'project')
+  await mkdir(project)
+  await mkdir(join(dir, 'package'))
+  const manifest = { name: '@acme/tiny', version: '1.0.0' }
+  await writeFile(join(dir, 'package/package.json'), JSON.stringify(manifest))
+  await writeFile(join(project, 'package.json'), '{}')
+  const tar = await execa('tar', ['cz', 'package'], {
+    cwd: dir,
+    encoding: 'buffer',
+    stripFinalNewline: false,
+  })
+  const mirror = await serve(({ url, headers }, response) => {
+    const dist = { tarball: `http://${headers.host}/acme/tiny.tgz` }
+    const packument = { name: manifest.name, versions: { '1.0.0': { ...manifest, dist } } }
+    if (!url.startsWith('/acme/')) response.writeHead(404).end()
+    else response.end(url.endsWith('.tgz') ? tar.stdout : JSON.stringify(packument))
+  })
+  const npmrc = `@acme:registry=http://ci:hunter2@${mirror.host}/acme/\n`
+  await writeFile(join(dir, 'npmrc'), npmrc)
+  vi.stubEnv('npm_config_userconfig', join(dir, 'npmrc'))
+  vi.stubEnv('npm_config_registry', `http://${mirror.host}/`)
+  onTestFinished(() => void vi.unstubAllEnvs())
+
+  const registries = await discoverRegistries()
+  expect(registries.origins).toContain(`http://${mirror.host}`)
+  expect(registries.env.npm_config_registry).toBe(`http://${mirror.host}/`)
+  expect(registries.env.REMIT_LOOPBACK_MIRRORS).toContain(mirror.host)
+  expect(JSON.stringify(registries)).not.toContain('hunter2')
+
+  const install = async (origins) => {
+    const { socketPath } = await startProxy({ origins })
+    const proxy = { HTTP_PROXY: await forward(socketPath) }
+    return execa('npm', ['install', '--no-audit', '--no-update-notifier', manifest.name], {
+      cwd: project,
+      extendEnv: false,
+      env: { PATH: process.env.PATH, HOME: dir, ...registries.env, ...proxy },
+    })
+  }
+  await expect(install([])).rejects.toThrow(/E403/)
+  await install([`http://${mirror.host}`])
+
+  const installed = await readFile(join(project, 'node_modules/@acme/tiny/package.json'), 'utf8')
+  expect(JSON.parse(installed)).toEqual(manifest)
+})

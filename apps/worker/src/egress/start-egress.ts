@@ -1,0 +1,118 @@
+import { once } from 'node:events'
+import { createServer, STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http'
+import { Socket } from 'node:net'
+import type { Duplex } from 'node:stream'
+import {
+  destinationOf,
+  makeAllowList,
+  nameDestination,
+  parseAuthority,
+  type Destination,
+} from './allow-list.ts'
+import { dial } from './dial.ts'
+import type { Registries } from './discover-registries.ts'
+import { relayRequest } from './relay-request.ts'
+
+/** One sandbox must not use up the worker's file descriptors. */
+const MAX_CONNECTIONS = 256
+
+const MALFORMED = { status: 400, text: 'Send CONNECT host:port, or an absolute http:// URL.\n' }
+
+export interface EgressOptions {
+  /** At most 107 bytes long, and not there yet. */
+  socketPath: string
+  registries: Pick<Registries, 'origins'>
+  /** Named by the operator: `host` or `*.domain`, on ports 80 and 443 unless `:port` follows. */
+  hosts: readonly string[]
+  /** Called for each refusal, with the host as `hosts` would name it. Must not throw. */
+  onBlocked: (host: string) => void
+}
+
+export interface Egress {
+  /** Also cuts the connections in progress. */
+  close: () => Promise<void>
+}
+
+interface Refusal {
+  status: number
+  text: string
+}
+
+/** Serves the HTTP proxy that is a sandbox's only way to the network. */
+export async function startEgress(options: EgressOptions): Promise<Egress> {
+  const allowList = makeAllowList(options.registries.origins, options.hosts)
+
+  /** The connection lasts no longer than `client`. */
+  async function reach(to: Destination, client: Duplex | ServerResponse) {
+    const host = nameDestination(to)
+    const gone = new AbortController()
+    client.once('close', () => gone.abort())
+    const result = await dial(to, allowList, gone.signal).catch((error: unknown): Refusal => ({
+      status: 502,
+      text: `Remit could not reach ${host}: ${String(error)}\n`,
+    }))
+    if (result !== 'blocked') return result
+    options.onBlocked(host)
+    return {
+      status: 403,
+      text: `Remit blocked ${host}. An operator can add it to the repository's hosts in the Policy.\n`,
+    }
+  }
+
+  async function serveRequest(request: IncomingMessage, response: ServerResponse) {
+    const url = URL.parse(request.url ?? '')
+    if (url?.protocol !== 'http:') return refuseRequest(response, MALFORMED)
+    const upstream = await reach(destinationOf(url), response)
+    if (!(upstream instanceof Socket)) return refuseRequest(response, upstream)
+    relayRequest(url, upstream, request, response)
+  }
+
+  async function serveTunnel(request: IncomingMessage, client: Duplex, head: Buffer) {
+    client.on('error', () => client.destroy())
+    const { hostname, port } = parseAuthority(request.url ?? '') ?? {}
+    if (!hostname || !port) return refuseTunnel(client, MALFORMED)
+    const upstream = await reach({ hostname, port }, client)
+    if (!(upstream instanceof Socket)) return refuseTunnel(client, upstream)
+    client.write('HTTP/1.1 200 Connection Established\r\n\r\n')
+    upstream.write(head)
+    upstream.on('error', () => client.destroy())
+    client.pipe(upstream).pipe(client)
+  }
+
+  const clients = new Set<Socket>()
+  const server = createServer()
+    .on('request', (request, response) => {
+      serveRequest(request, response).catch(() => response.destroy())
+    })
+    .on('connect', (request, client, head) => {
+      serveTunnel(request, client, head).catch(() => client.destroy())
+    })
+    .on('connection', (client) => {
+      clients.add(client)
+      client.once('close', () => clients.delete(client))
+    })
+  server.maxConnections = MAX_CONNECTIONS
+  await once(server.listen(options.socketPath), 'listening')
+
+  return {
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve))
+      for (const client of clients) client.destroy()
+      await closed
+    },
+  }
+}
+
+function refuseRequest(response: ServerResponse, { status, text }: Refusal): void {
+  response.writeHead(status, { 'content-type': 'text/plain' }).end(text)
+}
+
+function refuseTunnel(client: Duplex, { status, text }: Refusal): void {
+  const head = [
+    `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
+    'Content-Type: text/plain',
+    `Content-Length: ${Buffer.byteLength(text)}`,
+    'Connection: close',
+  ]
+  client.resume().end(`${head.join('\r\n')}\r\n\r\n${text}`)
+}
