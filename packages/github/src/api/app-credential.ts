@@ -104,10 +104,9 @@ export function appCredential(apiUrl: string, appId: string, privateKey: string)
       return answer
     },
 
-    async gitToken(repository) {
-      const repositories = repository.split('/').slice(1)
+    async gitToken(repository, repositoryId) {
       const { token } = await tokenFor(repository, (installation) =>
-        mint(installation, { repositories }),
+        mint(installation, { repository_ids: [BigInt(repositoryId)] }),
       )
       return token
     },

@@ -71,7 +71,7 @@ export function connect(
       fetch: (url: string, init: RequestInit) =>
         fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) }),
     },
-    retry: { doNotRetry: Array.from({ length: 100 }, (_, index) => 400 + index) },
+    retry: { retries: 1, doNotRetry: Array.from({ length: 100 }, (_, index) => 400 + index) },
     throttle: {
       onRateLimit: pause,
       onSecondaryRateLimit: pause,
@@ -86,11 +86,8 @@ export function connect(
     if (paused()) throw limited()
     try {
       // A write that failed may have happened all the same, so only a read is repeated here.
-      const retries = route.startsWith('GET ') ? 1 : 0
-      const { data, headers } = await octokit.request(route, {
-        ...parameters,
-        request: { retries },
-      })
+      const request = route.startsWith('GET ') ? {} : { retries: 0 }
+      const { data, headers } = await octokit.request(route, { ...parameters, request })
       const lastPage = headers.link?.match(/[?&]page=(\d+)[^>]*>; rel="last"/)?.[1]
       return { data, lastPage: lastPage ? Number(lastPage) : null }
     } catch (error) {

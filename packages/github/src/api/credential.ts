@@ -12,7 +12,8 @@ export interface Credential {
   identity(): Promise<Identity>
   /** Sends a request with the right to this repository, and fills in `{owner}` and `{repo}`. */
   request(repository: string, route: string, parameters?: Parameters): Promise<Answer>
-  gitToken(repository: string): Promise<string>
+  /** An App's is new, and opens this repository alone. */
+  gitToken(repository: string, repositoryId: string): Promise<string>
 }
 
 /** Adds `owner` and `repo` to a request's parameters, if its route has a place for them. */

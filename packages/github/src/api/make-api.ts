@@ -37,7 +37,7 @@ export function makeApi({ apiUrl = DEFAULT_API_URL, auth }: GitHubSettings): Api
   const api: Api = {
     identity: async () => credential().identity(),
     request: async (...call) => credential().request(...call),
-    gitToken: async (name) => credential().gitToken(name),
+    gitToken: async (...call) => credential().gitToken(...call),
     knownRepository: (name) =>
       repositories.get(name, async () =>
         details.parse((await api.request(name, 'GET /repos/{owner}/{repo}')).data),

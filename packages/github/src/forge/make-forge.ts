@@ -25,10 +25,8 @@ export function makeForge(api: Api): Forge {
     },
 
     async remote(name) {
-      const [{ clone_url }, token] = await Promise.all([
-        api.knownRepository(name),
-        api.gitToken(name),
-      ])
+      const { id, clone_url } = await api.knownRepository(name)
+      const token = await api.gitToken(name, id)
       const basic = Buffer.from(`x-access-token:${token}`).toString('base64')
       return {
         url: clone_url,

@@ -1,0 +1,117 @@
+import { parsePolicy } from '@remit/core'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { AUTH_KINDS, envelope, policy, setUp } from '../../test/set-up.ts'
+
+describe.each(AUTH_KINDS)('by %s', (kind) => {
+  test('write permission authorises, and nothing less does', async () => {
+    const { source, shop, issue, triggerOf } = await setUp(kind)
+    const standings = {}
+    for (const role of ['admin', 'maintain', 'write', 'triage', 'read', 'none']) {
+      shop.setPermission(`a-${role}`, role)
+      await issue.comment(`a-${role}`, '@remit go')
+      standings[role] = (await source.read(await triggerOf(), policy)).standing
+    }
+    expect(standings).toEqual({
+      admin: 'authorised',
+      maintain: 'authorised',
+      write: 'authorised',
+      triage: 'stranger',
+      read: 'stranger',
+      none: 'stranger',
+    })
+  })
+
+  test('Remit knows its own comments from those of people and other bots', async () => {
+    const { source, shop, issue, triggerOf } = await setUp(kind)
+    const standing = async () => (await source.read(await triggerOf(), policy)).standing
+    const { place } = await triggerOf()
+    await source.send(
+      envelope(place, { type: 'answer', text: 'mention @remit to retry', spent: null }),
+      policy,
+    )
+    expect(await standing()).toBe('self')
+
+    await issue.comment('ada', issue.comments[0].body)
+    expect(await standing()).toBe('authorised')
+    await issue.comment('echo[bot]', issue.comments[0].body)
+    expect(await standing()).toBe('bot')
+    shop.setPermission('remit', 'write')
+    await issue.comment('remit', `> ${issue.comments[0].body.replaceAll('\n', '\n> ')}`)
+    expect(await standing()).toBe('authorised')
+  })
+
+  test('an issue is read with its title, under the name that the Policy gives', async () => {
+    const { source, mention, triggerOf } = await setUp(kind)
+    const trigger = await triggerOf()
+    expect(await mention(policy)).toBe('@remit')
+    expect(await source.read(trigger, policy)).toEqual({
+      repositories: ['acme/shop'],
+      standing: 'authorised',
+      addressee: 'remit',
+      text: 'Login fails\n\n@remit fix it',
+      ownWords: 'Login fails\n\nfix it',
+    })
+    const renamed = parsePolicy('{ repositories: { acme/shop: {} }, github: { mention: robo } }')
+    expect(await mention(renamed)).toBe('@robo')
+    expect((await source.read(trigger, renamed)).addressee).toBe('other')
+  })
+})
+
+test('a permission is remembered for a minute and a refusal for seconds, but not by isAuthorised', async () => {
+  const { source, shop, triggerOf, requestsTo } = await setUp('token')
+  vi.useFakeTimers({ toFake: ['Date'] })
+  onTestFinished(() => vi.useRealTimers())
+  const trigger = await triggerOf()
+  const standing = async () => (await source.read(trigger, policy)).standing
+
+  await Promise.all([standing(), standing(), standing()])
+  expect(requestsTo('/permission')).toHaveLength(1)
+  shop.setPermission('ada', 'read')
+  vi.advanceTimersByTime(59_000)
+  expect(await standing()).toBe('authorised')
+  vi.advanceTimersByTime(1000)
+  expect(await standing()).toBe('stranger')
+
+  shop.setPermission('ada', 'write')
+  vi.advanceTimersByTime(5000)
+  expect(await standing()).toBe('authorised')
+  shop.setPermission('ada', 'read')
+  expect(await source.isAuthorised(trigger.sender, trigger.place, policy)).toBe(false)
+})
+
+test("whoever takes over a writer's login does not lend it to its former owner", async () => {
+  const { source, triggerOf } = await setUp()
+  const { sender, place } = await triggerOf()
+  expect(await source.isAuthorised(sender, place, policy)).toBe(true)
+  expect(await source.isAuthorised({ ...sender, id: '7' }, place, policy)).toBe(false)
+})
+
+test('a repository that the token cannot see is an error, not a refusal', async () => {
+  const { github, source, triggerOf } = await setUp('token')
+  github.fail('GET /repos/{owner}/{repo}/collaborators/{username}/permission', { status: 404 })
+  github.fail('GET /repos/{owner}/{repo}', { status: 404 })
+  await expect(source.read(await triggerOf(), policy)).rejects.toThrow('REMIT_GITHUB_TOKEN')
+})
+
+test('facts and unserved repositories cost no request', async () => {
+  const { github, source, issue, triggerOf } = await setUp()
+  const nothing = parsePolicy('')
+  const trigger = await triggerOf()
+  expect((await source.read(trigger, nothing)).repositories).toEqual([])
+  expect(await source.isAuthorised(trigger.sender, trigger.place, nothing)).toBe(false)
+  await issue.close('ada')
+  expect((await source.read(await triggerOf(), policy)).repositories).toEqual(['acme/shop'])
+  expect(github.requests).toEqual([])
+})
+
+test('an inline comment is read with its file, line and hunk', async () => {
+  const { source, openPullRequest, triggerOf } = await setUp()
+  const pull = await openPullRequest()
+  const comments = [{ path: 'a.txt', line: 2, body: '@remit[bot] why?<!-- HIDDEN -->' }]
+  const review = await pull.review('ada', { event: 'COMMENT', comments })
+  const reading = await source.read(await triggerOf(review.comments[0].delivery), policy)
+  expect(reading.text).toMatch(
+    /^On `a.txt`, line 2:\n\n```\n@@[^]*\+two\n```\n\n@remit\[bot\] why\?$/,
+  )
+  expect(reading).toMatchObject({ addressee: 'remit', ownWords: 'why?' })
+})
