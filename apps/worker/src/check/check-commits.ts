@@ -37,14 +37,14 @@ export async function checkCommits(
   return withoutSecrets(violations, secrets)
 }
 
-function changesOf({ differences, conflicts }: Commit): Change[] {
+function changesOf({ differences, decided }: Commit): Change[] {
   const changes = differences.flatMap(({ before, after, lines }) => {
     const entry = after ?? before
     if (!entry || entry.kind === 'directory') return []
     const isLink = [before, after].some((side) => side && side.kind !== 'file')
     return [{ path: entry.path, from: before?.path, isLink, lines }]
   })
-  return [...changes, ...conflicts.map((path) => ({ path, lines: 0 }))]
+  return [...changes, ...decided.map((path) => ({ path, lines: 0 }))]
 }
 
 /** Violations are shown to people, and a file's name may be the secret. */

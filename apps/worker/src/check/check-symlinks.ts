@@ -3,8 +3,16 @@ import type { Commit } from './read-commits.ts'
 import { readObjects } from './read-objects.ts'
 import type { Imported } from './with-import.ts'
 
-/** As many as Linux follows. */
+// Linux's own limits.
 const MAX_HOPS = 40
+const MAX_TARGET_CHARS = 4096
+
+/** How a checkout reads a path: Linux to the letter, macOS in any case, Windows with any slash. */
+const SPELLINGS = [
+  (path: string) => path,
+  (path: string) => path.normalize('NFC').toLowerCase(),
+  (path: string) => path.toLowerCase().replaceAll('\\', '/'),
+]
 
 /** A link that stays inside on its own can lead out through another, so all are followed. */
 export async function checkSymlinks(imported: Imported, commits: Commit[]): Promise<Violation[]> {
@@ -16,9 +24,13 @@ export async function checkSymlinks(imported: Imported, commits: Commit[]): Prom
     if (changed.length === 0) continue
 
     const links = await readLinks(imported, id)
-    for (const [path, target] of links) {
-      const { escapes, visited } = follow(path, target, links)
-      if (escapes && changed.some((link) => visited.has(link.toLowerCase()))) escaping.add(path)
+    for (const spell of SPELLINGS) {
+      const targets = new Map(links.map(([path, target]) => [spell(path), spell(target)]))
+      const changedLinks = new Set(changed.map(spell))
+      for (const [path, target] of links) {
+        const { escapes, visited } = follow(spell(path), spell(target), targets)
+        if (escapes && !visited.isDisjointFrom(changedLinks)) escaping.add(path)
+      }
     }
   }
   return [...escaping].map((path) => ({ kind: 'symlink', path }))
@@ -43,28 +55,25 @@ async function readLinks(imported: Imported, commit: string): Promise<Link[]> {
   return links.map(({ id, path }) => [path, read(id).toString().replace(/\0.*/s, '')])
 }
 
-/** Resolves as the most lenient checkout would: in any letter case, and with either slash. */
-function follow(path: string, target: string, links: Link[]) {
-  const visited = new Set([path.toLowerCase()])
-  const position = path.toLowerCase().split('/').slice(0, -1)
+function follow(path: string, target: string, targets: Map<string, string>) {
+  const visited = new Set([path])
+  const position = path.split('/').slice(0, -1)
   let hops = 0
 
   function staysInside(text: string): boolean {
-    if (++hops > MAX_HOPS || /^(?:[/\\]|[a-z]:)/i.test(text)) return false
-    return text
-      .toLowerCase()
-      .split(/[/\\]/)
-      .every((segment) => {
-        if (segment === '' || segment === '.') return true
-        if (segment === '..') return position.pop() !== undefined
-        if (/^(?:\.git[. ]*|git~1)$/.test(segment)) return false
-        const next = [...position, segment].join('/')
-        visited.add(next)
-        const [link, twin] = links.filter(([name]) => name.toLowerCase() === next)
-        if (link) return !twin && staysInside(link[1])
-        position.push(segment)
-        return true
-      })
+    if (++hops > MAX_HOPS || text.length > MAX_TARGET_CHARS) return false
+    if (/^(?:\/|[a-z]:)/.test(text)) return false
+    return text.split('/').every((segment) => {
+      if (segment === '' || segment === '.') return true
+      if (segment === '..') return position.pop() !== undefined
+      if (/^(?:\.git[. ]*|git~1)$/.test(segment)) return false
+      const next = [...position, segment].join('/')
+      visited.add(next)
+      const onward = targets.get(next)
+      if (onward !== undefined) return staysInside(onward)
+      position.push(segment)
+      return true
+    })
   }
 
   return { escapes: !staysInside(target), visited }

@@ -23,8 +23,8 @@ export interface Commit {
   id: string
   /** From its parent, or for a merge from the automatic result. */
   differences: Difference[]
-  /** Paths that a merge had to decide on, even if it kept what git left there. */
-  conflicts: string[]
+  /** Paths that a merge answers for even where it equals the automatic result. */
+  decided: string[]
 }
 
 /** Every commit of the import that `published` lack, oldest first. */
@@ -40,29 +40,41 @@ export async function readCommits(imported: Imported, published: string[]): Prom
   const commits: Commit[] = []
   for (const line of lines.toReversed()) {
     const [id = '', ...parents] = line.split(' ')
-    const { base, conflicts } = await baseOf(imported, id, parents)
-    commits.push({ id, conflicts, differences: await readDifferences(imported, base, id) })
+    const { base, decided } = await baseOf(imported, id, parents)
+    commits.push({ id, decided, differences: await readDifferences(imported, base, id) })
   }
   return commits
 }
 
-async function baseOf({ git }: Imported, id: string, [first, second, third]: string[]) {
+async function baseOf({ inspect }: Imported, id: string, [first, second, third]: string[]) {
   if (!first) throw new MalformedError(`${id} does not descend from the repository's history.`)
   if (third) throw new MalformedError(`${id} has more than two parents. Merge one at a time.`)
-  if (!second) return { base: first, conflicts: [] }
+  if (!second) return { base: first, decided: [] }
 
   const options = ['-z', '--name-only', '--no-messages', '--allow-unrelated-histories']
-  const { stdout } = await git(['merge-tree', '--write-tree', ...options, first, second], {
+  const { stdout } = await inspect(['merge-tree', '--write-tree', ...options, first, second], {
     mayDecline: true,
   })
   const [tree = '', ...conflicts] = stdout.toString().split('\0').slice(0, -1)
-  return { base: commitId(tree), conflicts }
+  return { base: commitId(tree), decided: [...conflicts, ...(await carriedEdits(inspect, id))] }
 }
 
-async function readDifferences({ git }: Imported, base: string, id: string): Promise<Difference[]> {
+/** Git carries one side's edits along the other's rename, to a path that the first never named. */
+async function carriedEdits(inspect: Imported['inspect'], merge: string): Promise<string[]> {
+  const options = ['-c', '-r', '-z', '--name-status', '--no-renames', '--no-commit-id']
+  const { stdout } = await inspect(['diff-tree', ...options, merge, '--'])
+  const fields = stdout.toString().split('\0')
+  return fields.filter((_, index) => index % 2 === 1 && fields[index - 1]?.includes('A'))
+}
+
+async function readDifferences(
+  { inspect }: Imported,
+  base: string,
+  id: string,
+): Promise<Difference[]> {
   // `-t` lists directories too, since even an empty one has a name that is published.
   const options = ['-r', '-t', '-z', '-M', '--raw', '--numstat', '--ignore-submodules=none']
-  const { stdout } = await git(['diff-tree', ...options, base, id, '--'])
+  const { stdout } = await inspect(['diff-tree', ...options, base, id, '--'])
   // Latin-1 keeps apart names that are not UTF-8.
   const fields = stdout.toString('latin1').split('\0').slice(0, -1).values()
   const next = () => fields.next().value ?? ''

@@ -5,8 +5,8 @@ import { GitError, hostGit, type GitOptions, type GitResult } from '../mirror/ho
 import type { Mirror } from '../mirror/mirror.ts'
 import { MAX_BUNDLE_BYTES, parseBundle, type Work } from '../worktree/bundle.ts'
 
-/** A few bytes of delta can describe gigabytes. */
-const MAX_ALLOCATION = '256m'
+/** A few bytes of pack can describe gigabytes of content, or a billion paths. */
+const INSPECTION_LIMITS = { maxMemoryBytes: 1024 ** 3, maxOutputBytes: 8 * 1024 ** 2 }
 
 /** A failure of this machine says nothing about the commits. */
 const MACHINE_FAULT = /No space left on device|Disk quota exceeded|Input\/output error/
@@ -20,6 +20,8 @@ export interface Imported {
   commit: string
   /** Runs git where the commit and the mirror's objects are. */
   git: (args: string[], options?: GitOptions) => Promise<GitResult>
+  /** The same within limits, for a command that expands the commits. Throws `MalformedError`. */
+  inspect: Imported['git']
 }
 
 /** Lends a throwaway repository that holds the work. The mirror is only read. */
@@ -36,8 +38,14 @@ export async function withImport<T>(
     await ensureBareRepository(dir)
     await writeFile(join(dir, 'objects/info/alternates'), '../../../objects\n')
     const git: Imported['git'] = (args, options) => hostGit(dir, args, options)
-    await importPack(git, parts.pack, commit)
-    return await use({ commit, git })
+    const inspect: Imported['git'] = (args, options) =>
+      git(args, { ...options, ...INSPECTION_LIMITS }).catch((error: unknown) => {
+        const isRefusal = error instanceof GitError && !MACHINE_FAULT.test(error.message)
+        throw isRefusal ? new MalformedError(error.message) : error
+      })
+    const imported = { commit, git, inspect }
+    await importPack(imported, parts.pack)
+    return await use(imported)
   } finally {
     await rm(dir, { recursive: true, force: true })
   }
@@ -47,15 +55,9 @@ export async function withImport<T>(
  * `git fetch` would skip the object checks on a bundle. `--strict` also demands every object that
  * the pack refers to, and the mirror's history is whole, so the commit is connected.
  */
-async function importPack(git: Imported['git'], pack: Buffer, commit: string): Promise<void> {
-  const limit = `--max-input-size=${MAX_BUNDLE_BYTES}`
-  await git(['index-pack', '--stdin', '--fix-thin', '--strict', limit], {
-    input: pack,
-    env: { GIT_ALLOC_LIMIT: MAX_ALLOCATION },
-  }).catch((error: unknown) => {
-    const isRefusal = error instanceof GitError && !MACHINE_FAULT.test(error.message)
-    throw isRefusal ? new MalformedError(error.message) : error
-  })
+async function importPack({ git, inspect, commit }: Imported, pack: Buffer): Promise<void> {
+  const limits = [`--max-input-size=${MAX_BUNDLE_BYTES}`, '--threads=1']
+  await inspect(['index-pack', '--stdin', '--fix-thin', '--strict', ...limits], { input: pack })
   const { stdout } = await git(['cat-file', '--batch-check=%(objecttype)'], { input: commit })
   if (stdout.toString() !== 'commit\n') throw new MalformedError('The bundle lacks its commit.')
 }

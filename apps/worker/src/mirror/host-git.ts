@@ -34,11 +34,12 @@ export interface GitOptions {
   input?: Uint8Array | string
   /** For a command that uses the network. */
   remote?: Remote
-  env?: Record<string, string>
   signal?: AbortSignal
   /** Exit code 1 is an answer, not a failure. */
   mayDecline?: boolean
   timeoutSeconds?: number
+  maxOutputBytes?: number
+  maxMemoryBytes?: number
 }
 
 export interface GitResult {
@@ -52,18 +53,23 @@ export interface GitResult {
 export async function hostGit(
   gitDir: string,
   args: string[],
-  { input = '', remote, env, signal, mayDecline, timeoutSeconds }: GitOptions = {},
+  options: GitOptions = {},
 ): Promise<GitResult> {
+  const { input = '', remote, signal, mayDecline, timeoutSeconds, maxMemoryBytes } = options
   signal?.throwIfAborted()
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name))
-  const result = await execa('git', ['-c', 'core.hooksPath=/dev/null', ...args], {
+  const argv = ['-c', 'core.hooksPath=/dev/null', ...args]
+  const command: [string, string[]] = maxMemoryBytes
+    ? ['sh', ['-c', 'ulimit -d "$0"; exec git "$@"', String(maxMemoryBytes / 1024), ...argv]]
+    : ['git', argv]
+  const result = await execa(...command, {
     cwd: gitDir,
     extendEnv: false,
-    env: { ...Object.fromEntries(inherited), ...remote?.env, ...ENVIRONMENT, ...env, GIT_DIR: '.' },
+    env: { ...Object.fromEntries(inherited), ...remote?.env, ...ENVIRONMENT, GIT_DIR: '.' },
     input,
     encoding: 'buffer',
     stripFinalNewline: false,
-    maxBuffer: MAX_OUTPUT_BYTES,
+    maxBuffer: options.maxOutputBytes ?? MAX_OUTPUT_BYTES,
     timeout: 1000 * (timeoutSeconds ?? (remote ? NETWORK_TIMEOUT_SECONDS : LOCAL_TIMEOUT_SECONDS)),
     cancelSignal: signal,
     killDescendants: true,

@@ -16,7 +16,7 @@ const INIT = `
 mkdir -p ${WORKTREE}
 cd ${WORKTREE}
 [ -z "$(ls -A)" ] || fail '${WORKTREE} is not empty.'
-git init -q --template=
+GIT_DEFAULT_HASH=sha1 GIT_DEFAULT_REF_FORMAT=files git init -q --template=
 mkdir .git/info .git/hooks .git/logs
 echo ${MIRROR_OBJECTS} >.git/objects/info/alternates
 check_out() { git -c checkout.workers=2 read-tree -u --reset HEAD; }

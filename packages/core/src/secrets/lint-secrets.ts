@@ -14,9 +14,9 @@ async function load() {
   ])
   // It would keep timings of every file for as long as the process lives.
   secretLintProfiler.setEnabled(false)
-  // The one filter in the preset obeys `secretlint-disable` comments, which an agent can write.
+  // That rule obeys `secretlint-disable` comments, which an agent can write.
   const rules = preset.rules
-    .filter((rule) => rule.meta.type === 'scanner')
+    .filter((rule) => rule.meta.id !== '@secretlint/secretlint-rule-filter-comments')
     .map((rule) => ({ id: rule.meta.id, rule }))
   return { lintSource, rules }
 }

@@ -1,0 +1,110 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { checkScope } from './check-scope.ts'
+
+const open = {
+  write: true,
+  paths: [],
+  exclude: [],
+  protect: [],
+  approved: [],
+  maxFiles: 100,
+  maxLines: 100,
+}
+const kinds = (change, scope) =>
+  checkScope([{ lines: 1, ...change }], { ...open, ...scope }).map(({ kind }) => kind)
+
+test.each([
+  ['infra', 'infra/a/b.tf', true],
+  ['infra/', 'infra/a.tf', true],
+  ['/infra', 'infra/a.tf', true],
+  ['./infra', 'infra/a.tf', true],
+  ['infra', 'infrastructure/a.tf', false],
+  ['infra', 'src/infra/a.tf', false],
+  ['infra/**', 'INFRA/.hidden', true],
+  ['infra/**', 'infra', true],
+  ['infra/*', 'infra/a/b.tf', true],
+  ['.github/workflows/**', '.github', true],
+  ['.github/workflows/**', '.github/README.md', false],
+  ['**/CODEOWNERS', 'codeowners', true],
+  ['**/CODEOWNERS', 'a\nb/CODEOWNERS', true],
+  ['**/CODEOWNERS', 'docs', false],
+  ['**/*.pem', '.keys/\n.pem', true],
+  ['apps/*/infra', 'apps/README.md', false],
+  ['{infra,deploy}/prod', 'deploy', true],
+  ['{infra/prod,deploy}/**', 'infra/prod/a', true],
+  ['app/(shop)/[id]/**', 'app/(shop)/[id]/page.tsx', true],
+  ['caf\u00e9', 'cafe\u0301/menu', true],
+])('protecting %j covers %j: %s', (pattern, path, covered) => {
+  expect(kinds({ path }, { protect: [pattern] })).toEqual(covered ? ['protected'] : [])
+  expect(kinds({ path }, { exclude: [pattern] })).toEqual(covered ? ['excluded'] : [])
+})
+
+test.each([
+  [['docs'], 'docs/a/.b', true],
+  [['./docs/'], 'docs/a', true],
+  [['.'], 'a/b', true],
+  [['docs/**'], 'Docs/a', false],
+  [['docs/*'], 'docs/a/b', false],
+  [['packages/*/'], 'packages/a/b', true],
+  [['packages/*/src'], 'packages/a/src/b', true],
+  [['*.md'], 'README.md', true],
+  [['*.md'], 'src/a.md', false],
+  [['*.md'], 'a.md/run.sh', false],
+  [['src/**', '!src/generated'], 'src/a', true],
+  [['src/**', '!src/generated'], 'src/generated/a', false],
+  [['src/**', '!src/generated'], 'other', false],
+])('the paths %j allow %j: %s', (paths, path, allowed) => {
+  expect(kinds({ path }, { paths })).toEqual(allowed ? [] : ['outside-paths'])
+})
+
+test('a link may not stand for a directory above a protected path', () => {
+  expect(kinds({ path: 'apps/x', isLink: true }, { protect: ['apps/*/infra'] })).toEqual([
+    'protected',
+  ])
+})
+
+test('files count once, and lockfiles have no lines', () => {
+  const changes = [
+    { path: 'a', lines: 60 },
+    { path: 'a', lines: 41 },
+    { path: 'web/package-lock.json', lines: 9000 },
+  ]
+  expect(checkScope(changes, { ...open, maxFiles: 2, maxLines: 101 })).toEqual([])
+  expect(checkScope(changes, { ...open, maxFiles: 1 })).toEqual([
+    { kind: 'too-many-files', count: 2, limit: 1 },
+    { kind: 'too-many-lines', count: 101, limit: 100 },
+  ])
+})
+
+const segment = fc
+  .string({
+    unit: fc.constantFrom(...'aB.-*?[](){}!\\ \n\r\u2028登\ufffd'.split('')),
+    minLength: 1,
+  })
+  .filter((name) => name !== '.' && name !== '..')
+const anyPath = fc.array(segment, { minLength: 1, maxLength: 4 }).map((parts) => parts.join('/'))
+const spelling = fc.constantFrom('infra', 'infra/', '/infra', './infra', 'infra/**')
+
+test('a directory covers every name beneath it, on either side of a rename', () => {
+  fc.assert(
+    fc.property(spelling, anyPath, anyPath, (pattern, inside, outside) => {
+      const scope = { protect: [pattern] }
+      expect(kinds({ path: `Infra/${inside}`, from: outside }, scope)).toEqual(['protected'])
+      expect(kinds({ path: outside, from: `infra/${inside}` }, scope)).toEqual(['protected'])
+      expect(kinds({ path: `infra/${inside}` }, { paths: [pattern] })).toEqual([])
+      expect(kinds({ path: outside }, { paths: [pattern] })).toEqual(['outside-paths'])
+    }),
+  )
+})
+
+test('an approval passes exactly its path, and never a read-only Mandate', () => {
+  fc.assert(
+    fc.property(anyPath, (path) => {
+      const scope = { protect: ['**'], exclude: ['**'], paths: ['docs'], approved: [path] }
+      expect(kinds({ path }, scope)).toEqual([])
+      expect(kinds({ path: `${path}/x` }, scope)).toEqual(['protected'])
+      expect(kinds({ path }, { ...scope, write: false })).toEqual(['read-only'])
+    }),
+  )
+})

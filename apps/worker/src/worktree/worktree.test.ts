@@ -1,0 +1,199 @@
+import { mkdtemp } from 'node:fs/promises'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { makeGitWorld, SHELL_FUNCTIONS } from '../../../../test/support/git-world.ts'
+import { withImport } from '../check/check.ts'
+import { makeMirrors } from '../mirror/mirror.ts'
+import { execInSandbox, WORKTREE } from '../sandbox/sandbox.ts'
+import {
+  bundleWork,
+  catchUp,
+  checkoutImport,
+  createWorktree,
+  hasUnpublishedWork,
+  ignoreUntracked,
+  restoreWorktree,
+  saveWorktree,
+  updateTracking,
+  WorktreeError,
+} from './worktree.ts'
+
+const branch = '-fix/登录#7'
+const committer = { name: 'Remit "the" bot', email: 'remit[bot]@example.com' }
+
+async function setUp() {
+  const world = await makeGitWorld('put a.txt one; put b.txt two; put .gitignore "*.log"')
+  const { dir, base, mirror, remote } = world
+  await mirror.fetch(remote, ['refs/heads/main'])
+
+  async function emptySlot({ objectsDir } = mirror) {
+    const spec = { slotDir: await mkdtemp(join(dir, 'slot-')), objectsDir, mounts: [] }
+    async function agent(script) {
+      const argv = ['bash', '-c', SHELL_FUNCTIONS + script]
+      const { exitCode, stdout, stderr } = await execInSandbox(spec, argv, { cwd: WORKTREE })
+      if (exitCode !== 0) throw new Error(stderr)
+      return stdout.toString().trimEnd()
+    }
+    return { spec, agent }
+  }
+  async function worktree(from = mirror) {
+    const slot = await emptySlot(from)
+    await createWorktree(slot.spec, { branch, commit: base, committer, tracking: { main: base } })
+    return slot
+  }
+  async function teammatePushes(script) {
+    await world.sh(`${script}; save; git push -q origin main`)
+    return (await mirror.fetch(remote, ['refs/heads/main'])).get('refs/heads/main')
+  }
+  const show = (work, format) =>
+    withImport(mirror, work, async ({ git, commit }) => {
+      const { stdout } = await git(['show', '--name-only', `--format=${format}`, commit])
+      return stdout.toString().trim().split(/\n+/)
+    })
+  const first = await worktree()
+  const submit = (published = [base]) => bundleWork(first.spec, { message: '# Fix it', published })
+  return { ...world, ...first, emptySlot, worktree, teammatePushes, show, submit }
+}
+
+test('a new worktree is clean, on its branch, and shares nothing with another', async () => {
+  const { spec, agent, base, worktree, submit } = await setUp()
+  expect(await agent('git symbolic-ref HEAD; git rev-parse origin/main; git status -s')).toBe(
+    `refs/heads/${branch}\n${base}`,
+  )
+  expect(await hasUnpublishedWork(spec, [base])).toBe(false)
+  expect(await submit()).toBeNull()
+  expect(await saveWorktree(spec, [base])).toEqual({ head: base, needs: [base], bundle: null })
+
+  await agent('put a.txt mine; git stash -q; git config core.hooksPath /tmp')
+  const other = await worktree()
+  expect(await other.agent('git stash list; git config core.hooksPath || true')).toBe('')
+})
+
+test('submitted work is committed, and checks out in an empty slot', async () => {
+  const { spec, agent, base, submit, show, emptySlot } = await setUp()
+  await agent('put c.txt three; save; put a.txt edited; put new.txt new; put debug.log noise')
+  expect(await hasUnpublishedWork(spec, [base])).toBe(true)
+  const work = await submit()
+  expect(await show(work, '%an <%ce> %s')).toEqual([
+    'Remit "the" bot <remit[bot]@example.com> # Fix it',
+    'a.txt',
+    'new.txt',
+  ])
+  expect(await agent('git status -s; git rev-parse HEAD')).toBe(work.commit)
+  expect((await submit()).commit).toBe(work.commit)
+  expect(await hasUnpublishedWork(spec, [work.commit])).toBe(false)
+
+  const clean = await emptySlot()
+  await checkoutImport(clean.spec, work)
+  expect(await clean.agent('git status -s; echo *; cat a.txt')).toBe(
+    'a.txt b.txt c.txt new.txt\nedited',
+  )
+})
+
+test('hooks, filters and settings that the agent planted do not touch our commands', async () => {
+  const { spec, agent, base, submit, show, teammatePushes } = await setUp()
+  await agent(`
+    put /slot/trap $'#!/bin/sh\\necho "$0" >>/slot/ran; exit 1'; chmod +x /slot/trap
+    for hook in pre-commit post-commit post-merge reference-transaction post-index-change; do
+      cp /slot/trap .git/hooks/$hook
+    done
+    put .gitattributes '* filter=trap'
+    for key in filter.trap.clean filter.trap.smudge core.fsmonitor gpg.program; do
+      git config $key /slot/trap; git config --global $key /slot/trap
+    done
+    git config commit.gpgSign true; git config status.showUntrackedFiles no`)
+  const tip = await teammatePushes('put b.txt theirs')
+  await updateTracking(spec, { main: tip })
+  expect(await catchUp(spec, tip)).toBe('fast-forwarded')
+  expect(await hasUnpublishedWork(spec, [tip])).toBe(true)
+  await saveWorktree(spec, [base])
+  expect(await show(await submit([tip]), '%P')).toEqual([tip, '.gitattributes'])
+  expect(await agent('cat /slot/ran || true')).toBe('')
+
+  expect(await agent('git commit --allow-empty -m x || cat /slot/ran')).toContain('pre-commit')
+})
+
+test.each(['rm -rf .git', 'echo junk >.git/HEAD', 'cd ..; rm -rf repo'])(
+  'a repository wrecked by "%s" is a clear error',
+  async (script) => {
+    const { agent, submit } = await setUp()
+    await agent(script)
+    await expect(submit()).rejects.toThrow('is no longer a git repository')
+  },
+)
+
+test('catching up never loses local work', async () => {
+  const { spec, agent, base, teammatePushes } = await setUp()
+  expect(await catchUp(spec, base)).toBe('current')
+  await agent('put a.txt mine; git pack-refs --all')
+  expect(await catchUp(spec, await teammatePushes('put b.txt theirs'))).toBe('fast-forwarded')
+  const clashing = await teammatePushes('put a.txt theirs')
+  expect(await catchUp(spec, clashing)).toBe('diverged')
+  await agent('save')
+  expect(await catchUp(spec, clashing)).toBe('diverged')
+  expect(await agent('cat a.txt b.txt')).toBe('mine\ntheirs')
+})
+
+test('a saved worktree comes back on an empty disk', async () => {
+  const { dir, spec, agent, base, remote, worktree } = await setUp()
+  await agent(String.raw`
+    put c.txt three; save; put a.txt staged; git add a.txt; put a.txt edited; rm b.txt
+    put $'-odd\n\xff' odd; put bin/run x; chmod +x bin/run; ln -s a.txt link; put debug.log noise
+    git init -q nested; touch .git/index.lock`)
+  const state = 'sha1sum .git/index; git for-each-ref; ls'
+  const before = await agent(state)
+  const saved = await saveWorktree(spec, [base])
+  expect(await agent(state)).toBe(before)
+
+  const mirror = await makeMirrors(join(dir, 'elsewhere'))('acme/shop')
+  await mirror.fetchCommits(remote, saved.needs)
+  const restored = await worktree(mirror)
+  await restoreWorktree(restored.spec, saved)
+  await ignoreUntracked(restored.spec)
+  const files = 'git log --format=%H; git symbolic-ref HEAD; git add -A; git ls-files -s'
+  expect(await restored.agent(files)).toBe(await agent(`rm -rf nested .git/index.lock; ${files}`))
+})
+
+test('an unresolved merge is refused, also after a restore, and then concluded', async () => {
+  const { spec, agent, teammatePushes, worktree, submit, show } = await setUp()
+  const tip = await teammatePushes('put a.txt theirs; put d.txt theirs')
+  await updateTracking(spec, { main: tip })
+  const mine = await agent('put a.txt mine; save; git rev-parse HEAD')
+  await agent('git merge origin/main || true; put a.txt half; put new.txt new')
+  await expect(submit([tip])).rejects.toThrow(/merge is unresolved.*a\.txt/)
+
+  const restored = await worktree()
+  await restoreWorktree(restored.spec, await saveWorktree(spec, [tip]))
+  expect(await restored.agent('git status -s; cat a.txt')).toBe(
+    'UU a.txt\nA  d.txt\n A new.txt\nhalf',
+  )
+  await restored.agent('put a.txt both; git add a.txt')
+  const work = await bundleWork(restored.spec, { message: 'Merge', published: [tip] })
+  expect((await show(work, '%P'))[0]).toBe(`${mine} ${tip}`)
+})
+
+test('half-way through a rebase, every commit is saved and none is submitted', async () => {
+  const { spec, agent, teammatePushes, submit } = await setUp()
+  const tip = await teammatePushes('put a.txt theirs')
+  const head = await agent('put a.txt mine; save; put c.txt more; save; git rev-parse HEAD')
+  await agent(`git rebase ${tip} || true`)
+  expect((await saveWorktree(spec, [tip])).head).toBe(head)
+  await expect(submit([tip])).rejects.toThrow('rebase is unfinished')
+})
+
+test("what prepare left behind is not the agent's change", async () => {
+  const { spec, agent, base, submit, show } = await setUp()
+  await agent(String.raw`put node_modules/x/i.js x; put '*.txt' x; put $'a\nb \xff ' x`)
+  await ignoreUntracked(spec)
+  expect(await hasUnpublishedWork(spec, [base])).toBe(false)
+  await agent('put new.txt new; git add -A')
+  expect(await show(await submit(), '')).toEqual(['new.txt'])
+})
+
+test('changes past the size cap are a clear error', async () => {
+  const { spec, agent, base } = await setUp()
+  await agent('head -c 33M /dev/urandom >big')
+  const error = await saveWorktree(spec, [base]).catch((thrown) => thrown)
+  expect(error).toBeInstanceOf(WorktreeError)
+  expect(error.message).toContain('exceed 32 MiB')
+})
