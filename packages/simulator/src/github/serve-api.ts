@@ -7,6 +7,7 @@ import type { Faults } from './faults.ts'
 import { appRoutes } from './routes/apps.ts'
 import type { Answer } from './routes/call.ts'
 import { routes } from './routes/index.ts'
+import { checkRequest, checkResponse } from './schemas/check.ts'
 import type { State } from './state.ts'
 
 export interface LoggedRequest {
@@ -23,9 +24,11 @@ export interface LoggedRequest {
   status?: number
 }
 
+const MALFORMED = new ApiError(400, 'Problems parsing JSON')
+
 type ApiRoute = { Params: Record<string, string>; Body: string | undefined }
 
-/** The REST API: each request is logged, authenticated, met by any fault, and then handled. */
+/** The REST API: each request is logged, checked, authenticated, met by any fault, and then handled. */
 export function serveApi(
   server: FastifyInstance,
   state: State,
@@ -53,6 +56,7 @@ export function serveApi(
           let answer: Answer
           try {
             const body = (logged.body = parseJson(text))
+            state.violations.push(...checkRequest(route, { ...query, ...params }, body))
             const grant =
               route in appRoutes
                 ? authenticateApp(headers.authorization)
@@ -63,8 +67,14 @@ export function serveApi(
             answer = await handle({ state, grant, url, params, query, accept, body })
           } catch (error) {
             answer = asRefusal(error)
+            if (!isExpected(error)) state.violations.push(`${route}: ${String(error)}`)
           }
           logged.status = answer.status ?? 200
+          // A body that is text already has another media type, which no schema describes.
+          if (typeof answer.body !== 'string') {
+            const sent = parseJson(JSON.stringify(answer.body))
+            state.violations.push(...checkResponse(route, logged.status, sent))
+          }
           return faults.send(reply.code(logged.status).headers(answer.headers ?? {}), answer.body)
         },
       })
@@ -72,6 +82,7 @@ export function serveApi(
 
     scope.setNotFoundHandler(({ method, url: path, headers }, reply) => {
       requests.push({ route: 'unknown', method, path, headers, status: 404 })
+      state.violations.push(`${method} ${path}: the stand-in has no such route`)
       return reply.code(404).send(new ApiError(404, 'Not Found').body)
     })
   })
@@ -81,8 +92,13 @@ function parseJson(text: string | undefined): unknown {
   try {
     return text ? JSON.parse(text) : undefined
   } catch {
-    throw new ApiError(400, 'Problems parsing JSON')
+    throw MALFORMED
   }
+}
+
+/** Anything but a refusal that GitHub has for sound requests points at a fault on one side. */
+function isExpected(error: unknown): boolean {
+  return error instanceof ApiError && error !== MALFORMED
 }
 
 function asRefusal(error: unknown): ApiError {

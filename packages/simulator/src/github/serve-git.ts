@@ -49,8 +49,6 @@ export function serveGit(
         encoding: 'buffer',
         stripFinalNewline: false,
         env: {
-          PATH: process.env.PATH,
-          GIT_CONFIG_NOSYSTEM: '1',
           GIT_PROJECT_ROOT: repository.gitDirectory,
           GIT_HTTP_EXPORT_ALL: '1',
           PATH_INFO: `/${path}`,

@@ -27,7 +27,7 @@ export type GitHub = Awaited<ReturnType<typeof startGitHub>>
 export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
   const violations: string[] = []
   const requests: LoggedRequest[] = []
-  const webhooks = makeWebhooks()
+  const webhooks = makeWebhooks(violations)
   const faults = makeFaults([...Object.keys(routes), ...GIT_ROUTES])
   const state: State = {
     url: '',
@@ -38,6 +38,7 @@ export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
     repositories: new Map(),
     grants: new Map(),
     webhooks,
+    violations,
   }
   account(state, APP.bot)
   const token = issueToken(state, { login: account(state, TOKEN_USER).login })

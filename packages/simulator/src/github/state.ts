@@ -17,6 +17,7 @@ export interface State {
   repositories: Map<string, RepositoryRecord>
   grants: Map<string, Grant>
   webhooks: Webhooks
+  violations: string[]
 }
 
 export interface Account {

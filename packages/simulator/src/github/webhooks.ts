@@ -1,4 +1,5 @@
 import { createHmac, randomBytes, randomUUID } from 'node:crypto'
+import { checkWebhook } from './schemas/check.ts'
 
 /** GitHub gives up on a delivery after this long. */
 const TIMEOUT_MS = 10_000
@@ -29,7 +30,7 @@ export interface Webhooks {
   close(): void
 }
 
-export function makeWebhooks(): Webhooks {
+export function makeWebhooks(violations: string[]): Webhooks {
   const closing = new AbortController()
   const inFlight = new Set<Promise<void>>()
 
@@ -74,6 +75,7 @@ export function makeWebhooks(): Webhooks {
     send(event, action, payload) {
       const id = randomUUID()
       const body = JSON.stringify(payload)
+      violations.push(...checkWebhook(action ? `${event}.${action}` : event, JSON.parse(body)))
       const signature = createHmac('sha256', webhooks.secret).update(body).digest('hex')
       const headers = {
         'content-type': 'application/json',

@@ -8,6 +8,7 @@ import { pullJson } from '../json/pulls.ts'
 import type { Branch, PullRecord, RepositoryRecord, State } from '../state.ts'
 import { isPull, nextId, timestamp } from '../state.ts'
 import { announce, type IssueText, newIssue } from './issues.ts'
+import { withLock } from './with-lock.ts'
 
 export interface PullOptions extends IssueText {
   /** A branch, or `owner:branch` for one in a fork. */
@@ -16,7 +17,17 @@ export interface PullOptions extends IssueText {
   draft?: boolean
 }
 
-export async function openPull(
+export function openPull(
+  state: State,
+  repository: RepositoryRecord,
+  author: string,
+  options: PullOptions,
+): Promise<PullRecord> {
+  // A push that lands meanwhile would otherwise leave the new pull request behind its branch.
+  return withLock(repository, () => createPull(state, repository, author, options))
+}
+
+async function createPull(
   state: State,
   repository: RepositoryRecord,
   author: string,

@@ -5,6 +5,7 @@ import { pushedCommitJson, repositoryJson, repositoryUrls } from '../json/reposi
 import { isPull, type RefUpdate, type RepositoryRecord, type State, timestamp } from '../state.ts'
 import { setClosed } from './issues.ts'
 import { synchronize } from './pulls.ts'
+import { withLock } from './with-lock.ts'
 
 const NO_COMMIT = '0'.repeat(40)
 
@@ -19,7 +20,7 @@ export function updateRefs<T>(
   change: () => Promise<T>,
 ): Promise<T> {
   const { gitDirectory } = repository
-  const done = repository.lock.then(async () => {
+  return withLock(repository, async () => {
     const old = await listRefs(gitDirectory)
     const result = await change()
     const current = await listRefs(gitDirectory)
@@ -37,8 +38,6 @@ export function updateRefs<T>(
     }
     return result
   })
-  repository.lock = done.catch(() => {})
-  return done
 }
 
 async function updatePulls(state: State, repository: RepositoryRecord, update: RefUpdate) {
