@@ -72,7 +72,8 @@ function makeAjv(options: Options): Ajv {
   const quickToCompile = { validateSchema: false, inlineRefs: false, code: { optimize: false } }
   const ajv = new Ajv({ strictTypes: false, allErrors: true, ...quickToCompile, ...options })
   formats.default(ajv)
-  return ajv.addFormat('repo.nwo', /^[\w-]+\/[\w.-]+$/)
+  ajv.addFormat('repo.nwo', /^[\w-]+\/[\w.-]+$/)
+  return ajv
 }
 
 function validate(ajv: Ajv, described: Schema, value: unknown, subject: string): string[] {
