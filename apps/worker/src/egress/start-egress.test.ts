@@ -6,7 +6,7 @@ import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { execa } from 'execa'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { forward } from '../sandbox/inside/forward.ts'
+import { runShell } from '../sandbox/sandbox.ts'
 import { discoverRegistries } from './discover-registries.ts'
 import { startEgress } from './start-egress.ts'
 
@@ -129,10 +129,11 @@ test('closing cuts both ends of an open tunnel', async () => {
   await expect.poll(() => [client.destroyed, upstream.destroyed]).toEqual([true, true])
 })
 
-test("npm installs through it from the machine's own mirror, without the login", async () => {
+test("npm in a sandbox installs from the machine's own mirror, without the login", async () => {
   const dir = await makeDir()
-  const project = join(dir, 'project')
-  await mkdir(project)
+  const project = join(dir, 'slot/repo')
+  await mkdir(project, { recursive: true })
+  await mkdir(join(dir, 'objects'))
   await mkdir(join(dir, 'package'))
   const manifest = { name: '@acme/tiny', version: '1.0.0' }
   await writeFile(join(dir, 'package/package.json'), JSON.stringify(manifest))
@@ -157,20 +158,24 @@ test("npm installs through it from the machine's own mirror, without the login",
   const registries = await discoverRegistries()
   expect(registries.origins).toContain(`http://${mirror.host}`)
   expect(registries.env.npm_config_registry).toBe(`http://${mirror.host}/`)
-  expect(registries.env.REMIT_LOOPBACK_MIRRORS).toContain(mirror.host)
   expect(JSON.stringify(registries)).not.toContain('hunter2')
 
   const install = async (origins) => {
     const { socketPath } = await startProxy({ origins })
-    const proxy = { HTTP_PROXY: await forward(socketPath) }
-    return execa('npm', ['install', '--no-audit', '--no-update-notifier', manifest.name], {
-      cwd: project,
-      extendEnv: false,
-      env: { PATH: process.env.PATH, HOME: dir, ...registries.env, ...proxy },
+    const spec = {
+      slotDir: join(dir, 'slot'),
+      objectsDir: join(dir, 'objects'),
+      mounts: [],
+      env: registries.env,
+      egressSocket: socketPath,
+    }
+    return runShell(spec, 'npm install --no-audit --fetch-retries=0 @acme/tiny', {
+      timeoutSeconds: 30,
     })
   }
-  await expect(install([])).rejects.toThrow(/E403/)
-  await install([`http://${mirror.host}`])
+  expect(await install([])).toMatchObject({ exitCode: 1 })
+  expect(mirror.connections()).toBe(0)
+  expect(await install([`http://${mirror.host}`])).toMatchObject({ exitCode: 0 })
 
   const installed = await readFile(join(project, 'node_modules/@acme/tiny/package.json'), 'utf8')
   expect(JSON.parse(installed)).toEqual(manifest)

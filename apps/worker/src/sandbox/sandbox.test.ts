@@ -136,7 +136,7 @@ describe('isolation', () => {
     const server = await serve((_request, response) => response.end(), 0, '127.0.0.1')
     const attempts = [
       `cat ${write('other-slot/repo/file', 'private')}`,
-      `cat ${import.meta.filename}`,
+      `cat '${import.meta.filename}'`,
       'grep -q dummy-value /proc/1/environ /proc/self/environ',
       `exec 3<>/dev/tcp/127.0.0.1/${server.address().port}`,
     ]

@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { request } from 'node:http'
 import { connect, createServer } from 'node:net'
 import { pipeline } from 'node:stream'
 import { EGRESS_SOCKET } from './paths.ts'
@@ -19,6 +20,7 @@ export async function forward(socketPath: string): Promise<string> {
 /** Forwards the egress proxy, and returns the variables that lead commands to it. */
 export async function forwardEgress(): Promise<Record<string, string>> {
   const proxy = await forward(EGRESS_SOCKET)
+  await Promise.all(process.env.REMIT_LOOPBACK_MIRRORS?.split(' ').map(forwardMirror) ?? [])
   const loopback = 'localhost,127.0.0.1,::1'
   return {
     HTTP_PROXY: proxy,
@@ -29,4 +31,22 @@ export async function forwardEgress(): Promise<Record<string, string>> {
     no_proxy: loopback,
     NODE_USE_ENV_PROXY: '1',
   }
+}
+
+/** Clients bypass a proxy for loopback, so a mirror there is tunnelled from the same port here. */
+async function forwardMirror(authority: string): Promise<void> {
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
+    client.on('error', () => client.destroy())
+    request({ socketPath: EGRESS_SOCKET, method: 'CONNECT', path: authority })
+      .on('error', () => client.destroy())
+      .on('connect', ({ statusCode }, upstream) => {
+        pipeline(client, upstream, client, () => {})
+        if (statusCode !== 200) client.destroy()
+      })
+      .end()
+  })
+  const port = Number(authority.split(':').at(-1))
+  server.listen(port, authority.startsWith('[') ? '::1' : '127.0.0.1').unref()
+  // A port that cannot be had, such as one below 1024, must not stop commands that never use it.
+  await once(server, 'listening').catch(() => {})
 }
