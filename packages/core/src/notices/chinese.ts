@@ -115,6 +115,6 @@ export const chinese: Catalogue = {
     'not-judged': `未能对此请求作出判断，因此没有开始。发送 ${code(`${mention} 重试`)} 可再试一次。`,
     'held-stopped': `此工单已停止。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
     'held-budget': `此工单的预算已用完。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
-    'ended-unread': `工单在我读到这条消息之前已结束。如仍有需要，请提及 ${code(mention)}。`,
+    'ended-unanswered': `工单在我处理完这条消息之前已结束。如仍有需要，请提及 ${code(mention)}。`,
   }),
 }

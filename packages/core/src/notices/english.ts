@@ -119,6 +119,6 @@ export const english: Catalogue = {
     'not-judged': `I could not reach a decision on this request, so nothing has started. ${code(`${mention} retry`)} tries again.`,
     'held-stopped': `This Ticket is stopped. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
     'held-budget': `This Ticket is out of budget. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
-    'ended-unread': `The Ticket ended before I read this. Mention ${code(mention)} if it is still needed.`,
+    'ended-unanswered': `The Ticket ended before I could deal with this. Mention ${code(mention)} if it is still needed.`,
   }),
 }

@@ -33,7 +33,7 @@ export type Remark =
   | 'not-judged'
   | 'held-stopped'
   | 'held-budget'
-  | 'ended-unread'
+  | 'ended-unanswered'
 
 export type Notice =
   /** A reaction on the message at the envelope's Place. */
@@ -59,5 +59,5 @@ export type Notice =
   | { type: 'question'; text: string }
   | { type: 'declined'; text: string }
   /** A Run ended in a way that a person must hear of. */
-  | { type: 'halted'; reason: StopReason; spent: Budget; unread: number }
+  | { type: 'halted'; reason: StopReason; spent: Budget | null; unread: number }
   | { type: 'remark'; remark: Remark }

@@ -51,7 +51,7 @@ export function wordNotice(
         notice.reason.kind === 'refused' && wordViolations(notice.reason.violations, language),
         'detail' in notice.reason && codeBlock(notice.reason.detail),
         notice.unread > 0 && say.unread(notice.unread),
-        say.spent(notice.spent),
+        notice.spent && say.spent(notice.spent),
       )
     case 'remark':
       return say.remarks(mention)[notice.remark]

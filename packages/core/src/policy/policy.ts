@@ -3,13 +3,20 @@ import { DEFAULT_MODEL, DEFAULT_MODELS, DEFAULT_PROTECTED_PATHS } from './defaul
 import { profilesSchema } from './profile.ts'
 import { globs, section } from './section.ts'
 
+const host = z
+  .string()
+  .regex(
+    /^((\*\.)?[\p{L}\p{N}_-]+(\.[\p{L}\p{N}_-]+)*|\[[\da-f:.]+\])(:[1-9]\d{0,4})?$/iu,
+    'write a host as example.com, *.example.com or example.com:8443',
+  )
+
 const repositorySchema = section({
   prepare: z.string().min(1).optional().describe('Installs what the tests need.'),
   verify: z.string().min(1).optional().describe('Must pass before a change counts as verified.'),
   timeoutMinutes: z.number().positive().max(240).default(15).describe('For each of those two.'),
   protect: globs.describe('Paths that no Ticket may change, besides the default ones.'),
   unprotect: z.array(z.enum(DEFAULT_PROTECTED_PATHS)).default([]),
-  hosts: z.array(z.string().min(1)).default([]).describe('Further hosts the sandbox may reach.'),
+  hosts: z.array(host).default([]).describe('Further hosts the sandbox may reach.'),
 })
 
 const repositoryName = z

@@ -64,3 +64,9 @@ export interface Source {
   /** Returns a receipt. Throws `PermanentError` when no later attempt can succeed. */
   send(envelope: Envelope, policy: Policy): Promise<Json>
 }
+
+export function sourceOf(sources: readonly Source[], place: Place): Source {
+  const source = sources.find(({ name }) => name === place.source)
+  if (!source) throw new Error(`The Source "${place.source}" is not set up.`)
+  return source
+}

@@ -89,3 +89,7 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
       return unlessUnread(event.hasPullRequest ? 'review' : 'idle')
   }
 }
+
+/** Whether a Run that ends this way must say so. The other ends have spoken for themselves. */
+export const needsPerson = ({ kind }: StopReason) =>
+  ['budget', 'refused', 'unauthorised', 'provider-error', 'crashed'].includes(kind)

@@ -55,5 +55,5 @@ export interface Trigger<Body = Message | Action | Fact> {
   body: Body
 }
 
-export const isMessage = (trigger: Trigger): trigger is Trigger<Message> =>
+export const isMessage = <T extends Trigger>(trigger: T): trigger is T & Trigger<Message> =>
   trigger.body.kind === 'message'

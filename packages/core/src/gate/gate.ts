@@ -1,0 +1,63 @@
+import type { Reading } from '../sources/source.ts'
+import type { Trigger } from '../triggers/trigger.ts'
+import { parseCommand, type Command } from './command.ts'
+
+/** How a Thread came to belong to a Ticket. On somebody else's pull request, Remit is a guest. */
+export type Role = 'origin' | 'own-pull-request' | 'guest'
+
+/** What the store knows about a Trigger's Thread. */
+export interface Surroundings {
+  /** The live Tickets that the Thread is subscribed to. */
+  subscriptions: { ticketId: number; role: Role; muted: boolean }[]
+  /** An earlier version of this very message has been acted on. */
+  actedOn: boolean
+  /** The judge's last word in this Thread was a question to this sender. */
+  askedBack: boolean
+}
+
+export type Routing = { reason: string } & (
+  | { route: 'ignore' | 'request' | 'candidate' | 'fact' }
+  | { route: 'command'; command: Command }
+  | { route: 'deliver'; ticketIds: number[] }
+)
+
+export type Route = Routing['route']
+
+/** Decides, with no model and no I/O, where a Trigger goes. The first match wins. */
+export function gate({ body }: Trigger, reading: Reading, thread: Surroundings): Routing {
+  const ignore = (reason: string): Routing => ({ route: 'ignore', reason })
+
+  if (body.kind === 'fact') return { route: 'fact', reason: 'It reports what happened.' }
+  if (reading.repositories.length === 0) return ignore('The Policy does not serve this place.')
+  if (reading.standing === 'self') return ignore('Remit wrote it.')
+  if (reading.standing === 'bot') return ignore('A bot wrote it.')
+  if (reading.standing === 'stranger') return ignore('The sender may not ask for work here.')
+  if (body.kind === 'action') {
+    return { route: 'command', command: body.command, reason: 'A person chose this command.' }
+  }
+  if (thread.actedOn) return ignore('It is an edit of a message that was already acted on.')
+
+  const deliver = (to: Surroundings['subscriptions'], reason: string): Routing => ({
+    route: 'deliver',
+    ticketIds: to.map(({ ticketId }) => ticketId),
+    reason,
+  })
+  if (reading.addressee === 'remit') {
+    const command = parseCommand(reading.ownWords)
+    if (command) return { route: 'command', command, reason: 'It is only a command word.' }
+    if (thread.subscriptions.length === 0)
+      return { route: 'request', reason: 'It addresses Remit.' }
+    return deliver(thread.subscriptions, "It addresses Remit in a Ticket's Thread.")
+  }
+
+  if (thread.subscriptions.length > 0) {
+    const listening = thread.subscriptions.filter(({ role, muted }) => role !== 'guest' && !muted)
+    if (reading.addressee === 'other') return ignore('It addresses somebody else.')
+    if (listening.length === 0) return ignore('Remit acts here only when it is mentioned.')
+    return deliver(listening, "It follows up in a Ticket's own Thread.")
+  }
+  if (thread.askedBack && reading.addressee === 'nobody') {
+    return { route: 'request', reason: "It answers Remit's question." }
+  }
+  return { route: 'candidate', reason: 'It does not address Remit.' }
+}

@@ -1,0 +1,23 @@
+import { and, eq, isNull } from 'drizzle-orm'
+import type { EndedBy } from '../tickets/ticket-state.ts'
+import { awaitingPlaces } from './inbox.ts'
+import { runs, subscriptions } from './schema/index.ts'
+import type { Tx } from './store.ts'
+import { interruptRun, moveTicket, tell, type Ticket } from './tickets.ts'
+
+/** Ends a locked Ticket and releases its Threads. */
+export async function endTicket(tx: Tx, ticket: Ticket, endedBy: EndedBy): Promise<void> {
+  await moveTicket(tx, ticket, { type: 'end', endedBy })
+  await tx.db.delete(subscriptions).where(eq(subscriptions.ticketId, ticket.id))
+  const liveRuns = await tx.db.$count(runs, and(eq(runs.ticketId, ticket.id), isNull(runs.endedAt)))
+  // A live Run may be about to answer, so the telling is left to its end.
+  if (liveRuns > 0) await interruptRun(tx, ticket, { kind: 'ticket-ended' })
+  else await tellUnanswered(tx, ticket)
+}
+
+/** Lets people know that what they wrote to an ended Ticket will get no answer. */
+export async function tellUnanswered(tx: Tx, ticket: Ticket): Promise<void> {
+  if (ticket.inboxAnswered === ticket.inboxEnd) return
+  const places = await awaitingPlaces(tx, ticket, ticket.inboxEnd)
+  await tell(tx, ticket, places, { type: 'remark', remark: 'ended-unanswered' })
+}

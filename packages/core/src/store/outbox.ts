@@ -1,0 +1,70 @@
+import { randomUUID } from 'node:crypto'
+import { and, eq, sql } from 'drizzle-orm'
+import type { Language } from '../notices/language.ts'
+import type { Notice } from '../notices/notice.ts'
+import type { Json, Place } from '../triggers/trigger.ts'
+import { outbox } from './schema/index.ts'
+import type { Reader, Tx } from './store.ts'
+
+export type OutboxEntry = typeof outbox.$inferSelect
+
+export interface Posting {
+  place: Place
+  language: Language
+  notice: Notice
+  ticketId?: number
+  /** A notice posted under a key that was used before takes the earlier one's place. */
+  key?: string
+}
+
+export async function postNotice(tx: Tx, { key = randomUUID(), ...posting }: Posting) {
+  await tx.db
+    .insert(outbox)
+    .values({ ...posting, key, thread: posting.place.thread })
+    .onConflictDoUpdate({
+      target: outbox.key,
+      set: {
+        notice: posting.notice,
+        state: 'due',
+        revision: sql`${outbox.revision} + 1`,
+        dueAt: sql`now()`,
+      },
+      setWhere: sql`${outbox.notice} <> excluded.notice`,
+    })
+  tx.due('outbox', posting.place.thread)
+}
+
+/** The Thread's oldest unsent notice. The attempt is counted first, in case it is our last act. */
+export async function beginSending({ db }: Reader, thread: string): Promise<OutboxEntry | null> {
+  const oldest = db
+    .select({ id: outbox.id })
+    .from(outbox)
+    .where(and(eq(outbox.thread, thread), sql`${outbox.state} = 'due'`))
+    .orderBy(outbox.id)
+    .limit(1)
+  const [entry] = await db
+    .update(outbox)
+    .set({ attempts: sql`${outbox.attempts} + 1` })
+    .where(eq(outbox.id, oldest))
+    .returning()
+  return entry ?? null
+}
+
+export async function markSent({ db }: Reader, { id, revision }: OutboxEntry, receipt: Json) {
+  await db
+    .update(outbox)
+    .set({
+      receipt: { value: receipt },
+      error: null,
+      state: sql`case when ${outbox.revision} = ${revision} then 'sent' else 'due' end`,
+    })
+    .where(eq(outbox.id, id))
+}
+
+export async function markUnsent(
+  { db }: Reader,
+  { id }: OutboxEntry,
+  result: { state: 'due' | 'failed'; error: string },
+) {
+  await db.update(outbox).set(result).where(eq(outbox.id, id))
+}

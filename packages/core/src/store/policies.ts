@@ -1,0 +1,39 @@
+import { desc, sql } from 'drizzle-orm'
+import { parsePolicy } from '../policy/parse-policy.ts'
+import type { Policy } from '../policy/policy.ts'
+import { policies } from './schema/index.ts'
+import { only, type Reader, type Tx } from './store.ts'
+
+export type PolicyVersion = typeof policies.$inferSelect
+
+export interface CurrentPolicy {
+  /** 0 until a Policy has been applied. The empty one serves no repository. */
+  version: number
+  yaml: string
+  policy: Policy
+}
+
+export const policyHistory = ({ db }: Reader, limit: number): Promise<PolicyVersion[]> =>
+  db.select().from(policies).orderBy(desc(policies.version)).limit(limit)
+
+let lastParsed = { yaml: '', policy: parsePolicy('') }
+
+export async function currentPolicy(reader: Reader): Promise<CurrentPolicy> {
+  const [{ version, yaml } = { version: 0, yaml: '' }] = await policyHistory(reader, 1)
+  if (yaml !== lastParsed.yaml) lastParsed = { yaml, policy: parsePolicy(yaml) }
+  return { version, ...lastParsed }
+}
+
+/** Throws `PolicyError` for a Policy that is not valid. The same text again is no new version. */
+export async function applyPolicy(
+  tx: Tx,
+  yaml: string,
+  appliedBy: string,
+): Promise<{ version: number; changed: boolean }> {
+  parsePolicy(yaml)
+  await tx.db.execute(sql`lock table ${policies} in share row exclusive mode`)
+  const [latest] = await policyHistory(tx, 1)
+  if (latest?.yaml === yaml) return { version: latest.version, changed: false }
+  const { version } = only(await tx.db.insert(policies).values({ yaml, appliedBy }).returning())
+  return { version, changed: true }
+}

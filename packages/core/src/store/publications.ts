@@ -1,0 +1,86 @@
+import { and, eq } from 'drizzle-orm'
+import type { PullRequest } from '../sources/forge.ts'
+import { lockConversation } from './arrivals.ts'
+import { awaitingPlaces } from './inbox.ts'
+import { fence, fenceAction, type Lease } from './runs.ts'
+import { publications } from './schema/index.ts'
+import { only, type Reader, type Tx } from './store.ts'
+import { subscribe } from './subscriptions.ts'
+import { tell, updateTicket } from './tickets.ts'
+
+export type Publication = typeof publications.$inferSelect
+
+export type PublicationDraft = Omit<
+  Publication,
+  'id' | 'ticketId' | 'runId' | 'state' | 'createdAt'
+>
+
+export async function recordPublication(tx: Tx, lease: Lease, draft: PublicationDraft) {
+  await fenceAction(tx, lease)
+  const { ticketId, runId } = lease
+  return only(
+    await tx.db
+      .insert(publications)
+      .values({ ticketId, runId, ...draft })
+      .returning(),
+  )
+}
+
+/** One that was recorded by a Run that did not live to finish it. */
+export async function unfinishedPublication({ db }: Reader, ticketId: number) {
+  const rows = await db
+    .select()
+    .from(publications)
+    .where(and(eq(publications.ticketId, ticketId), eq(publications.state, 'recorded')))
+  return rows.at(0)
+}
+
+const setState = ({ db }: Tx, { id }: Publication, state: Publication['state']) =>
+  db.update(publications).set({ state }).where(eq(publications.id, id))
+
+export async function abandonPublication(tx: Tx, lease: Lease, publication: Publication) {
+  await fence(tx, lease)
+  await setState(tx, publication, 'abandoned')
+}
+
+/** Records that the commits have arrived, and tells those who asked. */
+export async function completePublication(
+  tx: Tx,
+  lease: Lease,
+  publication: Publication,
+  pullRequest: PullRequest,
+): Promise<void> {
+  const { number, url, place } = pullRequest
+  await lockConversation(tx, place.conversation)
+  const { ticket } = await fence(tx, lease)
+  await setState(tx, publication, 'published')
+
+  const opened = 'baseBranch' in publication.into
+  const own = publication.branch === ticket.branch
+  await updateTicket(tx, ticket, {
+    pullRequest: { number, url, own },
+    inboxAnswered: ticket.inboxRead,
+  })
+  if (opened && ticket.state !== 'ended') {
+    await subscribe(tx, ticket, { thread: place.thread, role: 'own-pull-request', sinceSeq: 0 })
+  }
+
+  const { summary, commit, verification, branch } = publication
+  const { spent } = ticket
+  await tell(
+    tx,
+    ticket,
+    await awaitingPlaces(tx, ticket, ticket.inboxRead),
+    pullRequest.state === 'open'
+      ? {
+          type: 'result',
+          summary,
+          pullRequest: { number, url },
+          opened,
+          commit,
+          verification,
+          spent,
+        }
+      : { type: 'too-late', branch },
+  )
+}

@@ -1,0 +1,5 @@
+export * from './outbox.ts'
+export * from './policies.ts'
+export * from './runs.ts'
+export * from './tickets.ts'
+export * from './triggers.ts'

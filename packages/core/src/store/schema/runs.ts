@@ -1,0 +1,91 @@
+import { sql } from 'drizzle-orm'
+import { boolean, foreignKey, index, pgTable, text, uniqueIndex } from 'drizzle-orm/pg-core'
+import type { Usage } from '../../budget/budget.ts'
+import type { Verification } from '../../notices/notice.ts'
+import type { StopReason } from '../../tickets/ticket-state.ts'
+import { bytes, id, instant, int8, json, now, prose } from './columns.ts'
+import { mandates, ticketId } from './tickets.ts'
+
+/** A row that has not ended is its Ticket's lease, and its id is the fencing token. */
+export const runs = pgTable(
+  'runs',
+  {
+    id: id(),
+    ticketId: ticketId(),
+    mandateId: int8().notNull(),
+    worker: text().notNull(),
+    startedAt: now(),
+    renewedAt: now(),
+    leaseExpiresAt: instant().notNull(),
+    /** Set by the router. From then on the Run may save its work, and do nothing else. */
+    interruption: json<StopReason>(),
+    endedAt: instant(),
+    stopReason: json<StopReason>(),
+  },
+  (table) => [
+    foreignKey({
+      columns: [table.ticketId, table.mandateId],
+      foreignColumns: [mandates.ticketId, mandates.id],
+    }),
+    index().on(table.ticketId, table.id),
+    uniqueIndex('runs_one_live')
+      .on(table.ticketId)
+      .where(sql`ended_at is null`),
+  ],
+)
+
+const runId = () =>
+  int8()
+    .notNull()
+    .references(() => runs.id)
+
+export const checkpoints = pgTable('checkpoints', {
+  ticketId: ticketId().primaryKey(),
+  runId: runId(),
+  /** DSH's session log, compressed with zstd. */
+  log: bytes().notNull(),
+  /** The worktree: its head, the commits it builds on, and whatever the remote lacks. */
+  head: text().notNull(),
+  needs: json<string[]>().notNull(),
+  bundle: bytes(),
+  /** The agent was in the middle of a turn, and must be told to carry on. */
+  midTurn: boolean().notNull(),
+  savedAt: now(),
+})
+
+/** One model call. It is charged its worst case until it has a `usage`. */
+export const charges = pgTable(
+  'charges',
+  {
+    id: id(),
+    ticketId: ticketId(),
+    runId: runId(),
+    model: text().notNull(),
+    costMicros: int8().notNull(),
+    tokens: int8().notNull(),
+    usage: json<Usage>(),
+    createdAt: now(),
+  },
+  (table) => [index().on(table.ticketId)],
+)
+
+/** Commits that passed the check. Only these are ever pushed. */
+export const publications = pgTable(
+  'publications',
+  {
+    id: id(),
+    ticketId: ticketId(),
+    runId: runId(),
+    commit: text().notNull(),
+    bundle: bytes().notNull(),
+    branch: text().notNull(),
+    /** The pull request that the branch has, or else the base to open one against. */
+    into: json<{ pullRequest: number } | { baseBranch: string }>().notNull(),
+    title: prose().notNull(),
+    summary: prose().notNull(),
+    verification: json<Verification>().notNull(),
+    state: text().$type<'recorded' | 'published' | 'abandoned'>().notNull().default('recorded'),
+    createdAt: now(),
+  },
+  (table) => [index().on(table.ticketId)],
+)

@@ -1,0 +1,79 @@
+import { sql } from 'drizzle-orm'
+import { index, pgTable, text } from 'drizzle-orm/pg-core'
+import type { Charge } from '../../budget/budget.ts'
+import type { Route } from '../../gate/gate.ts'
+import type { Outcome } from '../../gate/outcome.ts'
+import type { Reading } from '../../sources/source.ts'
+import type { Place, Sender, Trigger } from '../../triggers/trigger.ts'
+import { id, instant, int8, json, now, prose } from './columns.ts'
+
+/** The database refuses to update a row. */
+export const triggers = pgTable(
+  'triggers',
+  {
+    /** The order of arrival. */
+    seq: id(),
+    id: text().notNull().unique(),
+    thread: text().notNull(),
+    place: json<Place>().notNull(),
+    sender: json<Sender>().notNull(),
+    body: json<Trigger['body']>().notNull(),
+    occurredAt: instant().notNull(),
+    receivedAt: now(),
+  },
+  (table) => [
+    index().on(table.thread, table.seq),
+    index('triggers_message').on(sql`(body ->> 'messageId')`),
+  ],
+)
+
+/** The Triggers that have yet to pass the gate. */
+export const arrivals = pgTable(
+  'arrivals',
+  {
+    seq: int8().primaryKey(),
+    conversation: text().notNull(),
+    /** Present when the Trigger is passing the gate again. */
+    reading: json<Reading>(),
+    /** Why its Source could not read it at the last attempt. */
+    error: prose(),
+  },
+  (table) => [index().on(table.conversation, table.seq)],
+)
+
+export const decisions = pgTable(
+  'decisions',
+  {
+    seq: int8()
+      .primaryKey()
+      .references(() => triggers.seq),
+    conversation: text().notNull(),
+    reading: json<Reading>().notNull(),
+    route: text().$type<Route>().notNull(),
+    outcome: text().$type<Outcome>().notNull(),
+    reason: prose().notNull(),
+    policyVersion: int8().notNull(),
+    evalId: int8().references(() => evals.id),
+    ticketId: int8(),
+    decidedAt: now(),
+  },
+  (table) => [
+    index('decisions_judging')
+      .on(table.conversation, table.seq)
+      .where(sql`outcome = 'judging'`),
+    index('decisions_pending')
+      .on(table.seq)
+      .where(sql`outcome in ('failed', 'unauthorised')`),
+  ],
+)
+
+export const evals = pgTable('evals', {
+  id: id(),
+  conversation: text().notNull(),
+  model: text().notNull(),
+  /** The judge's answer as it came, valid or not. */
+  output: prose().notNull(),
+  charge: json<Charge>().notNull(),
+  durationMs: int8().notNull(),
+  createdAt: now(),
+})
