@@ -1,0 +1,48 @@
+import { createHash, timingSafeEqual } from 'node:crypto'
+import { describeError, PolicyError } from '@remit/core'
+import { applyPolicy, currentPolicy, policyHistory } from '@remit/core/store'
+import type { FastifyError, FastifyPluginAsync } from 'fastify'
+import { z } from 'zod'
+import type { RouterServices } from '../services.ts'
+import { listPending } from './list-pending.ts'
+import { listTickets, showTicket } from './ticket-views.ts'
+import { listTriggers } from './list-triggers.ts'
+
+const listQuery = z.object({ limit: z.coerce.number().int().min(1).max(10_000).default(50) })
+const ticketParams = z.object({ id: z.coerce.number().int().positive() })
+const policyBody = z.object({ yaml: z.string() })
+
+const digest = (text: string) => createHash('sha256').update(text).digest()
+
+export const apiRoutes =
+  ({ store, secrets, log }: RouterServices, ownerToken: string): FastifyPluginAsync =>
+  async (api) => {
+    const expected = digest(`Bearer ${ownerToken}`)
+    api.addHook('onRequest', async ({ headers }, reply) => {
+      if (timingSafeEqual(digest(headers.authorization ?? ''), expected)) return undefined
+      return reply.code(401).send({ message: 'The token is missing or wrong.' })
+    })
+    api.setReplySerializer((payload) => secrets.mask(JSON.stringify(payload)))
+    api.setErrorHandler<FastifyError>((error, _request, reply) => {
+      if (error instanceof z.ZodError)
+        return reply.code(400).send({ message: z.prettifyError(error) })
+      const status = error instanceof PolicyError ? 422 : (error.statusCode ?? 500)
+      if (status >= 500) log.error({ error: describeError(error) }, 'an API call failed')
+      return reply.code(status).send({ message: describeError(error) })
+    })
+
+    api.get('/triggers', ({ query }) => listTriggers(store, listQuery.parse(query).limit))
+    api.get('/pending', ({ query }) => listPending(store, listQuery.parse(query).limit))
+    api.get('/tickets', ({ query }) => listTickets(store, listQuery.parse(query).limit))
+    api.get('/tickets/:id', async ({ params }, reply) => {
+      const { id } = ticketParams.parse(params)
+      const ticket = await showTicket(store, id)
+      return ticket ?? reply.code(404).send({ message: `There is no Ticket ${id}.` })
+    })
+
+    api.get('/policy', () => currentPolicy(store))
+    api.get('/policy/history', ({ query }) => policyHistory(store, listQuery.parse(query).limit))
+    api.put('/policy', ({ body }) =>
+      store.transaction((tx) => applyPolicy(tx, policyBody.parse(body).yaml, 'owner')),
+    )
+  }

@@ -1,0 +1,69 @@
+import { tables, type Reader } from '@remit/core/store'
+import { sql } from 'drizzle-orm'
+
+const { arrivals, decisions, mandates, outbox, runs, tickets, triggers } = tables
+
+/** Something that only a person can settle. */
+export type PendingItem = {
+  kind:
+    | 'review'
+    | 'answer'
+    | 'budget'
+    | 'scope'
+    | 'failed'
+    | 'not-judged'
+    | 'stranger'
+    | 'not-sent'
+    | 'not-read'
+  ticketId: number | null
+  /** What it is about: a Ticket's title, or the start of a message. */
+  subject: string
+  /** Why, where the kind does not say it all. */
+  detail: string | null
+  /** Whose request it is. */
+  owner: string | null
+  url: string | null
+  since: string
+}
+
+/** Newest first. Derived from state, so an item goes away when its cause does. */
+export async function listPending({ db }: Reader, limit: number): Promise<PendingItem[]> {
+  const rows = await db.execute<PendingItem>(sql`
+    select kind, ticket_id::float8 as "ticketId", left(subject, 200) as subject, detail, owner, url,
+      to_json(since) #>> '{}' as since
+    from (
+      select t.status ->> 'waitingFor' as kind, t.id as ticket_id, t.title as subject,
+        (select case stop_reason ->> 'kind'
+            when 'unauthorised' then (stop_reason ->> 'actor') || ' may no longer ask for work here.'
+            else stop_reason ->> 'detail' end
+          from ${runs} where ticket_id = t.id order by id desc limit 1) as detail,
+        (select actor #>> '{sender,name}' from ${mandates}
+          where ticket_id = t.id order by id desc limit 1) as owner,
+        case when t.status ->> 'waitingFor' = 'review' then t.pull_request ->> 'url'
+          else t.origin ->> 'url' end as url,
+        t.changed_at as since
+      from ${tickets} t
+      where t.state <> 'ended'
+        and t.status ->> 'waitingFor' in ('review', 'answer', 'budget', 'scope', 'failed')
+
+      union all
+      select case d.outcome when 'failed' then 'not-judged' else 'stranger' end, null,
+        d.reading ->> 'text', d.reason, g.sender ->> 'name', g.place ->> 'url', d.decided_at
+      from ${decisions} d join ${triggers} g using (seq)
+      where d.outcome in ('failed', 'unauthorised') and not exists (
+        select from ${triggers} later join ${decisions} settled using (seq)
+        where later.thread = g.thread and later.seq > g.seq
+          and (settled.outcome in ('opened', 'delivered') or later.body ->> 'type' like '%-closed'))
+
+      union all
+      select 'not-sent', ticket_id, notice ->> 'type', error, null, place ->> 'url', due_at
+      from ${outbox} where state = 'failed'
+
+      union all
+      select 'not-read', null, g.thread, a.error, g.sender ->> 'name', g.place ->> 'url',
+        g.received_at
+      from ${arrivals} a join ${triggers} g using (seq) where a.error is not null
+    ) items
+    order by items.since desc limit ${limit}`)
+  return rows.map((row) => ({ ...row, since: new Date(row.since).toISOString() }))
+}

@@ -1,0 +1,72 @@
+import {
+  findTicket,
+  inboxAfter,
+  mandateChain,
+  runsOf,
+  tables,
+  type Reader,
+  type Ticket,
+} from '@remit/core/store'
+import { desc, eq } from 'drizzle-orm'
+
+const { tickets, publications } = tables
+
+export type TicketSummary = ReturnType<typeof summarise>
+export type TicketDetail = NonNullable<Awaited<ReturnType<typeof showTicket>>>
+
+const summarise = (ticket: Ticket) => ({
+  id: ticket.id,
+  repository: ticket.repository,
+  title: ticket.title,
+  ...ticket.status,
+  url: ticket.origin.url,
+  pullRequest: ticket.pullRequest,
+  spent: ticket.spent,
+  createdAt: ticket.createdAt.toISOString(),
+  changedAt: ticket.changedAt.toISOString(),
+})
+
+export const listTickets = async ({ db }: Reader, limit: number) =>
+  (await db.select().from(tickets).orderBy(desc(tickets.id)).limit(limit)).map(summarise)
+
+/** Its lists are oldest first. */
+export async function showTicket(reader: Reader, id: number) {
+  const { commit, branch, summary, verification, state } = publications
+  const [ticket, mandates, runs, inbox, published] = await Promise.all([
+    findTicket(reader, id),
+    mandateChain(reader, id),
+    runsOf(reader, id),
+    inboxAfter(reader, id, 0),
+    reader.db
+      .select({ commit, branch, summary, verification, state })
+      .from(publications)
+      .where(eq(publications.ticketId, id))
+      .orderBy(publications.id),
+  ])
+  if (!ticket) return null
+  return {
+    ...summarise(ticket),
+    mandates: mandates.toReversed().map(({ actor, grantKey: _, createdAt, ...mandate }) => ({
+      ...mandate,
+      actor: actor.sender.name,
+      createdAt: createdAt.toISOString(),
+    })),
+    runs: runs.toReversed().map((run) => ({
+      id: run.id,
+      mandateId: run.mandateId,
+      worker: run.worker,
+      startedAt: run.startedAt.toISOString(),
+      endedAt: run.endedAt?.toISOString() ?? null,
+      stopReason: run.stopReason,
+    })),
+    inbox: inbox.map(({ position, input, place }) => ({
+      position,
+      kind: input.kind,
+      author: input.author,
+      text: 'text' in input ? input.text : null,
+      url: place.url,
+      read: position <= ticket.inboxRead,
+    })),
+    publications: published,
+  }
+}

@@ -1,0 +1,19 @@
+import { endTicket, lockTicket, type Settlement, type Tx } from '@remit/core/store'
+import type { Gated } from './gated.ts'
+
+/** Ends the Tickets whose pull request, or whose Thread if they have opened none, has closed. */
+export async function applyFact(tx: Tx, { trigger, subscriptions }: Gated): Promise<Settlement> {
+  const { body } = trigger
+  const merged = body.kind === 'fact' && body.type === 'pull-request-closed' && body.merged
+  let settlement: Settlement = { outcome: 'ignored', reason: 'It changes no Ticket.' }
+  for (const { ticketId, role } of subscriptions) {
+    const ticket = await lockTicket(tx, ticketId)
+    const decisive =
+      role === 'own-pull-request' ||
+      (!ticket.pullRequest?.own && trigger.place.thread === ticket.origin.thread)
+    if (!decisive) continue
+    await endTicket(tx, ticket, merged ? 'merged' : 'closed')
+    settlement = { outcome: 'applied', reason: 'It ends the Ticket.', ticketId }
+  }
+  return settlement
+}

@@ -1,0 +1,30 @@
+import { isHeld } from '@remit/core'
+import { appendInput, lockTicket, tell, type Tx } from '@remit/core/store'
+import { acknowledge, answer, type Heard } from './gated.ts'
+
+/** Puts a message in a Ticket's inbox, and says so if the agent will not be reading it. */
+export async function deliver(tx: Tx, heard: Heard, ticketId: number): Promise<void> {
+  const { trigger, reading } = heard
+  const ticket = await lockTicket(tx, ticketId)
+  if (ticket.state === 'ended') {
+    return tell(tx, ticket, [trigger.place], { type: 'remark', remark: 'ended-unanswered' })
+  }
+
+  await appendInput(tx, ticket, {
+    triggerId: trigger.id,
+    place: trigger.place,
+    input: { kind: 'follow-up', author: trigger.sender.name, text: reading.text },
+  })
+  const addressed = reading.addressee === 'remit'
+  if (!isHeld(ticket.status)) return addressed ? acknowledge(tx, heard) : undefined
+
+  // People go on talking in a stopped Ticket's Thread: each is told once, not after every line.
+  const remark = `held-${ticket.status.waitingFor}` as const
+  const occasion = addressed ? trigger.id : `${ticket.changedAt.getTime()}:${trigger.sender.id}`
+  await answer(
+    tx,
+    heard,
+    { type: 'remark', remark },
+    `${remark}:${trigger.place.thread}:${occasion}`,
+  )
+}

@@ -1,0 +1,77 @@
+import { gate, isMessage, type Reading, type Routing } from '@remit/core'
+import {
+  decidedInThread,
+  lockConversation,
+  nextArrivals,
+  recordDecision,
+  subscriptionsOf,
+  wasActedOn,
+  type CurrentPolicy,
+  type Settlement,
+  type Tx,
+} from '@remit/core/store'
+import { applyFact } from './apply-fact.ts'
+import { deliver } from './deliver.ts'
+import { acknowledge, type Gated } from './gated.ts'
+import { runCommand } from './run-command.ts'
+
+/** Routes a Conversation's arrivals in order, up to the first that nobody has read yet. */
+export async function routeArrivals(
+  tx: Tx,
+  current: CurrentPolicy,
+  conversation: string,
+  readings: ReadonlyMap<number, Reading> = new Map(),
+): Promise<void> {
+  await lockConversation(tx, conversation)
+  for (const { trigger, reading: earlier } of (await nextArrivals(tx, conversation)).arrivals) {
+    const reading = earlier ?? readings.get(trigger.seq)
+    if (!reading) return
+    const { thread } = trigger.place
+
+    const [subscriptions, actedOn, asked] = await Promise.all([
+      subscriptionsOf(tx, thread),
+      isMessage(trigger) && wasActedOn(tx, trigger.body.messageId),
+      decidedInThread(tx, thread, ['asked']),
+    ])
+    const askedBack = asked.some((each) => each.trigger.sender.id === trigger.sender.id)
+    const routing = gate(trigger, reading, { subscriptions, actedOn, askedBack })
+
+    const settlement = await act(tx, { trigger, reading, subscriptions, current }, routing)
+    const { route, reason } = routing
+    await recordDecision(tx, trigger, {
+      route,
+      reason,
+      reading,
+      policyVersion: current.version,
+      ...settlement,
+    })
+  }
+}
+
+async function act(
+  tx: Tx,
+  gated: Gated,
+  routing: Routing,
+): Promise<Omit<Settlement, 'reason'> & { reason?: string }> {
+  const { trigger, reading } = gated
+  switch (routing.route) {
+    case 'ignore': {
+      const { repositories, standing, addressee } = reading
+      const asks = repositories.length > 0 && standing === 'stranger' && addressee === 'remit'
+      return { outcome: asks ? 'unauthorised' : 'ignored' }
+    }
+    case 'candidate':
+      return { outcome: 'ignored' }
+    case 'request':
+      await acknowledge(tx, gated)
+      tx.due('eval', trigger.place.conversation)
+      return { outcome: 'judging' }
+    case 'deliver':
+      for (const ticketId of routing.ticketIds) await deliver(tx, gated, ticketId)
+      return { outcome: 'delivered', ticketId: routing.ticketIds[0] }
+    case 'command':
+      return runCommand(tx, gated, routing.command)
+    case 'fact':
+      return applyFact(tx, gated)
+  }
+}

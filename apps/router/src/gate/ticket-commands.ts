@@ -1,0 +1,111 @@
+import {
+  addBudgets,
+  approveViolations,
+  isHeld,
+  type Command,
+  type Remark,
+  type StopReason,
+} from '@remit/core'
+import {
+  appendInput,
+  currentMandate,
+  grantMandate,
+  interruptRun,
+  moveTicket,
+  runsOf,
+  statusOf,
+  updateTicket,
+  type CurrentPolicy,
+  type Terms,
+  type Ticket,
+  type Tx,
+} from '@remit/core/store'
+import { acknowledge, answer, type Heard } from './gated.ts'
+
+type Commander = Heard & { current: CurrentPolicy }
+
+/** Applies a command to a locked Ticket. The sender always hears back. */
+export async function commandTicket(
+  tx: Tx,
+  commander: Commander,
+  ticket: Ticket,
+  command: Exclude<Command, 'help'>,
+): Promise<'applied' | 'answered'> {
+  const refusal =
+    ticket.state === 'ended' ? 'no-ticket' : await COMMANDS[command](tx, commander, ticket)
+  if (refusal) await answer(tx, commander, { type: 'remark', remark: refusal })
+  return refusal || command === 'status' ? 'answered' : 'applied'
+}
+
+/** Returns what to say instead, if the command does not apply. */
+type TicketCommand = (tx: Tx, commander: Commander, ticket: Ticket) => Promise<Remark | null>
+
+const COMMANDS: Record<Exclude<Command, 'help'>, TicketCommand> = {
+  async status(tx, commander, ticket) {
+    await answer(tx, commander, { type: 'report', tickets: [await statusOf(tx, ticket)] })
+    return null
+  },
+
+  async stop(tx, commander, ticket) {
+    const reason: StopReason = { kind: 'stopped', by: commander.trigger.sender.name }
+    await moveTicket(tx, ticket, { type: 'stop' })
+    await interruptRun(tx, ticket, reason)
+    await answer(tx, commander, { type: 'halted', reason, spent: null, unread: 0 })
+    return null
+  },
+
+  async mute(tx, commander, ticket) {
+    await updateTicket(tx, ticket, { muted: true })
+    await answer(tx, commander, { type: 'remark', remark: 'muted' })
+    return null
+  },
+
+  async continue(tx, commander, ticket) {
+    if (ticket.status.state !== 'waiting') return 'nothing-to-continue'
+    const { waitingFor } = ticket.status
+    if (!isHeld(ticket.status) && waitingFor !== 'failed') return 'nothing-to-continue'
+    await succeed(tx, commander, ticket, ({ budget, profile }) => {
+      const again = commander.current.policy.profiles[profile]?.budget ?? budget
+      return waitingFor === 'budget' ? { budget: addBudgets(budget, again) } : {}
+    })
+    await moveTicket(tx, ticket, { type: 'continue' })
+    return null
+  },
+
+  retry: async (tx, commander, ticket) =>
+    isHeld(ticket.status)
+      ? `held-${ticket.status.waitingFor}`
+      : COMMANDS.continue(tx, commander, ticket),
+
+  async approve(tx, commander, ticket) {
+    const [run] = await runsOf(tx, ticket.id).limit(1)
+    const waits = ticket.status.state === 'waiting' && ticket.status.waitingFor === 'scope'
+    if (!waits || run?.stopReason?.kind !== 'refused') return 'nothing-to-approve'
+    const { scope: before } = await currentMandate(tx, ticket.id)
+    const scope = approveViolations(before, run.stopReason.violations)
+    if (!scope) return 'nothing-to-approve'
+
+    await succeed(tx, commander, ticket, () => ({ scope }))
+    const { id, place, sender } = commander.trigger
+    await appendInput(tx, ticket, {
+      triggerId: id,
+      place,
+      input: { kind: 'approval', author: sender.name },
+    })
+    return null
+  },
+}
+
+/** Grants a successor Mandate in the commander's name, on the same terms but for `changes`. */
+async function succeed(
+  tx: Tx,
+  commander: Commander,
+  ticket: Ticket,
+  changes: (terms: Terms) => Partial<Terms>,
+): Promise<void> {
+  const predecessor = await currentMandate(tx, ticket.id)
+  const policyVersion = commander.current.version
+  const terms = { ...predecessor, evidence: [], policyVersion, ...changes(predecessor) }
+  await grantMandate(tx, ticket, commander.trigger, terms, predecessor)
+  await acknowledge(tx, commander)
+}

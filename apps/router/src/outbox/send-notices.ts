@@ -1,0 +1,41 @@
+import { describeError, PermanentError, sourceOf, type Notice } from '@remit/core'
+import type { Secrets } from '@remit/core/secrets'
+import { beginSending, currentPolicy, markSent, markUnsent } from '@remit/core/store'
+import type { RouterServices } from '../services.ts'
+
+/** A notice that has failed for this long is left to a person, so that its Thread moves on. */
+const GIVE_UP_AFTER_MS = 6 * 60 * 60 * 1000
+const MIN_ATTEMPTS = 10
+
+const masked = (notice: Notice, { mask }: Secrets): Notice =>
+  JSON.parse(mask(JSON.stringify(notice)))
+
+/** Sends a Thread's notices in order. One that may yet succeed holds back those after it. */
+export async function sendNotices(
+  { store, sources, secrets, log }: RouterServices,
+  thread: string,
+): Promise<void> {
+  const { policy } = await currentPolicy(store)
+  for (let entry; (entry = await beginSending(store, thread));) {
+    const { key, place, language, notice, receipt, attempts } = entry
+    try {
+      const envelope = {
+        key,
+        place,
+        language,
+        notice: masked(notice, secrets),
+        firstAttempt: attempts === 1,
+        replaces: receipt?.value ?? null,
+      }
+      await markSent(store, entry, await sourceOf(sources, place).send(envelope, policy))
+    } catch (cause) {
+      const error = secrets.mask(describeError(cause))
+      const hopeless =
+        cause instanceof PermanentError ||
+        (attempts >= MIN_ATTEMPTS && Date.now() - entry.dueAt.getTime() > GIVE_UP_AFTER_MS)
+      await markUnsent(store, entry, { state: hopeless ? 'failed' : 'due', error })
+      if (!hopeless) throw cause
+      log.error({ ticket: entry.ticketId, thread, error }, 'a notice could not be sent')
+    }
+  }
+}

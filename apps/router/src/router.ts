@@ -1,0 +1,62 @@
+import { describeError } from '@remit/core'
+import { sweep } from '@remit/core/store'
+import Fastify from 'fastify'
+import { apiRoutes } from './api/api-routes.ts'
+import { evaluate } from './evals/evaluate.ts'
+import { passGate } from './gate/pass-gate.ts'
+import { webhookRoutes } from './intake/webhook-routes.ts'
+import { sendNotices } from './outbox/send-notices.ts'
+import type { RouterServices } from './services.ts'
+
+export interface RouterSettings {
+  host: string
+  port: number
+  ownerToken: string
+}
+
+export interface Router {
+  /** Where it can be reached from this machine. */
+  url: string
+  stop(): Promise<void>
+}
+
+const SWEEP_INTERVAL_MS = 2000
+
+export async function startRouter(
+  services: RouterServices,
+  { host, port, ownerToken }: RouterSettings,
+): Promise<Router> {
+  const { store, log } = services
+  const server = Fastify({ requestTimeout: 30_000 })
+  server.get('/healthz', () => ({ status: 'ok' }))
+  await server.register(webhookRoutes(services), { prefix: '/webhooks' })
+  await server.register(apiRoutes(services, ownerToken), { prefix: '/api' })
+  const url = await server.listen({ host, port })
+
+  const consumers = [
+    store.queue.consume('gate', 16, (conversation) => passGate(services, conversation)),
+    store.queue.consume('eval', 64, (conversation, attempt) =>
+      evaluate(services, conversation, attempt),
+    ),
+    store.queue.consume('outbox', 16, (thread) => sendNotices(services, thread)),
+  ]
+
+  // On a timer, not in the queue: it is the queue's losses that the sweep makes good.
+  let sweeping: Promise<void> | undefined
+  const sweepOnce = () => {
+    sweeping ??= sweep(store)
+      .catch((error: unknown) => log.warn({ error: describeError(error) }, 'sweep failed'))
+      .finally(() => (sweeping = undefined))
+  }
+  const timer = setInterval(sweepOnce, SWEEP_INTERVAL_MS)
+  sweepOnce()
+
+  return {
+    url,
+    async stop() {
+      clearInterval(timer)
+      await server.close()
+      await Promise.all([sweeping, ...consumers.map((consumer) => consumer.close())])
+    },
+  }
+}
