@@ -14,8 +14,9 @@ export interface AgentTool<Parameters extends z.ZodObject = z.ZodObject> {
   /** Shown to the model, and checked on the host before `run`. */
   parameters: Parameters
   /**
-   * Calls run one at a time. The signal aborts when the turn is cancelled or the agent ends. If
-   * this throws, the model is told only that the tool failed, and the host gets `tool-failed`.
+   * Calls run one at a time, and after the reader of the agent's events has dealt with the earlier
+   * ones. The signal aborts when the turn is cancelled or the agent ends. If this throws, the model
+   * is told only that the tool failed, and the host gets `tool-failed`.
    */
   run(args: z.output<Parameters>, callId: string, signal: AbortSignal): Promise<ToolResult>
 }

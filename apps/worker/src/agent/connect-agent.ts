@@ -28,6 +28,7 @@ export function connectAgent(sandbox: Sandbox, tools: readonly AgentTool[]) {
   const queue = makeEventQueue()
   const waiting: Waiting[] = []
   const runner = makeToolRunner(tools, {
+    ready: queue.caughtUp,
     onAnswer: (call, result) => write({ type: 'tool-answer', call, result }),
     onError: (name, error) => queue.push({ type: 'tool-failed', name, error }),
   })

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import type { AgentEvent } from './protocol.ts'
 
 const MAX_QUEUED_BYTES = 64 * 1024 ** 2
@@ -11,6 +12,8 @@ export function makeEventQueue() {
   let queuedBytes = 0
   let arrival = Promise.withResolvers<void>()
   let isOver = false
+  /** Unsettled while the reader has events in hand. */
+  let busy: PromiseWithResolvers<void> | undefined
 
   function push(event: AgentEvent, bytes = 0) {
     if (isOver) return
@@ -25,14 +28,33 @@ export function makeEventQueue() {
   }
 
   async function* read(): AsyncGenerator<AgentEvent> {
-    while (queued.length > 0 || !isOver) {
-      const next = queued.shift()
-      if (next) {
-        queuedBytes -= next.bytes
-        yield next.event
-      } else await arrival.promise
+    try {
+      while (queued.length > 0 || !isOver) {
+        const next = queued.shift()
+        if (next) {
+          queuedBytes -= next.bytes
+          busy ??= Promise.withResolvers()
+          yield next.event
+        } else {
+          rest()
+          await arrival.promise
+        }
+      }
+    } finally {
+      rest()
     }
   }
 
-  return { push, events: { [Symbol.asyncIterator]: read } }
+  function rest() {
+    busy?.resolve()
+    busy = undefined
+  }
+
+  /** Resolves once the reader, if there is one, has dealt with every event so far. */
+  async function caughtUp() {
+    await setImmediate()
+    await busy?.promise
+  }
+
+  return { push, caughtUp, events: { [Symbol.asyncIterator]: read } }
 }

@@ -14,6 +14,8 @@ export function toolSchema({ name, description, parameters }: AgentTool): ToolSc
 export function makeToolRunner(
   tools: readonly AgentTool[],
   listener: {
+    /** Resolves when a call may start. */
+    ready: () => Promise<void>
     onAnswer: (call: number, result: ToolResult) => void
     onError: (name: string, error: unknown) => void
   },
@@ -28,6 +30,7 @@ export function makeToolRunner(
     try {
       const parsed = await tool.parameters.safeParseAsync(args)
       if (!parsed.success) return { text: z.prettifyError(parsed.error), isError: true }
+      await listener.ready()
       signal.throwIfAborted()
       return await tool.run(parsed.data, callId, signal)
     } catch (error) {

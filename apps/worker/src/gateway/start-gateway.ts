@@ -1,0 +1,80 @@
+import {
+  apiKeyOf,
+  describeError,
+  type CallBounds,
+  type Mandate,
+  type ModelEndpoint,
+} from '@remit/core'
+import type { Reservation } from '@remit/core/store'
+import Fastify, { type FastifyReply } from 'fastify'
+import { pinRequest } from './pin-request.ts'
+import { relayStream } from './relay-stream.ts'
+
+const MAX_REQUEST_BYTES = 32 * 1024 * 1024
+const MAX_CONNECTIONS = 8
+const NOTHING = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
+
+export interface GatewayOptions {
+  socketPath: string
+  endpoint: ModelEndpoint
+  mandate: Pick<Mandate, 'model' | 'effort'>
+  /** Throws when the Run may spend nothing more. */
+  reserve(call: CallBounds): Promise<Reservation>
+  /** Providers quote a refused key back. */
+  mask: (text: string) => string
+}
+
+/** A sandbox's only way to a model. It holds the key, and every call is paid for in advance. */
+export async function startGateway(options: GatewayOptions): Promise<AsyncDisposable> {
+  const { endpoint, mask } = options
+  const authorization = `Bearer ${apiKeyOf(endpoint)}`
+  const closing = new AbortController()
+  const refuse = (reply: FastifyReply, status: number, message: string) =>
+    reply.code(status).send({ error: { message: mask(message) } })
+
+  const server = Fastify({ bodyLimit: MAX_REQUEST_BYTES, forceCloseConnections: true })
+  server.server.maxConnections = MAX_CONNECTIONS
+  server.post('/chat/completions', async ({ body }, reply) => {
+    const request = pinRequest(body, options.mandate)
+    if (!request) return refuse(reply, 400, 'That is not a chat-completions request.')
+    const reservation = await options.reserve(request.bounds)
+    if (reservation.kind === 'refused') return refuse(reply, 402, 'The budget is spent.')
+
+    let response: Response
+    try {
+      response = await fetch(`${endpoint.baseUrl}/chat/completions`, {
+        method: 'POST',
+        headers: { authorization, 'content-type': 'application/json', accept: 'text/event-stream' },
+        body: request.withOutputTokens(reservation.outputTokens),
+        redirect: 'error',
+        signal: closing.signal,
+      })
+    } catch (error) {
+      if (!closing.signal.aborted) await reservation.settle(NOTHING)
+      return refuse(reply, 502, `The model could not be reached: ${describeError(error)}`)
+    }
+    if (!response.ok || !response.body) {
+      await reservation.settle(NOTHING)
+      return reply
+        .code(response.status)
+        .type('application/json')
+        .send(mask(await response.text()))
+    }
+
+    const { raw } = reply.hijack()
+    raw.writeHead(200, { 'content-type': 'text/event-stream' })
+    return relayStream(response.body, (text) => raw.write(text), reservation.settle).then(
+      () => void raw.end(),
+      () => void raw.destroy(),
+    )
+  })
+  server.setErrorHandler((error, _request, reply) => refuse(reply, 503, describeError(error)))
+  await server.listen({ path: options.socketPath })
+
+  return {
+    async [Symbol.asyncDispose]() {
+      closing.abort()
+      await server.close()
+    },
+  }
+}

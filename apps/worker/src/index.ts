@@ -1,0 +1,2 @@
+export { probeSandbox } from './sandbox/sandbox.ts'
+export { startWorker } from './worker.ts'

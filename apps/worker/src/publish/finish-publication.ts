@@ -1,0 +1,66 @@
+import { PermanentError, wordVerification, type PullRequest } from '@remit/core'
+import { abandonPublication, completePublication, type Publication } from '@remit/core/store'
+import { pushCommit } from '../check/check.ts'
+import type { Mirror } from '../mirror/mirror.ts'
+import { patiently } from '../runs/patiently.ts'
+import type { Run } from '../runs/run.ts'
+import { parseBundle } from '../worktree/bundle.ts'
+
+/**
+ * Pushes a recorded publication and sees to its pull request. Every step is safe to repeat, so
+ * if this throws, the Ticket's next Run finishes it with no help from the agent.
+ */
+export async function finishPublication(
+  run: Run,
+  mirror: Mirror,
+  publication: Publication,
+): Promise<'published' | 'behind'> {
+  const { store, lease } = run
+  const arrival = await patiently(() => deliver(run, mirror, publication), run.signal)
+  await store.transaction((tx) =>
+    arrival
+      ? completePublication(
+          tx,
+          lease,
+          { ...publication, branch: arrival.branch },
+          arrival.pullRequest,
+        )
+      : abandonPublication(tx, lease, publication),
+  )
+  return arrival ? 'published' : 'behind'
+}
+
+async function deliver(
+  { forge, ticket }: Run,
+  mirror: Mirror,
+  publication: Publication,
+): Promise<{ branch: string; pullRequest: PullRequest } | null> {
+  const { repository } = ticket
+  const { into, commit, title, summary, verification } = publication
+  const [{ defaultBranch }, remote, before] = await Promise.all([
+    forge.repository(repository),
+    forge.remote(repository),
+    'pullRequest' in into ? forge.pullRequest(repository, into.pullRequest) : null,
+  ])
+
+  // A closed pull request's branch is finished with, and may have been deleted on purpose.
+  const isLate = before !== null && before.state !== 'open'
+  const branch = isLate ? `${ticket.branch}-${commit.slice(0, 7)}` : publication.branch
+  await mirror.fetchCommits(remote, parseBundle(publication.bundle)?.needs ?? [])
+  const pushed = await pushCommit(mirror, publication, { remote, branch, defaultBranch })
+  if (pushed.kind === 'behind') return null
+  if (pushed.kind === 'rejected') throw new PermanentError(`The push was refused. ${pushed.detail}`)
+
+  const pullRequest =
+    'pullRequest' in into
+      ? await forge.pullRequest(repository, into.pullRequest)
+      : await forge.openPullRequest(repository, {
+          headBranch: branch,
+          baseBranch: into.baseBranch,
+          title,
+          summary,
+          footer: wordVerification(verification, ticket.language),
+          origin: ticket.origin,
+        })
+  return { branch, pullRequest }
+}

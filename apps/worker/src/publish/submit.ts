@@ -1,0 +1,102 @@
+import { code, codeBlock, protectedPaths, wordViolations, type Violation } from '@remit/core'
+import { recordPublication } from '@remit/core/store'
+import type { ToolResult } from '../agent/agent.ts'
+import { checkCommits } from '../check/check.ts'
+import { checkAuthority } from '../runs/check-authority.ts'
+import { ownMessage } from '../runs/messages.ts'
+import type { Session } from '../runs/session.ts'
+import { bundleWork, WorktreeError } from '../worktree/worktree.ts'
+import { finishPublication } from './finish-publication.ts'
+import { verify } from './verify.ts'
+
+export interface Submission {
+  title: string
+  summary: string
+}
+
+const back = (text: string): ToolResult => ({ text, isError: true })
+
+/** Takes the agent's work through the check and `verify` to the remote, or hands it back. */
+export async function submit(
+  session: Session,
+  submission: Submission,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  const { run, workspace, turn } = session
+  const { ticket, mandate, secrets } = run
+  const { mirror, offline } = workspace.slot
+  const title = secrets.mask(submission.title)
+  const summary = secrets.mask(submission.summary)
+
+  const answerOnly = async (text: string) => {
+    await session.speak(({ spent }) => ({ type: 'answer', text: summary, spent }), { final: true })
+    turn.concluded = true
+    return { text, endsTurn: true }
+  }
+  if (!mandate.scope.write) return answerOnly('Answered. This Ticket publishes no changes.')
+
+  const behind = () => back(ownMessage('behind', { branch: workspace.survey.destination.branch }))
+  if (!(await workspace.refresh())) return behind()
+  const { destination, tips } = workspace.survey
+
+  let work
+  try {
+    work = await bundleWork(offline, { message: title, published: workspace.known() })
+  } catch (error) {
+    if (error instanceof WorktreeError) return back(error.message)
+    throw error
+  }
+  if (!work) return answerOnly('Answered. There were no changes to publish.')
+
+  const today = await checkAuthority(run, ticket.repository, mandate, signal)
+  const protect = [...mandate.scope.protect, ...protectedPaths(today.repository)]
+  const violations = await checkCommits(mirror, work, {
+    published: Object.values(tips),
+    scope: { ...mandate.scope, protect },
+    secrets,
+  })
+  if (violations.length > 0) return refuse(session, violations)
+  turn.refusal = null
+
+  const verification = await verify({ ...run, ...today }, work, signal)
+  const failed = verification.result === 'failed'
+  if (failed && !turn.failedVerification) {
+    turn.failedVerification = true
+    const { command, output } = verification
+    return back(ownMessage('verify-failed', { command: code(command), output: codeBlock(output) }))
+  }
+
+  const { branch, baseBranch, pullRequest } = destination
+  // A failing change is not put on somebody else's branch. It is offered to them as a draft.
+  const target =
+    failed && branch !== ticket.branch
+      ? { branch: ticket.branch, into: { baseBranch: branch } }
+      : { branch, into: pullRequest === null ? { baseBranch } : { pullRequest } }
+  signal.throwIfAborted()
+  const publication = await session.checkpoint({ midTurn: false }, (tx) =>
+    recordPublication(tx, run.lease, { ...work, ...target, title, summary, verification }),
+  )
+
+  turn.concluded = true
+  const result = await finishPublication(run, mirror, publication)
+  await workspace.refresh()
+  if (result === 'behind') {
+    turn.concluded = false
+    return behind()
+  }
+  turn.outcome = { kind: 'submitted' }
+  return { text: 'Published, and the requester has been told.', endsTurn: true }
+}
+
+/** A refusal goes back to the agent once, and then to a person. */
+async function refuse(session: Session, violations: Violation[]): Promise<ToolResult> {
+  const { turn } = session
+  if (!turn.refusal) {
+    turn.refusal = violations
+    return back(ownMessage('refused', { violations: wordViolations(violations, 'en') }))
+  }
+  await session.checkpoint({ midTurn: false }, async () => {})
+  turn.outcome = { kind: 'refused', violations }
+  turn.concluded = true
+  return { text: 'Refused again. A person will decide.', endsTurn: true }
+}

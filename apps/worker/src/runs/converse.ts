@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import type { StopReason } from '@remit/core'
+import { inboxAfter } from '@remit/core/store'
+import type { Message } from '../agent/agent.ts'
+import { hasUnpublishedWork } from '../worktree/worktree.ts'
+import type { Hold } from './hold-lease.ts'
+import { inputMessage, isSilence, ownMessage, positionOf } from './messages.ts'
+import { RunEnded } from './run.ts'
+import { newTurn, type Session } from './session.ts'
+
+/** Feeds the agent its inbox until it has nothing left to do. `notes` from Remit go first. */
+export async function converse(session: Session, hold: Hold, notes: string[]): Promise<StopReason> {
+  const { run, agent } = session
+  const { store, ticket, secrets, signal } = run
+  let sent = 0
+  let readThrough = ticket.inboxRead
+  /** The text of the latest step, unless that step went on to call a tool. */
+  let lastWords = ''
+
+  function send(message: Message) {
+    sent += 1
+    agent.send({ ...message, text: secrets.mask(message.text) })
+  }
+  const note = (text: string) => send({ id: randomUUID(), from: 'remit', text })
+
+  async function deliver(first: string[] = []) {
+    const entries = await inboxAfter(store, ticket.id, session.delivered)
+    signal.throwIfAborted()
+    for (const text of first) note(text)
+    for (const entry of entries.filter(({ position }) => position > session.delivered)) {
+      session.delivered = entry.position
+      send(inputMessage(entry))
+    }
+  }
+
+  function answer(through?: number) {
+    const text = lastWords
+    lastWords = ''
+    return session.speak(
+      ({ spent }) => (isSilence(text) ? null : { type: 'answer', text, spent }),
+      {
+        final: true,
+        through,
+      },
+    )
+  }
+
+  await deliver(notes)
+  // A delivery that fails here is made at the next renewal, or by the next Run.
+  hold.onRenewed((inboxEnd) => void (inboxEnd > session.delivered && deliver().catch(() => {})))
+  hold.renew()
+
+  const events = agent.events[Symbol.asyncIterator]()
+  const aborted = once(signal, 'abort').then(() => null)
+  try {
+    for (;;) {
+      signal.throwIfAborted()
+      const next = await Promise.race([events.next(), aborted])
+      signal.throwIfAborted()
+      if (!next || next.done) throw new Error('The agent has gone.')
+      const event = next.value
+      switch (event.type) {
+        case 'read': {
+          const position = positionOf(event.id)
+          if (position === null) break
+          // The message came while the agent was writing its answer to the ones before.
+          if (lastWords) await answer(readThrough)
+          readThrough = Math.min(position, session.delivered)
+          session.turn = newTurn()
+          break
+        }
+        case 'step':
+          lastWords = event.text
+          break
+        case 'tool-call':
+          lastWords = ''
+          break
+        case 'tool-result':
+          break
+        case 'turn-ended':
+          if (event.reason.kind === 'error') throw providerError(secrets.mask(event.reason.message))
+          if (event.reason.kind === 'max-tokens') throw providerError('The answer was cut short.')
+          break
+        case 'idle': {
+          if (event.sent < sent) break
+          const { turn } = session
+          if (!turn.concluded && (await isHoldingChanges(session))) {
+            if (turn.refusal) turn.outcome = { kind: 'refused', violations: turn.refusal }
+            else if (!turn.remindedToSubmit) {
+              turn.remindedToSubmit = true
+              note(ownMessage('unsubmitted'))
+              break
+            }
+          }
+          if (!turn.concluded || lastWords) await answer()
+          turn.concluded = true
+          await deliver()
+          if (event.sent >= sent) return turn.outcome
+          break
+        }
+        case 'tool-failed':
+          throw event.error
+        case 'exited':
+          throw new Error(event.detail)
+      }
+    }
+  } finally {
+    hold.onRenewed(() => {})
+  }
+}
+
+const providerError = (detail: string) => new RunEnded({ kind: 'provider-error', detail })
+
+const isHoldingChanges = async ({ run, workspace }: Session) =>
+  run.mandate.scope.write && (await hasUnpublishedWork(workspace.slot.offline, workspace.known()))

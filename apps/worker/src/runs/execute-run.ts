@@ -1,0 +1,52 @@
+import { describeError, type StopReason } from '@remit/core'
+import { endRun, LeaseLostError, loadCheckpoint, unfinishedPublication } from '@remit/core/store'
+import { finishPublication } from '../publish/finish-publication.ts'
+import type { RunServices } from '../services.ts'
+import { checkAuthority } from './check-authority.ts'
+import type { Hold } from './hold-lease.ts'
+import { ownMessage } from './messages.ts'
+import { RunEnded, type Run, type Taken } from './run.ts'
+import { runAgent } from './run-agent.ts'
+
+/** One Run, from a fresh lease to its recorded stop reason. */
+export async function executeRun(services: RunServices, taken: Taken, hold: Hold): Promise<void> {
+  const { store, secrets, log } = services
+  const fields = { ticket: taken.ticket.id, run: taken.lease.runId }
+  log.info(fields, 'Run started')
+
+  const reason = await work(services, taken, hold).catch((thrown: unknown): StopReason => {
+    const error: unknown = hold.signal.aborted ? hold.signal.reason : thrown
+    if (error instanceof RunEnded) return error.reason
+    if (error instanceof LeaseLostError) return { kind: 'lease-expired' }
+    return { kind: 'crashed', detail: secrets.mask(describeError(error)).slice(0, 4000) }
+  })
+  try {
+    await store.transaction((tx) => endRun(tx, taken.lease, reason))
+    log.info({ ...fields, reason }, 'Run ended')
+  } catch (error) {
+    if (!(error instanceof LeaseLostError)) throw error
+    log.warn(fields, 'Run lost its lease; its turn in progress is dropped')
+  }
+}
+
+async function work(services: RunServices, taken: Taken, hold: Hold): Promise<StopReason> {
+  const { store } = services
+  const { ticket, mandate } = taken
+  const { signal, end } = hold
+  const [authority, checkpoint, unfinished] = await Promise.all([
+    checkAuthority(services, ticket.repository, mandate, signal),
+    loadCheckpoint(store, ticket.id),
+    unfinishedPublication(store, ticket.id),
+  ])
+  const run: Run = { ...services, ...taken, ...authority, signal, end }
+
+  await using slot = await services.slots.open(ticket, run.repository)
+  const notes = checkpoint?.midTurn ? [ownMessage('carry-on')] : []
+  if (unfinished && (await finishPublication(run, slot.mirror, unfinished)) === 'behind') {
+    notes.push(ownMessage('behind', { branch: unfinished.branch }))
+  }
+  if (notes.length === 0 && ticket.inboxRead === ticket.inboxEnd) {
+    return { kind: unfinished ? 'submitted' : 'finished' }
+  }
+  return await runAgent(run, hold, slot, checkpoint, notes)
+}

@@ -1,0 +1,73 @@
+import { readFileSync } from 'node:fs'
+import { code, type Context } from '@remit/core'
+import type { InboxEntry } from '@remit/core/store'
+import type { Message } from '../agent/agent.ts'
+import type { Run } from './run.ts'
+
+const SILENCE = 'NO_REPLY'
+
+export const isSilence = (text: string) => ['', SILENCE].includes(text.replaceAll(/[\s`*.]/g, ''))
+
+type Prompt =
+  | 'approved'
+  | 'assignment'
+  | 'behind'
+  | 'carry-on'
+  | 'prepare-failed'
+  | 'refused'
+  | 'unsubmitted'
+  | 'verify-failed'
+
+/** Remit's own words to the agent: a Markdown file with its `{{placeholders}}` filled in. */
+export const ownMessage = (name: Prompt, values: Record<string, string> = {}) =>
+  readFileSync(new URL(`prompts/${name}.md`, import.meta.url), 'utf8')
+    .replaceAll(/\{\{(\w+)\}\}/g, (_placeholder, key: string) => values[key] ?? '')
+    .trim()
+
+/** The Mandate, as the agent needs to know it. Code enforces it whatever the agent makes of it. */
+export function assignment({ ticket, mandate: { scope }, repository }: Run): string {
+  const list = (globs: string[]) => globs.map(code).join(', ')
+  const bounds = scope.write
+    ? [
+        scope.paths.length > 0 && `Change only ${list(scope.paths)}.`,
+        `Do not change ${list([...scope.exclude, ...scope.protect])}.`,
+        scope.approved.length > 0 && `As an exception you may change ${list(scope.approved)}.`,
+        repository.verify && `When you submit, Remit runs ${code(repository.verify)} itself.`,
+      ]
+    : ['This Ticket is read-only: answer, and change nothing.']
+  return ownMessage('assignment', {
+    repository: ticket.repository,
+    bounds: bounds.flatMap((line) => (line ? `- ${line}` : [])).join('\n'),
+    silence: SILENCE,
+  })
+}
+
+export const inputId = (position: number) => `input-${position}`
+
+export const positionOf = (id: string) => Number(/^input-(\d+)$/.exec(id)?.[1]) || null
+
+export function inputMessage({ position, input }: InboxEntry): Message {
+  const id = inputId(position)
+  if (input.kind === 'approval') return { id, from: 'remit', text: ownMessage('approved', input) }
+  const message = tagged('message', { from: input.author }, input.text)
+  const text = input.kind === 'request' ? `${discussion(input.context)}\n\n${message}` : message
+  return { id, from: 'person', text }
+}
+
+function discussion({ title, messages }: Context): string {
+  const earlier = messages.map(({ author, standing, text }) =>
+    tagged('earlier', { from: author, standing }, text),
+  )
+  return `<discussion title=${quote(title ?? '')}>\n${earlier.join('\n')}\n</discussion>`
+}
+
+/** Nobody's text can close its own element, or open one in somebody else's name. */
+const defuse = (text: string) =>
+  text.replaceAll(/<(?=\s*\/?\s*(message|earlier|discussion)\b)/gi, '&lt;')
+
+const quote = (value: string) => JSON.stringify(defuse(value))
+
+function tagged(tag: string, attributes: Record<string, string>, text: string): string {
+  const listed = Object.entries(attributes).map(([name, value]) => ` ${name}=${quote(value)}`)
+  return `<${tag}${listed.join('')}>\n${defuse(text)}\n</${tag}>`
+}

@@ -1,0 +1,67 @@
+import { describeError, priceOf, type StopReason } from '@remit/core'
+import { reserveCall, type Checkpoint } from '@remit/core/store'
+import { startAgent } from '../agent/agent.ts'
+import { startGateway } from '../gateway/start-gateway.ts'
+import type { Slot } from '../slots/slots.ts'
+import { makeTools } from '../tools/make-tools.ts'
+import { openWorkspace } from '../workspace/open-workspace.ts'
+import { converse } from './converse.ts'
+import type { Hold } from './hold-lease.ts'
+import { assignment } from './messages.ts'
+import type { Run } from './run.ts'
+import { makeSession, type Session } from './session.ts'
+
+/** Fills the slot, runs DSH in it, and checkpoints however that ends. */
+export async function runAgent(
+  run: Run,
+  hold: Hold,
+  slot: Slot,
+  checkpoint: Checkpoint | null,
+  notes: string[],
+): Promise<StopReason> {
+  const { store, lease, ticket, mandate, log } = run
+  const price = priceOf(run.policy, mandate.model)
+  await using cleanup = new AsyncDisposableStack()
+
+  cleanup.use(
+    await startGateway({
+      socketPath: slot.gatewaySocket,
+      endpoint: run.model,
+      mandate,
+      mask: run.secrets.mask,
+      async reserve(call) {
+        const reservation = await reserveCall(store, lease, mandate, price, call)
+        if (reservation.kind === 'refused') run.end({ kind: 'budget', limit: reservation.limit })
+        return reservation
+      },
+    }),
+  )
+
+  // DSH boots while the worktree is being made. It is given no session until both are ready.
+  const ready = Promise.withResolvers<Session>()
+  const tools = makeTools(ready.promise)
+  const booting = startAgent({ ...slot.online, gatewaySocket: slot.gatewaySocket }, tools.all)
+  const booted = booting.catch(() => null)
+  cleanup.defer(async () => (await booted)?.close())
+  const { workspace, notes: findings } = await openWorkspace(run, slot, checkpoint?.worktree)
+  const agent = await booting
+
+  const { model, effort } = mandate
+  const instructions = assignment(run)
+  await agent.open({ id: `ticket-${ticket.id}`, log: checkpoint?.log, model, effort, instructions })
+  const session = makeSession(run, agent, workspace)
+  ready.resolve(session)
+
+  try {
+    return await converse(session, hold, [...findings, ...notes])
+  } catch (error) {
+    await agent.cancel(describeError(error))
+    await tools.settled()
+    await session
+      .checkpoint({ midTurn: !session.turn.concluded }, async () => {})
+      .catch((cause: unknown) =>
+        log.warn({ ticket: ticket.id, error: describeError(cause) }, 'could not checkpoint'),
+      )
+    throw error
+  }
+}

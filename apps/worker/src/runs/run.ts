@@ -1,0 +1,30 @@
+import type { Mandate, Policy, RepositoryPolicy, StopReason } from '@remit/core'
+import type { Lease, Ticket } from '@remit/core/store'
+import type { RunServices } from '../services.ts'
+
+/** A Ticket as it stood when a worker took it. */
+export interface Taken {
+  lease: Lease
+  ticket: Ticket
+  mandate: Mandate
+}
+
+/** What every part of a Run is given. */
+export interface Run extends RunServices, Taken {
+  policy: Policy
+  repository: RepositoryPolicy
+  /** Aborts when the Run must end, with a `RunEnded` or a `LeaseLostError`. */
+  signal: AbortSignal
+  end(reason: StopReason): void
+}
+
+/** Thrown to end a Run from wherever it is. */
+export class RunEnded extends Error {
+  override name = 'RunEnded'
+  reason: StopReason
+
+  constructor(reason: StopReason) {
+    super(`The Run ended: ${reason.kind}.`)
+    this.reason = reason
+  }
+}

@@ -1,0 +1,105 @@
+import type { Notice, StopReason, Violation } from '@remit/core'
+import {
+  awaitingPlaces,
+  fenceAction,
+  saveCheckpoint,
+  tell,
+  updateTicket,
+  type Ticket,
+  type Tx,
+} from '@remit/core/store'
+import type { Agent } from '../agent/agent.ts'
+import type { Workspace } from '../workspace/open-workspace.ts'
+import { saveWorktree } from '../worktree/worktree.ts'
+import { inputId } from './messages.ts'
+import type { Run } from './run.ts'
+
+/** What has happened since the agent last read a person's message. */
+export interface Turn {
+  /** How the Run ends if the agent does nothing more. */
+  outcome: StopReason
+  /** It has said its last word, so a later Run need not tell it to carry on. */
+  concluded: boolean
+  /** Each of these goes back to the agent once. */
+  refusal: Violation[] | null
+  failedVerification: boolean
+  remindedToSubmit: boolean
+}
+
+export const newTurn = (): Turn => ({
+  outcome: { kind: 'finished' },
+  concluded: false,
+  refusal: null,
+  failedVerification: false,
+  remindedToSubmit: false,
+})
+
+/** A Run's agent and worktree, and the ways in which they leave a mark in the store. */
+export interface Session {
+  run: Run
+  agent: Agent
+  workspace: Workspace
+  turn: Turn
+  /** The last inbox position that was sent to the agent. */
+  delivered: number
+  /** Saves the log, the worktree and the inbox cursor, in one commit with whatever `also` does. */
+  checkpoint<T>(
+    state: { midTurn: boolean },
+    also: (tx: Tx, ticket: Ticket) => Promise<T>,
+  ): Promise<T>
+  /**
+   * Says something to those who wait for it, in one commit with a checkpoint, so that no later Run
+   * says it again. A `final` word settles the input up to `through`, by default all that was read.
+   */
+  speak(
+    notice: (ticket: Ticket) => Notice | null,
+    how: { final: boolean; through?: number },
+  ): Promise<void>
+}
+
+export function makeSession(run: Run, agent: Agent, workspace: Workspace): Session {
+  const { store, lease } = run
+  let saving: Promise<unknown> = Promise.resolve()
+
+  async function save<T>(midTurn: boolean, also: (tx: Tx, ticket: Ticket) => Promise<T>) {
+    const [{ log, read }, worktree] = await Promise.all([
+      agent.snapshot(),
+      saveWorktree(workspace.slot.offline, workspace.known()),
+    ])
+    let inboxRead = run.ticket.inboxRead
+    while (inboxRead < session.delivered && read.includes(inputId(inboxRead + 1))) inboxRead += 1
+    return store.transaction(async (tx) => {
+      const ticket = await saveCheckpoint(tx, lease, { log, worktree, midTurn, inboxRead })
+      return also(tx, ticket)
+    })
+  }
+
+  const session: Session = {
+    run,
+    agent,
+    workspace,
+    turn: newTurn(),
+    delivered: run.ticket.inboxRead,
+
+    checkpoint({ midTurn }, also) {
+      // One at a time, or an older one could land on top of a newer.
+      const saved = saving.then(() => save(midTurn, also))
+      saving = saved.catch(() => {})
+      return saved
+    },
+
+    async speak(word, { final, through }) {
+      const midTurn = !final || through !== undefined
+      await session.checkpoint({ midTurn }, async (tx, ticket) => {
+        await fenceAction(tx, lease)
+        const position = through ?? ticket.inboxRead
+        const notice = word(ticket)
+        if (notice) await tell(tx, ticket, await awaitingPlaces(tx, ticket, position), notice)
+        if (final && position > ticket.inboxAnswered) {
+          await updateTicket(tx, ticket, { inboxAnswered: position })
+        }
+      })
+    },
+  }
+  return session
+}

@@ -1,0 +1,19 @@
+import type { Forge, Log, ModelEndpoint, Source } from '@remit/core'
+import type { Secrets } from '@remit/core/secrets'
+import type { Store } from '@remit/core/store'
+import type { Slots } from './slots/slots.ts'
+
+/** What the worker is handed. */
+export interface WorkerServices {
+  store: Store
+  sources: readonly Source[]
+  forge: Forge
+  model: ModelEndpoint
+  secrets: Secrets
+  log: Log
+}
+
+/** What its Runs share. */
+export interface RunServices extends WorkerServices {
+  slots: Slots
+}

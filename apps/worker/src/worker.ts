@@ -1,0 +1,50 @@
+import { hostname } from 'node:os'
+import { takeLease } from '@remit/core/store'
+import { executeRun } from './runs/execute-run.ts'
+import { holdLease, type Hold } from './runs/hold-lease.ts'
+import type { WorkerServices } from './services.ts'
+import { makeSlots, type SlotSettings } from './slots/slots.ts'
+
+export interface WorkerSettings extends SlotSettings {
+  /** How many Tickets run side by side. */
+  slots: number
+  leaseSeconds: number
+}
+
+export interface Worker {
+  /** Checkpoints the Runs under way, and puts their Tickets back in the queue. */
+  stop(): Promise<void>
+}
+
+export async function startWorker(
+  given: WorkerServices,
+  settings: WorkerSettings,
+): Promise<Worker> {
+  const services = { ...given, slots: await makeSlots(settings, given.log) }
+  const { store } = services
+  const name = `${hostname()}:${process.pid}`
+  const holds = new Map<number, Hold>()
+  let stopping = false
+  await store.onTicketHint((ticketId) => holds.get(ticketId)?.renew())
+
+  const consumer = store.queue.consume('run', settings.slots, async (key) => {
+    const taken = stopping ? null : await takeLease(store, Number(key), name, settings.leaseSeconds)
+    if (!taken) return
+    using hold = holdLease(services, taken)
+    holds.set(taken.ticket.id, hold)
+    if (stopping) hold.end({ kind: 'shutdown' })
+    try {
+      await executeRun(services, taken, hold)
+    } finally {
+      if (holds.get(taken.ticket.id) === hold) holds.delete(taken.ticket.id)
+    }
+  })
+
+  return {
+    async stop() {
+      stopping = true
+      for (const hold of holds.values()) hold.end({ kind: 'shutdown' })
+      await consumer.close()
+    },
+  }
+}

@@ -1,0 +1,45 @@
+import { PermanentError, type Repository } from '@remit/core'
+import { findTicket } from '@remit/core/store'
+import type { Mirror } from '../mirror/mirror.ts'
+import { patiently } from '../runs/patiently.ts'
+import type { Run } from '../runs/run.ts'
+import type { Tracking } from '../worktree/worktree.ts'
+import { destinationOf, type Destination } from './destination.ts'
+
+/** The remote as it is now. The mirror has every commit named here. */
+export interface Survey extends Repository {
+  destination: Destination
+  start: string
+  /** Only our own repository's branches: a fork's commits have not been accepted by anyone. */
+  tips: Tracking
+}
+
+export function surveyRemote({ store, forge, ticket, signal }: Run, mirror: Mirror) {
+  const name = ticket.repository
+  return patiently(async (): Promise<Survey> => {
+    const published = (await findTicket(store, ticket.id))?.pullRequest
+    const number = published?.number ?? ticket.origin.pullRequest
+    const [repository, remote, pullRequest] = await Promise.all([
+      forge.repository(name),
+      forge.remote(name),
+      number === null ? null : forge.pullRequest(name, number),
+    ])
+    const { defaultBranch } = repository
+    const own = { branch: ticket.branch, hasPublished: Boolean(published) }
+    const destination = destinationOf(own, defaultBranch, pullRequest)
+
+    const branches = new Set([defaultBranch, destination.baseBranch, destination.branch])
+    const refs = new Set([destination.startRef, ...branches.values().map(refOf)])
+    const commits = await mirror.fetch(remote, [...refs], signal)
+    // A pull request's own ref can lag behind its branch.
+    const start = commits.get(refOf(destination.branch)) ?? commits.get(destination.startRef)
+    if (!start) throw new PermanentError(`${name} has no ${destination.startRef} to start from.`)
+    const tips = [...branches].flatMap((branch) => {
+      const commit = commits.get(refOf(branch))
+      return commit ? [[branch, commit] as const] : []
+    })
+    return { ...repository, destination, start, tips: Object.fromEntries(tips) }
+  }, signal)
+}
+
+const refOf = (branch: string) => `refs/heads/${branch}`
