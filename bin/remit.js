@@ -8,4 +8,6 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
   process.exit(1)
 }
 
+const { enableCompileCache } = await import('node:module')
+enableCompileCache()
 await import('../apps/cli/src/main.ts')

@@ -1,0 +1,69 @@
+import { mkdtempDisposable } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { startGitHub, startModel } from '@remit/simulator'
+import { apiAt } from '../api-client.ts'
+import { readEnvironment, readText } from '../environment.ts'
+import { serve } from '../serve/serve.ts'
+import { parseSettings } from '../serve/settings.ts'
+import { untilSignalled } from '../serve/until-signalled.ts'
+import { print } from '../terminal/print.ts'
+import { SCRIPT } from './script.ts'
+import { SHOP_FILES, SHOP_POLICY } from './shop.ts'
+import { playStory } from './story.ts'
+
+const SCRIPTED_PATIENCE_MS = 60_000
+const LIVE_PATIENCE_MS = 600_000
+
+/** The real product, in a temporary data directory, against the stand-ins. */
+export async function demo({ once, live }: { once?: boolean; live?: boolean }): Promise<void> {
+  const interrupted = new AbortController()
+  const signalled = untilSignalled().then(() => interrupted.abort())
+  await using parts = new AsyncDisposableStack()
+  const close = (part: { close(): Promise<void> }) => part.close()
+
+  let { DEEPSEEK_API_KEY, DEEPSEEK_BASE_URL } = readEnvironment()
+  if (live && !DEEPSEEK_API_KEY) throw new Error('--live needs DEEPSEEK_API_KEY.')
+  if (!live) {
+    const model = parts.adopt(await startModel(SCRIPT), close)
+    DEEPSEEK_API_KEY = model.apiKey
+    DEEPSEEK_BASE_URL = model.url
+  }
+  const github = parts.adopt(await startGitHub(), close)
+  const shop = await github.createRepository('acme/shop', {
+    files: SHOP_FILES,
+    writers: ['maintainer'],
+  })
+
+  const dataDir = parts.use(await mkdtempDisposable(join(tmpdir(), 'remit-demo-'))).path
+  const settings = parseSettings({
+    ...github.credentials('app'),
+    DEEPSEEK_API_KEY,
+    DEEPSEEK_BASE_URL,
+    REMIT_DATA_DIR: dataDir,
+    REMIT_PORT: '0',
+  })
+  const logFile = join(dataDir, 'log')
+  const service = parts.use(await serve(settings, { policy: SHOP_POLICY, logFile }))
+  github.deliverTo(`${service.url}/webhooks/github`)
+
+  const model = live ? 'the model is real' : 'the model is scripted, so its costs are make-believe'
+  print(`GitHub is a stand-in, and ${model}.`)
+  print('Postgres, the queue, git, the sandbox and the agent are real.')
+  try {
+    await playStory({
+      shop,
+      api: apiAt(service.url, service.ownerToken),
+      patienceMs: live ? LIVE_PATIENCE_MS : SCRIPTED_PATIENCE_MS,
+      signal: interrupted.signal,
+    })
+  } catch (error) {
+    if (!interrupted.signal.aborted) console.error(`\nRemit's log:\n${readText(logFile)}`)
+    throw error
+  }
+  if (once) return
+
+  print('\nRemit is still running. Look around from another terminal, or press Ctrl-C:')
+  print(`  REMIT_DATA_DIR=${dataDir} npm run -s remit -- tickets 1`)
+  await signalled
+}

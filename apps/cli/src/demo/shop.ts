@@ -1,0 +1,22 @@
+/** The demo's repository: one function, and one test that it fails. */
+export const SHOP_FILES = {
+  'README.md': '# Shop\n\n`total(items)` adds up a cart.\n',
+  'package.json': '{ "type": "module", "scripts": { "test": "node --test" } }\n',
+  'cart.js': `export function total(items) {
+  return items.reduce((sum, item) => sum + item.price, 0)
+}
+`,
+  'cart.test.js': `import assert from 'node:assert'
+import test from 'node:test'
+import { total } from './cart.js'
+
+test('counts every unit', () => {
+  assert.equal(total([{ price: 250, quantity: 3 }]), 750)
+})
+`,
+}
+
+export const SHOP_POLICY = `repositories:
+  acme/shop:
+    verify: node --test
+`

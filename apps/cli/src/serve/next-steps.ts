@@ -1,0 +1,32 @@
+import { join } from 'node:path'
+import { describeError } from '@remit/core'
+import type { Service } from './serve.ts'
+import type { Settings } from './settings.ts'
+
+/** What is still to be set up, or else how to ask for work. */
+export async function nextSteps(settings: Settings, service: Service): Promise<string> {
+  const { model, github, dataDir, publicUrl } = settings
+  const repositories = Object.keys(service.policy.repositories)
+  const missing = [
+    !model.apiKey && 'Set DEEPSEEK_API_KEY.',
+    !github.auth &&
+      'Set REMIT_GITHUB_TOKEN, or REMIT_GITHUB_APP_ID and REMIT_GITHUB_PRIVATE_KEY for an App.',
+    !github.webhookSecret &&
+      `Set REMIT_GITHUB_WEBHOOK_SECRET, and have GitHub deliver to ${publicUrl ?? service.url}/webhooks/github.`,
+    repositories.length === 0 &&
+      'Name your repositories in a Policy, such as "repositories: { acme/shop: {} }", and start with --policy FILE.',
+  ].filter((step) => step !== false)
+
+  if (missing.length > 0) {
+    return [
+      'Before it can take work:',
+      ...missing.map((step) => `  - ${step}`),
+      `Settings come from the environment or from ${join(dataDir, 'env')}, and are read at start.`,
+      'To see it work with no account or key, run the demo.',
+    ].join('\n')
+  }
+  return service.github.mention(service.policy).then(
+    (mention) => `Mention ${mention} on an issue or pull request in ${repositories.join(', ')}.`,
+    (error: unknown) => `GitHub could not be reached: ${describeError(error)}`,
+  )
+}

@@ -1,0 +1,67 @@
+import { randomBytes } from 'node:crypto'
+import { existsSync } from 'node:fs'
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { makeSecrets } from '@remit/core/secrets'
+import { applyPolicy, currentPolicy, openStore, startEmbeddedPostgres } from '@remit/core/store'
+import { makeGitHub } from '@remit/github'
+import { startRouter } from '@remit/router'
+import { probeSandbox, startWorker } from '@remit/worker'
+import { makeLog } from './make-log.ts'
+import type { Settings } from './settings.ts'
+
+export interface ServeOptions {
+  /** The text of a Policy to apply before anything is served. */
+  policy?: string
+  /** Where to log instead of stderr. */
+  logFile?: string
+}
+
+export type Service = Awaited<ReturnType<typeof serve>>
+
+/** Wires the store, the Sources, the router and a worker together. Disposing of it stops them. */
+export async function serve(settings: Settings, { policy, logFile }: ServeOptions) {
+  const { dataDir, host, port, leaseSeconds, model } = settings
+  await mkdir(dataDir, { recursive: true, mode: 0o700 })
+  await probeSandbox(settings.mounts)
+  await using parts = new AsyncDisposableStack()
+  const stop = (part: { stop(): Promise<void> }) => part.stop()
+
+  const databaseUrl =
+    settings.databaseUrl ?? parts.adopt(await startEmbeddedPostgres(dataDir), stop).url
+  const ownerToken = await ensureOwnerToken(dataDir)
+  const databasePassword = decodeURIComponent(URL.parse(databaseUrl)?.password ?? '')
+  const secrets = makeSecrets([...settings.secrets, ownerToken, databasePassword])
+  const log = makeLog(secrets, logFile)
+  const store = await openStore({ databaseUrl, leaseSeconds, log })
+  parts.defer(() => store.close())
+  if (policy !== undefined) await store.transaction((tx) => applyPolicy(tx, policy, 'owner'))
+
+  const github = makeGitHub(settings.github)
+  const services = { store, sources: [github.source], forge: github.forge, model, secrets, log }
+  const router = parts.adopt(await startRouter(services, { host, port, ownerToken }), stop)
+  parts.adopt(await startWorker(services, settings), stop)
+
+  const urlFile = join(dataDir, 'url')
+  await writeFile(urlFile, router.url)
+  parts.defer(() => rm(urlFile, { force: true }))
+
+  const current = await currentPolicy(store)
+  const running = parts.move()
+  return {
+    url: router.url,
+    ownerToken,
+    policy: current.policy,
+    github,
+    [Symbol.asyncDispose]: () => running.disposeAsync(),
+  }
+}
+
+async function ensureOwnerToken(dataDir: string): Promise<string> {
+  const file = join(dataDir, 'token')
+  const existing = existsSync(file) ? (await readFile(file, 'utf8')).trim() : ''
+  if (existing) return existing
+  const token = `remit_${randomBytes(24).toString('base64url')}`
+  await writeFile(file, token, { mode: 0o600 })
+  return token
+}

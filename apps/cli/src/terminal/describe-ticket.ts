@@ -1,0 +1,45 @@
+import { count, dollars } from '@remit/core/amounts'
+import type { TicketDetail, TicketSummary } from '@remit/router'
+import { age, table } from './table.ts'
+
+export function describeState(ticket: TicketSummary): string {
+  if (ticket.state === 'waiting') return `waiting (${ticket.waitingFor})`
+  return ticket.state === 'ended' ? `ended (${ticket.endedBy})` : ticket.state
+}
+
+export function describeTicket(ticket: TicketDetail): string {
+  const { spent, pullRequest } = ticket
+  const heading = [
+    `Ticket ${ticket.id}: ${ticket.title}`,
+    `${ticket.repository}, ${describeState(ticket)}`,
+    `Spent ${dollars(spent.costMicros)}, ${count(spent.tokens)} tokens, ${Math.round(spent.activeMs / 1000)} s`,
+    ticket.url && `Asked at ${ticket.url}`,
+    pullRequest && `Pull request ${pullRequest.url}`,
+  ]
+  return [
+    heading.filter(Boolean).join('\n'),
+    table(ticket.mandates, {
+      mandate: (mandate) => mandate.id,
+      actor: (mandate) => mandate.actor,
+      profile: (mandate) => mandate.profile,
+      access: ({ scope }) => (scope.write ? scope.paths.join(' ') || 'write' : 'read-only'),
+      budget: (mandate) => dollars(mandate.budget.costMicros),
+      request: (mandate) => mandate.request,
+    }),
+    table(ticket.runs, {
+      run: (run) => run.id,
+      mandate: (run) => run.mandateId,
+      age: (run) => age(run.startedAt),
+      'stop reason': ({ stopReason }) =>
+        Object.values(stopReason ?? {})
+          .filter((part) => typeof part === 'string')
+          .join(': '),
+    }),
+    table(ticket.inbox, {
+      input: (entry) => entry.position,
+      from: (entry) => entry.author,
+      state: (entry) => (entry.read ? 'delivered' : 'queued'),
+      text: (entry) => entry.text ?? `(${entry.kind})`,
+    }),
+  ].join('\n\n')
+}

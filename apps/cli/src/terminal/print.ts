@@ -1,0 +1,14 @@
+/** Text that cannot move the cursor, recolour the terminal or reorder what is shown. */
+export const printable = (text: string) =>
+  text.replaceAll('\r\n', '\n').replaceAll(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, '\uFFFD')
+
+export const print = (text: string) => console.log(printable(text))
+
+/** JSON escapes the C0 controls by itself, but not the others. */
+export const printJson = (value: unknown) =>
+  console.log(
+    JSON.stringify(value, null, 2).replaceAll(
+      /[\u007F-\u009F\p{Bidi_Control}]/gu,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    ),
+  )
