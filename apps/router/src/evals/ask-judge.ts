@@ -13,6 +13,7 @@ import OpenAI from 'openai'
 const INSTRUCTIONS = readFileSync(new URL('judge.md', import.meta.url), 'utf8')
 const MAX_OUTPUT_TOKENS = 4096
 const DEADLINE_MS = 30_000
+const NO_THINKING = { thinking: { type: 'disabled' } }
 
 export interface JudgeAnswer {
   model: string
@@ -47,7 +48,7 @@ export async function askJudge(
       response_format: { type: 'json_object' },
       max_tokens: MAX_OUTPUT_TOKENS,
       temperature: 0,
-      ...{ thinking: { type: 'disabled' } },
+      ...NO_THINKING,
     },
     { signal: AbortSignal.timeout(DEADLINE_MS) },
   )

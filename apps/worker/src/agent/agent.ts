@@ -32,10 +32,10 @@ export interface Agent {
    */
   open(session: Session): Promise<void>
   /**
-   * Wakes an idle agent, or joins its next step. An id that the session has read or holds is not
-   * delivered again, also after a resume.
+   * Wakes an idle agent, or joins its next step, with all the messages at once. An id that the
+   * session has read or holds is not delivered again, also after a resume.
    */
-  send(message: Message): void
+  send(...messages: Message[]): void
   /** For one reader at a time. Leaving a loop over it loses nothing. */
   events: AsyncIterable<AgentEvent>
   /** The whole session log so far. May be called at any time, from a tool too. */
@@ -80,7 +80,7 @@ export async function startAgent(spec: SandboxSpec, tools: readonly AgentTool[])
       const systemPrompt = `${SYSTEM_PROMPT}\n${instructions}`
       await request({ type: 'open', id, logBase64, model, effort, systemPrompt })
     },
-    send: (message) => write({ type: 'send', message }),
+    send: (...messages) => write({ type: 'send', messages }),
     snapshot: () => request({ type: 'snapshot' }),
     async cancel(reason) {
       abortTools(reason)

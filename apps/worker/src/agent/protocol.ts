@@ -41,7 +41,7 @@ export type Request =
 
 export type HostLine =
   | Request
-  | { type: 'send'; message: Message }
+  | { type: 'send'; messages: Message[] }
   | { type: 'tool-answer'; call: number; result: ToolResult }
 
 const turnEndReason = z.discriminatedUnion('kind', [
@@ -66,7 +66,7 @@ const sessionEvent = z.discriminatedUnion('type', [
     text: z.string(),
   }),
   z.object({ type: z.literal('turn-ended'), reason: turnEndReason, finalText: z.string() }),
-  /** No turn, nothing unread, no job. Stale unless `sent` counts every `send` so far. */
+  /** No turn, nothing unread, no job. Stale unless `sent` counts every message sent so far. */
   z.object({ type: z.literal('idle'), sent: z.int().nonnegative() }),
 ])
 

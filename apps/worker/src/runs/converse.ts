@@ -18,20 +18,18 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
   /** The text of the latest step, unless that step went on to call a tool. */
   let lastWords = ''
 
-  function send(message: Message) {
-    sent += 1
-    agent.send({ ...message, text: secrets.mask(message.text) })
+  function send(messages: Message[]) {
+    sent += messages.length
+    agent.send(...messages.map((message) => ({ ...message, text: secrets.mask(message.text) })))
   }
-  const note = (text: string) => send({ id: randomUUID(), from: 'remit', text })
 
   async function deliver(first: string[] = []) {
-    const entries = await inboxAfter(store, ticket.id, session.delivered)
+    const stored = await inboxAfter(store, ticket.id, session.delivered)
     signal.throwIfAborted()
-    for (const text of first) note(text)
-    for (const entry of entries.filter(({ position }) => position > session.delivered)) {
-      session.delivered = entry.position
-      send(inputMessage(entry))
-    }
+    const entries = stored.filter(({ position }) => position > session.delivered)
+    session.delivered += entries.length
+    const messages = [...first.map(note), ...entries.map(inputMessage)]
+    if (messages.length > 0) send(messages)
   }
 
   function answer(through?: number) {
@@ -89,7 +87,7 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
             if (turn.refusal) turn.outcome = { kind: 'refused', violations: turn.refusal }
             else if (!turn.remindedToSubmit) {
               turn.remindedToSubmit = true
-              note(ownMessage('unsubmitted'))
+              send([note(ownMessage('unsubmitted'))])
               break
             }
           }
@@ -109,6 +107,8 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
     hold.onRenewed(() => {})
   }
 }
+
+const note = (text: string): Message => ({ id: randomUUID(), from: 'remit', text })
 
 const providerError = (detail: string) => new RunEnded({ kind: 'provider-error', detail })
 

@@ -45,7 +45,7 @@ async function answer(request: Request): Promise<{ read?: string[] }> {
 for await (const text of createInterface({ input: process.stdin })) {
   const line: HostLine = JSON.parse(text)
   if (line.type === 'tool-answer') answerHostTool(line.call, line.result)
-  else if (line.type === 'send') opened().steering.send(line.message)
+  else if (line.type === 'send') opened().steering.send(line.messages)
   else {
     try {
       tellHost({ type: 'done', ...(await answer(line)) })

@@ -8,7 +8,7 @@ import { isFromHost, readIds, toUserMessage } from './messages.ts'
 const JOB_EXIT_MS = 5000
 
 export interface Steering {
-  send(message: Message): void
+  send(messages: Message[]): void
   cancel(reason: string): Promise<void>
 }
 
@@ -48,10 +48,13 @@ export function makeSteering(ctx: Context, agent: Agent): Steering {
   ctx.jobs.onJobsChanged(settleSoon)
 
   return {
-    send(message) {
-      sent++
-      if (!known.has(message.id)) agent.steer(toUserMessage(message))
-      known.add(message.id)
+    send(messages) {
+      sent += messages.length
+      const fresh = messages.filter(({ id }) => !known.has(id) && known.add(id)).map(toUserMessage)
+      // Only the last one wakes the agent, so that its next step sees them all.
+      const last = fresh.pop()
+      for (const message of fresh) agent.inject(message)
+      if (last) agent.steer(last)
       settleSoon()
     },
     async cancel(reason) {

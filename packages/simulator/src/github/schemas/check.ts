@@ -73,6 +73,8 @@ function makeAjv(options: Options): Ajv {
   const ajv = new Ajv({ strictTypes: false, allErrors: true, ...quickToCompile, ...options })
   formats.default(ajv)
   ajv.addFormat('repo.nwo', /^[\w-]+\/[\w.-]+$/)
+  // An App's address, as in `1+name[bot]@users.noreply.github.com`, is not a strict RFC 5322 one.
+  ajv.addFormat('email', /^[^@\s]+@[^@\s]+$/)
   return ajv
 }
 
