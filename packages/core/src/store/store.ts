@@ -37,7 +37,13 @@ export const TICKET_CHANNEL = 'remit_ticket'
 /** Connects, and brings the schema up to date. */
 export async function openStore(settings: QueueSettings): Promise<Store> {
   await migrate(settings.databaseUrl)
-  const client = postgres(settings.databaseUrl, { max: 16, connect_timeout: 5, onnotice: () => {} })
+  const client = postgres(settings.databaseUrl, {
+    max: 16,
+    connect_timeout: 5,
+    onnotice: () => {},
+    // A process that freezes inside a transaction must not keep its locks past its lease.
+    connection: { idle_in_transaction_session_timeout: Math.ceil(settings.leaseSeconds * 1000) },
+  })
   const db = drizzle(client, { casing: 'snake_case' })
   const queue = await openQueue(settings)
 
