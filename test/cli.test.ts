@@ -1,0 +1,67 @@
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { call, play } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { makeDataDir, remit, startRemit } from './support/remit-process.ts'
+import { until } from './support/until.ts'
+import { startWorld } from './support/world.ts'
+
+test('starts with no credentials, says what to set, and keeps its Policy across restarts', async () => {
+  await using dataDir = await makeDataDir()
+  const env = { REMIT_DATA_DIR: dataDir.path }
+  const file = join(dataDir.path, 'policy.yml')
+  await writeFile(file, 'repositories:\n  acme/shop: {}\n')
+  {
+    await using service = await startRemit(env, ['--policy', file])
+    await until(() => service.output().includes('Set DEEPSEEK_API_KEY'))
+    const status = async (path, init) => (await fetch(service.url + path, init)).status
+    expect(await status('/healthz')).toBe(200)
+    expect(await status('/api/tickets')).toBe(401)
+    expect(await status('/api/tickets', { headers: { authorization: 'Bearer no' } })).toBe(401)
+    expect(await status('/webhooks/github', { method: 'POST', body: '{}' })).toBe(401)
+  }
+  expect((await remit(['tickets'], env)).stderr).toContain('Remit is not running')
+
+  await using _again = await startRemit(env)
+  await writeFile(file, 'repositories:\n  acme/shop:\n    verfy: npm test\n')
+  const refused = await remit(['policy', 'apply', file], env)
+  expect(refused).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/line 3: .*verfy/) })
+  expect((await remit(['policy', 'show'], env)).stdout).toBe('repositories:\n  acme/shop: {}')
+
+  await writeFile(file, 'repositories:\n  acme/shop:\n    verify: npm test\n')
+  expect((await remit(['policy', 'apply', file], env)).stdout).toContain('version 2 is now')
+  const history = JSON.parse((await remit(['policy', 'history', '--json'], env)).stdout)
+  expect(history.map(({ version }) => version)).toEqual([2, 1])
+})
+
+test('names a wrong setting', async () => {
+  await using dataDir = await makeDataDir()
+  await writeFile(join(dataDir.path, 'env'), '\uFEFFREMIT_SLOTS=many\r\n')
+  const { exitCode, stderr } = await remit(['start'], { REMIT_DATA_DIR: dataDir.path })
+  expect(exitCode).toBe(1)
+  expect(stderr).toMatch(/^REMIT_SLOTS: /)
+})
+
+test('lists Triggers, Tickets and pending items, and keeps their text inert', async () => {
+  await using world = await startWorld()
+  const shop = await world.repository({ agent: play(call('ask', { question: 'Which one?' })) })
+  await shop.ask('@remit fix \u001B[2Jit')
+  const { id } = await shop.ticket('answer')
+  const run = async (...args) => (await world.cli(...args)).stdout
+
+  expect(await run('triggers')).toMatch(/alice +request +opened +1 +@remit fix \uFFFD\[2Jit/)
+  expect(await run('tickets')).toMatch(/1 +waiting \(answer\) +acme\/shop-1 +\$0\.0/)
+  expect(await run('tickets', String(id))).toMatch(/alice +change +write +\$2\.00[^]*asked/)
+  expect(await run('pending')).toMatch(/answer +1 +alice/)
+  expect(JSON.parse(await run('triggers', '--json', '--limit', '1'))).toHaveLength(1)
+  expect(await world.cli('tickets', '99')).toMatchObject({
+    exitCode: 1,
+    stderr: 'There is no Ticket 99.',
+  })
+})
+
+test('the demo plays its story to the end', async () => {
+  const { exitCode, stdout, stderr } = await remit(['demo', '--once'])
+  expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' })
+  expect(stdout).toMatch(/model is scripted[^]*item\.quantity[^]*ends the Ticket/)
+})

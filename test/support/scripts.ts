@@ -1,0 +1,25 @@
+import { call } from '@remit/simulator'
+
+export const bash = (command) => call('bash', { command })
+
+export const submit = (summary = 'It is fixed.') => call('submit', { title: 'Fix it', summary })
+
+/** What the judge was shown. */
+export const docketOf = (request) => JSON.parse(request.userTexts.at(-1))
+
+/** A judge that opens a Ticket for each message. */
+export const opens =
+  (ruling = {}) =>
+  (request) => {
+    const { messages, repositories } = docketOf(request)
+    const common = { repository: repositories[0], profile: 'change', title: 'Fix it' }
+    return {
+      decisions: messages.map(({ id }) => ({
+        action: 'open',
+        message: id,
+        reason: 'It asks for work.',
+        ...common,
+        ...ruling,
+      })),
+    }
+  }

@@ -1,0 +1,139 @@
+import { startGitHub, startModel } from '@remit/simulator'
+import postgres from 'postgres'
+import { afterAll, beforeAll, beforeEach, expect } from 'vitest'
+import { stringify } from 'yaml'
+import { createDatabase } from './postgres.ts'
+import { makeDataDir, remit, startRemit } from './remit-process.ts'
+import { opens } from './scripts.ts'
+import { until } from './until.ts'
+
+/**
+ * A running Remit between the two stand-ins. Each test makes a repository of its own in it, with
+ * its own scripts, so that tests can share one Remit and run side by side.
+ */
+export async function startWorld({ auth = 'app', env: extraEnv = {}, policy: base = {} } = {}) {
+  const scripts = new Map()
+  const scriptFor = ({ text }) => scripts.get(/acme\/shop-\d+\b/.exec(text)?.[0])
+  const [github, model, databaseUrl, dataDir] = await Promise.all([
+    startGitHub(),
+    startModel({
+      judge: (request) => scriptFor(request).judge(request),
+      agent: (request) => scriptFor(request).agent(request),
+    }),
+    createDatabase(),
+    makeDataDir(),
+  ])
+  const env = {
+    ...github.credentials(auth),
+    DEEPSEEK_API_KEY: model.apiKey,
+    DEEPSEEK_BASE_URL: model.url,
+    REMIT_DATA_DIR: dataDir.path,
+    REMIT_DATABASE_URL: databaseUrl,
+    ...extraEnv,
+  }
+  const policy = { repositories: {}, profiles: {}, ...structuredClone(base) }
+  let applying = Promise.resolve()
+
+  const world = {
+    github,
+    model,
+    env,
+    /** The Policy as data: change it, then call `applyPolicy`. */
+    policy,
+    sql: postgres(databaseUrl, { max: 2, onnotice: () => {} }),
+    remit: undefined,
+    api: (...args) => world.remit.api(...args),
+    cli: (...args) => remit(args, env),
+
+    applyPolicy: () =>
+      (applying = applying.then(() => world.api('/policy', 'PUT', { yaml: stringify(policy) }))),
+
+    async start() {
+      world.remit = await startRemit(env)
+      github.deliverTo(`${world.remit.url}/webhooks/github`)
+    },
+
+    /** `alice` and `bob` may write to it. `profile` makes a Profile that its default judge picks. */
+    async repository({ files, agent, judge, profile, policy: settings = {} } = {}) {
+      const name = `acme/shop-${scripts.size + 1}`
+      const profileName = `for-${scripts.size + 1}`
+      const script = { agent, judge: judge ?? opens(profile && { profile: profileName }) }
+      scripts.set(name, script)
+      const repository = await github.createRepository(name, {
+        files: { 'README.md': '# Shop\n', 'app.txt': 'broken\n', ...files },
+        writers: ['alice', 'bob'],
+      })
+      policy.repositories[name] = settings
+      if (profile) policy.profiles[profileName] = profile
+      await world.applyPolicy()
+      return Object.assign(repository, storyTools(world, repository, script, scriptFor))
+    },
+
+    async [Symbol.asyncDispose]() {
+      await world.remit?.[Symbol.asyncDispose]()
+      await Promise.all([github.close(), model.close(), world.sql.end()])
+      await dataDir[Symbol.asyncDispose]()
+      expect(github.violations).toEqual([])
+    },
+  }
+  await world.start()
+  return world
+}
+
+/** One world for all the tests of a file. */
+export function useWorld(options = {}) {
+  let world
+  beforeAll(async () => void (world = await startWorld(options)))
+  beforeEach(({ onTestFailed }) => onTestFailed(() => console.error(world.remit.output())))
+  afterAll(() => world?.[Symbol.asyncDispose]())
+  return new Proxy({}, { get: (_target, key) => world[key] })
+}
+
+function storyTools(world, repository, script, scriptFor) {
+  const calls = (kind) => () =>
+    world.model.requests.filter((each) => each.kind === kind && scriptFor(each) === script)
+  const tickets = async () =>
+    (await world.api('/tickets?limit=1000'))
+      .filter((ticket) => ticket.repository === repository.fullName)
+      .toReversed()
+  const isHere = ({ url }) => url?.includes(`/${repository.fullName}/`)
+
+  return {
+    script,
+    agentCalls: calls('agent'),
+    judgeCalls: calls('judge'),
+    /** Oldest first. */
+    tickets,
+    triggers: async () => (await world.api('/triggers?limit=1000')).filter(isHere).toReversed(),
+    pending: async () => (await world.api('/pending?limit=1000')).filter(isHere),
+
+    /** Opens an issue, and asks in a comment. */
+    async ask(text = '@remit fix it', user = 'alice') {
+      const issue = await repository.openIssue('alice', { title: 'It is broken', body: 'Badly.' })
+      await issue.comment(user, text)
+      return issue
+    },
+
+    /** Waits for a Ticket to be `running`, or to rest as, say, `review` or `merged`. */
+    ticket: (state, index = 0) =>
+      until(async () => {
+        const summary = (await tickets())[index]
+        const ticket = summary && (await world.api(`/tickets/${summary.id}`))
+        const now = ticket && (ticket.waitingFor ?? ticket.endedBy ?? ticket.state)
+        if (now !== state) throw new Error(`Not ${state}: ${JSON.stringify(ticket)}`)
+        return (state === 'running' || ticket.runs.every((run) => run.endedAt)) && ticket
+      }),
+  }
+}
+
+export const remitComments = (thread) =>
+  thread.comments.filter(({ author }) => author.startsWith('remit'))
+
+/** Waits for Remit to say this on an issue or pull request, and returns the comment's text. */
+export const said = (thread, words) =>
+  until(() => {
+    const bodies = remitComments(thread).map(({ body }) => body)
+    const found = bodies.find((body) => body.includes(words))
+    if (!found) throw new Error(`Remit has not said "${words}", but:\n${bodies.join('\n---\n')}`)
+    return found
+  })
