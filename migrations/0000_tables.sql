@@ -72,6 +72,19 @@ CREATE TABLE "runs" (
 	"stop_reason" jsonb
 );
 --> statement-breakpoint
+CREATE TABLE "source_health" (
+	"source" text PRIMARY KEY NOT NULL,
+	"problem" text,
+	"since" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "source_memory" (
+	"source" text NOT NULL,
+	"key" text NOT NULL,
+	"memory" jsonb NOT NULL,
+	CONSTRAINT "source_memory_source_key_pk" PRIMARY KEY("source","key")
+);
+--> statement-breakpoint
 CREATE TABLE "inbox" (
 	"ticket_id" bigint NOT NULL,
 	"position" integer NOT NULL,

@@ -4,6 +4,7 @@ import Fastify from 'fastify'
 import { apiRoutes } from './api/api-routes.ts'
 import { evaluate } from './evals/evaluate.ts'
 import { passGate } from './gate/pass-gate.ts'
+import { keepListening } from './intake/keep-listening.ts'
 import { webhookRoutes } from './intake/webhook-routes.ts'
 import { sendNotices } from './outbox/send-notices.ts'
 import type { RouterServices } from './services.ts'
@@ -41,6 +42,11 @@ export async function startRouter(
     store.queue.consume('outbox', 16, (thread) => sendNotices(services, thread)),
   ]
 
+  const stopping = new AbortController()
+  const listening = services.sources.map((source) =>
+    keepListening(services, source, stopping.signal),
+  )
+
   // On a timer, not in the queue: it is the queue's losses that the sweep makes good.
   let sweeping: Promise<void> | undefined
   const sweepOnce = () => {
@@ -55,8 +61,9 @@ export async function startRouter(
     url,
     async stop() {
       clearInterval(timer)
+      stopping.abort()
       await server.close()
-      await Promise.all([sweeping, ...consumers.map((consumer) => consumer.close())])
+      await Promise.all([sweeping, ...listening, ...consumers.map((consumer) => consumer.close())])
     },
   }
 }

@@ -1,7 +1,7 @@
 import { tables, type Reader } from '@remit/core/store'
 import { sql } from 'drizzle-orm'
 
-const { arrivals, decisions, mandates, outbox, runs, tickets, triggers } = tables
+const { arrivals, decisions, mandates, outbox, runs, sourceHealth, tickets, triggers } = tables
 
 /** Something that only a person can settle. */
 export type PendingItem = {
@@ -15,6 +15,7 @@ export type PendingItem = {
     | 'stranger'
     | 'not-sent'
     | 'not-read'
+    | 'source-down'
   ticketId: number | null
   /** What it is about: a Ticket's title, or the start of a message. */
   subject: string
@@ -63,6 +64,10 @@ export async function listPending({ db }: Reader, limit: number): Promise<Pendin
       select 'not-read', null, g.thread, a.error, g.sender ->> 'name', g.place ->> 'url',
         g.received_at
       from ${arrivals} a join ${triggers} g using (seq) where a.error is not null
+
+      union all
+      select 'source-down', null, source, problem, null, null, since
+      from ${sourceHealth} where problem is not null and since < now() - interval '30 seconds'
     ) items
     order by items.since desc limit ${limit}`)
   return rows.map((row) => ({ ...row, since: new Date(row.since).toISOString() }))

@@ -50,12 +50,26 @@ export interface WebhookResult {
   triggers: Trigger[]
 }
 
+/** What the router offers a Source that fetches its own events. */
+export interface Listener {
+  /** Resolves once the Triggers are committed. Those that are already stored are passed over. */
+  store(triggers: Trigger[]): Promise<void>
+  policy(): Promise<Policy>
+  /** A small lasting memory, for cursors. Every router shares it. */
+  recall(key: string): Promise<Json | undefined>
+  remember(key: string, value: Json): Promise<void>
+  /** Says why the Source is down, or with null that it is up. A lasting outage is a pending item. */
+  report(problem: string | null): Promise<void>
+}
+
 /** Where events come from and replies go. A method that throws is tried again later. */
 export interface Source {
   /** The `source` of its Places, and the last segment of its webhook route. */
   name: string
   /** Verifies and parses a delivery. It never waits on the network. */
   receive(request: WebhookRequest): Promise<WebhookResult>
+  /** Polls, or holds a connection, until the signal aborts. If it throws, it is started again. */
+  listen?(listener: Listener, signal: AbortSignal): Promise<void>
   /** May rely on a permission that was looked up within the last minute. */
   read(trigger: Trigger, policy: Policy): Promise<Reading>
   /** Whether the sender may ask for work here at this moment. Never answered from a cache. */

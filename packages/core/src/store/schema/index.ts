@@ -1,5 +1,6 @@
 export * from './outbox.ts'
 export * from './policies.ts'
 export * from './runs.ts'
+export * from './sources.ts'
 export * from './tickets.ts'
 export * from './triggers.ts'
