@@ -1,6 +1,6 @@
 import { describeError } from '@remit/core'
 import { sweep } from '@remit/core/store'
-import Fastify from 'fastify'
+import Fastify, { type FastifyInstance } from 'fastify'
 import { apiRoutes } from './api/api-routes.ts'
 import { evaluate } from './evals/evaluate.ts'
 import { passGate } from './gate/pass-gate.ts'
@@ -22,6 +22,7 @@ export interface Router {
 }
 
 const SWEEP_INTERVAL_MS = 2000
+const DRAIN_MS = 3000
 
 export async function startRouter(
   services: RouterServices,
@@ -62,8 +63,17 @@ export async function startRouter(
     async stop() {
       clearInterval(timer)
       stopping.abort()
-      await server.close()
+      await drain(server)
       await Promise.all([sweeping, ...listening, ...consumers.map((consumer) => consumer.close())])
     },
   }
+}
+
+/** Lets requests under way finish. Their connections would otherwise be kept alive afterwards. */
+async function drain(fastify: FastifyInstance): Promise<void> {
+  const hangUpIdle = setInterval(() => fastify.server.closeIdleConnections(), 20)
+  const hangUpAll = setTimeout(() => fastify.server.closeAllConnections(), DRAIN_MS)
+  await fastify.close()
+  clearInterval(hangUpIdle)
+  clearTimeout(hangUpAll)
 }
