@@ -6,9 +6,9 @@ import type { Slot } from '../slots/slots.ts'
 import {
   catchUp,
   createWorktree,
-  ignoreUntracked,
   restoreWorktree,
   updateTracking,
+  withoutTraces,
   type SavedWorktree,
 } from '../worktree/worktree.ts'
 import { runCommand } from './run-command.ts'
@@ -40,7 +40,12 @@ export async function openWorkspace(
   const workspace: Workspace = {
     slot,
     survey: await surveyRemote(run, mirror),
-    known: () => [workspace.survey.start, ...Object.values(workspace.survey.tips)],
+    known() {
+      // On a branch that never got its pull request, work is pushed and yet not published.
+      const { start, tips, destination } = workspace.survey
+      const { [destination.branch]: _, ...others } = tips
+      return [start, ...Object.values(others)]
+    },
     async refresh() {
       workspace.survey = await surveyRemote(run, mirror)
       await updateTracking(offline, workspace.survey.tips)
@@ -60,9 +65,9 @@ export async function openWorkspace(
     if (!(await keepUp(workspace.survey))) notes.push(ownMessage('behind', { branch }))
   }
 
-  if (repository.prepare) {
-    const failure = await runCommand(run, slot, repository.prepare, signal)
-    await ignoreUntracked(offline)
+  const { prepare } = repository
+  if (prepare) {
+    const failure = await withoutTraces(offline, () => runCommand(run, slot, prepare, signal))
     if (failure) {
       const values = { command: code(failure.command), output: codeBlock(failure.output) }
       notes.push(ownMessage('prepare-failed', values))

@@ -11,7 +11,7 @@ import {
   checkoutImport,
   createWorktree,
   hasUnpublishedWork,
-  ignoreUntracked,
+  withoutTraces,
   restoreWorktree,
   saveWorktree,
   updateTracking,
@@ -149,7 +149,7 @@ test('a saved worktree comes back on an empty disk', async () => {
   await mirror.fetchCommits(remote, saved.needs)
   const restored = await worktree(mirror)
   await restoreWorktree(restored.spec, saved)
-  await ignoreUntracked(restored.spec)
+  await withoutTraces(restored.spec, async () => {})
   const files = 'git log --format=%H; git symbolic-ref HEAD; git add -A; git ls-files -s'
   expect(await restored.agent(files)).toBe(await agent(`rm -rf nested .git/index.lock; ${files}`))
 })
@@ -183,8 +183,11 @@ test('half-way through a rebase, every commit is saved and none is submitted', a
 
 test("what prepare left behind is not the agent's change", async () => {
   const { spec, agent, base, submit, show } = await setUp()
-  await agent(String.raw`put node_modules/x/i.js x; put '*.txt' x; put $'a\nb \xff ' x`)
-  await ignoreUntracked(spec)
+  await withoutTraces(spec, () =>
+    agent(
+      String.raw`put a.txt rewritten; put node_modules/x/i.js x; put '*.txt' x; put $'a\nb \xff ' x`,
+    ),
+  )
   expect(await hasUnpublishedWork(spec, [base])).toBe(false)
   await agent('put new.txt new; git add -A')
   expect(await show(await submit(), '')).toEqual(['new.txt'])
