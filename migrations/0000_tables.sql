@@ -135,6 +135,7 @@ CREATE TABLE "tickets" (
 	"state" text GENERATED ALWAYS AS (status ->> 'state') STORED NOT NULL,
 	"branch" text NOT NULL,
 	"pull_request" jsonb,
+	"refusal" jsonb,
 	"muted" boolean DEFAULT false NOT NULL,
 	"inbox_end" integer DEFAULT 0 NOT NULL,
 	"inbox_read" integer DEFAULT 0 NOT NULL,
@@ -148,7 +149,9 @@ CREATE TABLE "arrivals" (
 	"seq" bigint PRIMARY KEY NOT NULL,
 	"conversation" text NOT NULL,
 	"reading" jsonb,
-	"error" text
+	"error" text,
+	"permanent" boolean DEFAULT false NOT NULL,
+	"read_after" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "decisions" (

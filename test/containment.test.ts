@@ -95,13 +95,23 @@ test.concurrent('a refused change goes back to the agent once, then to a person 
   const shop = await world.repository({
     files: { 'infra/main.tf': 'a\n' },
     policy: { protect: ['infra/**'] },
-    agent: play(bash('git mv infra/main.tf main.tf'), submit(), submit(), submit()),
+    agent: play(
+      bash('git mv infra/main.tf main.tf'),
+      submit(),
+      submit(),
+      say('It has to move.'),
+      submit(),
+    ),
   })
   const issue = await shop.ask()
 
   await said(issue, '`infra/main.tf` is protected')
   await shop.ticket('scope')
   expect(shop.refUpdates).toEqual([])
+
+  await issue.comment('bob', 'Why is that needed?')
+  await said(issue, 'It has to move.')
+  await shop.ticket('scope')
 
   await issue.comment('bob', '@remit approve')
   const { mandates } = await shop.ticket('review')

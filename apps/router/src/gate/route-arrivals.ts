@@ -15,17 +15,25 @@ import { deliver } from './deliver.ts'
 import { acknowledge, type Gated } from './gated.ts'
 import { runCommand } from './run-command.ts'
 
-/** Routes a Conversation's arrivals in order, up to the first that nobody has read yet. */
+/**
+ * Routes a Conversation's arrivals in order, and counts them. One that its Source has failed to read
+ * holds up those after it, but for a fact or a stop.
+ */
 export async function routeArrivals(
   tx: Tx,
   current: CurrentPolicy,
   conversation: string,
   readings: ReadonlyMap<number, Reading> = new Map(),
-): Promise<void> {
+): Promise<number> {
   await lockConversation(tx, conversation)
-  for (const { trigger, reading: earlier } of (await nextArrivals(tx, conversation)).arrivals) {
+  let routed = 0
+  let isHeldUp = false
+  for (const { trigger, reading: earlier, error } of (await nextArrivals(tx, conversation))
+    .arrivals) {
     const reading = earlier ?? readings.get(trigger.seq)
-    if (!reading) return
+    if (!reading && error === null) break
+    isHeldUp ||= !reading
+    if (!reading) continue
     const { thread } = trigger.place
 
     const [subscriptions, actedOn, asked] = await Promise.all([
@@ -35,6 +43,9 @@ export async function routeArrivals(
     ])
     const askedBack = asked.some((each) => each.trigger.sender.id === trigger.sender.id)
     const routing = gate(trigger, reading, { subscriptions, actedOn, askedBack })
+    const stops =
+      routing.route === 'command' && routing.command === 'stop' && subscriptions.length > 0
+    if (isHeldUp && routing.route !== 'fact' && !stops) continue
 
     const settlement = await act(tx, { trigger, reading, subscriptions, current }, routing)
     const { route, reason } = routing
@@ -45,7 +56,9 @@ export async function routeArrivals(
       policyVersion: current.version,
       ...settlement,
     })
+    routed += 1
   }
+  return routed
 }
 
 async function act(

@@ -12,7 +12,6 @@ import {
   grantMandate,
   interruptRun,
   moveTicket,
-  runsOf,
   statusOf,
   updateTicket,
   type CurrentPolicy,
@@ -78,14 +77,15 @@ const COMMANDS: Record<Exclude<Command, 'help'>, TicketCommand> = {
       : COMMANDS.continue(tx, commander, ticket),
 
   async approve(tx, commander, ticket) {
-    const [run] = await runsOf(tx, ticket.id).limit(1)
-    const waits = ticket.status.state === 'waiting' && ticket.status.waitingFor === 'scope'
-    if (!waits || run?.stopReason?.kind !== 'refused') return 'nothing-to-approve'
+    if (!ticket.refusal) return 'nothing-to-approve'
     const { scope: before } = await currentMandate(tx, ticket.id)
-    const scope = approveViolations(before, run.stopReason.violations)
+    const scope = approveViolations(before, ticket.refusal)
     if (!scope) return 'nothing-to-approve'
 
     await succeed(tx, commander, ticket, () => ({ scope }))
+    await updateTicket(tx, ticket, { refusal: null })
+    // A Run that is under way has the old Mandate. The next one takes the new.
+    await interruptRun(tx, ticket, { kind: 'superseded' })
     const { id, place, sender } = commander.trigger
     await appendInput(tx, ticket, {
       triggerId: id,

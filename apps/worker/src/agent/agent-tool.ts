@@ -15,8 +15,8 @@ export interface AgentTool<Parameters extends z.ZodObject = z.ZodObject> {
   parameters: Parameters
   /**
    * Calls run one at a time, and after the reader of the agent's events has dealt with the earlier
-   * ones. The signal aborts when the turn is cancelled or the agent ends. If this throws, the model
-   * is told only that the tool failed, and the host gets `tool-failed`.
+   * ones. The signal aborts when the turn is cancelled or the agent ends. If this throws, the turn
+   * ends, the model is told only that the tool failed, and the host gets `tool-failed`.
    */
   run(args: z.output<Parameters>, callId: string, signal: AbortSignal): Promise<ToolResult>
 }

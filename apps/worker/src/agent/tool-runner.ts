@@ -35,7 +35,7 @@ export function makeToolRunner(
       return await tool.run(parsed.data, callId, signal)
     } catch (error) {
       if (!signal.aborted) listener.onError(name, error)
-      return { text: `${name} failed inside Remit, through no fault of yours.`, isError: true }
+      return { text: `${name} failed inside Remit, through no fault of yours.`, endsTurn: true }
     }
   }
 

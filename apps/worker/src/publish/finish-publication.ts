@@ -8,7 +8,7 @@ import { parseBundle } from '../worktree/bundle.ts'
 
 /**
  * Pushes a recorded publication and sees to its pull request. Every step is safe to repeat, so
- * if this throws, the Ticket's next Run finishes it with no help from the agent.
+ * after a crash or an outage the Ticket's next Run finishes it with no help from the agent.
  */
 export async function finishPublication(
   run: Run,
@@ -16,18 +16,20 @@ export async function finishPublication(
   publication: Publication,
 ): Promise<'published' | 'behind'> {
   const { store, lease } = run
-  const arrival = await patiently(() => deliver(run, mirror, publication), run.signal)
+  const abandon = () => store.transaction((tx) => abandonPublication(tx, lease, publication))
+  let arrival
+  try {
+    arrival = await patiently(() => deliver(run, mirror, publication), run.signal)
+  } catch (error) {
+    if (error instanceof PermanentError) await abandon()
+    throw error
+  }
+  if (!arrival) return abandon().then(() => 'behind')
+  const { branch, pullRequest } = arrival
   await store.transaction((tx) =>
-    arrival
-      ? completePublication(
-          tx,
-          lease,
-          { ...publication, branch: arrival.branch },
-          arrival.pullRequest,
-        )
-      : abandonPublication(tx, lease, publication),
+    completePublication(tx, lease, { ...publication, branch }, pullRequest),
   )
-  return arrival ? 'published' : 'behind'
+  return 'published'
 }
 
 async function deliver(

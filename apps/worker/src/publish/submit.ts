@@ -1,4 +1,11 @@
-import { code, codeBlock, protectedPaths, wordViolations, type Violation } from '@remit/core'
+import {
+  code,
+  codeBlock,
+  PermanentError,
+  protectedPaths,
+  wordViolations,
+  type Violation,
+} from '@remit/core'
 import { recordPublication } from '@remit/core/store'
 import type { ToolResult } from '../agent/agent.ts'
 import { checkCommits } from '../check/check.ts'
@@ -7,6 +14,7 @@ import { ownMessage } from '../runs/messages.ts'
 import type { Session } from '../runs/session.ts'
 import { bundleWork, WorktreeError } from '../worktree/worktree.ts'
 import { finishPublication } from './finish-publication.ts'
+import { dropRefusal, escalateRefusal } from './refusal.ts'
 import { verify } from './verify.ts'
 
 export interface Submission {
@@ -57,6 +65,7 @@ export async function submit(
   })
   if (violations.length > 0) return refuse(session, violations)
   turn.refusal = null
+  await dropRefusal(session)
 
   const verification = await verify({ ...run, ...today }, work, signal)
   const failed = verification.result === 'failed'
@@ -78,7 +87,10 @@ export async function submit(
   )
 
   turn.concluded = true
-  const result = await finishPublication(run, mirror, publication)
+  const result = await finishPublication(run, mirror, publication).catch((error: unknown) => {
+    if (error instanceof PermanentError) turn.concluded = false
+    throw error
+  })
   await workspace.refresh()
   if (result === 'behind') {
     turn.concluded = false
@@ -95,8 +107,6 @@ async function refuse(session: Session, violations: Violation[]): Promise<ToolRe
     turn.refusal = violations
     return back(ownMessage('refused', { violations: wordViolations(violations, 'en') }))
   }
-  await session.checkpoint({ midTurn: false }, async () => {})
-  turn.outcome = { kind: 'refused', violations }
-  turn.concluded = true
+  await escalateRefusal(session, violations)
   return { text: 'Refused again. A person will decide.', endsTurn: true }
 }

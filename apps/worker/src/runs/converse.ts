@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import type { StopReason } from '@remit/core'
 import { inboxAfter } from '@remit/core/store'
 import type { Message } from '../agent/agent.ts'
+import { dropRefusal, escalateRefusal } from '../publish/refusal.ts'
 import { hasUnpublishedWork } from '../worktree/worktree.ts'
 import type { Hold } from './hold-lease.ts'
 import { inputMessage, isSilence, ownMessage, positionOf } from './messages.ts'
@@ -14,7 +15,6 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
   const { run, agent } = session
   const { store, ticket, secrets, signal } = run
   let sent = 0
-  let readThrough = ticket.inboxRead
   /** The text of the latest step, unless that step went on to call a tool. */
   let lastWords = ''
 
@@ -32,15 +32,12 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
     if (messages.length > 0) send(messages)
   }
 
-  function answer(through?: number) {
+  function answer() {
     const text = lastWords
     lastWords = ''
     return session.speak(
       ({ spent }) => (isSilence(text) ? null : { type: 'answer', text, spent }),
-      {
-        final: true,
-        through,
-      },
+      { final: true },
     )
   }
 
@@ -63,8 +60,8 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
           const position = positionOf(event.id)
           if (position === null) break
           // The message came while the agent was writing its answer to the ones before.
-          if (lastWords) await answer(readThrough)
-          readThrough = Math.min(position, session.delivered)
+          if (lastWords) await answer()
+          session.heard = Math.min(position, session.delivered)
           session.turn = newTurn()
           break
         }
@@ -82,20 +79,16 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
           break
         case 'idle': {
           if (event.sent < sent) break
-          const { turn } = session
-          if (!turn.concluded && (await isHoldingChanges(session))) {
-            if (turn.refusal) turn.outcome = { kind: 'refused', violations: turn.refusal }
-            else if (!turn.remindedToSubmit) {
-              turn.remindedToSubmit = true
-              send([note(ownMessage('unsubmitted'))])
-              break
-            }
+          if (await shouldRemind(session)) {
+            send([note(ownMessage('unsubmitted'))])
+            break
           }
+          const { turn } = session
           if (!turn.concluded || lastWords) await answer()
           turn.concluded = true
           await deliver()
-          if (event.sent >= sent) return turn.outcome
-          break
+          if (event.sent < sent) break
+          return session.refusal ? { kind: 'refused', violations: session.refusal } : turn.outcome
         }
         case 'tool-failed':
           throw event.error
@@ -112,5 +105,16 @@ const note = (text: string): Message => ({ id: randomUUID(), from: 'remit', text
 
 const providerError = (detail: string) => new RunEnded({ kind: 'provider-error', detail })
 
-const isHoldingChanges = async ({ run, workspace }: Session) =>
-  run.mandate.scope.write && (await hasUnpublishedWork(workspace.slot.offline, workspace.known()))
+/** Sees to the changes that an idle agent has not published. True if it should be told of them. */
+async function shouldRemind(session: Session): Promise<boolean> {
+  const { run, turn, workspace } = session
+  if (!run.mandate.scope.write || (turn.concluded && !session.refusal)) return false
+  if (!(await hasUnpublishedWork(workspace.slot.offline, workspace.known()))) {
+    await dropRefusal(session)
+    return false
+  }
+  if (turn.refusal && !turn.concluded) await escalateRefusal(session, turn.refusal)
+  if (session.refusal || turn.remindedToSubmit) return false
+  turn.remindedToSubmit = true
+  return true
+}

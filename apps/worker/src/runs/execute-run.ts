@@ -46,6 +46,7 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
     notes.push(ownMessage('behind', { branch: unfinished.branch }))
   }
   if (notes.length === 0 && ticket.inboxRead === ticket.inboxEnd) {
+    if (ticket.refusal) return { kind: 'refused', violations: ticket.refusal }
     return { kind: unfinished ? 'submitted' : 'finished' }
   }
   return await runAgent(run, hold, slot, checkpoint, notes)

@@ -42,6 +42,10 @@ export interface Session {
   turn: Turn
   /** The last inbox position that was sent to the agent. */
   delivered: number
+  /** The last one that the agent was seen to read, and that `turn` therefore takes into account. */
+  heard: number
+  /** The refusal that waits for a person, if one does. */
+  refusal: Violation[] | null
   /** Saves the log, the worktree and the inbox cursor, in one commit with whatever `also` does. */
   checkpoint<T>(
     state: { midTurn: boolean },
@@ -49,25 +53,23 @@ export interface Session {
   ): Promise<T>
   /**
    * Says something to those who wait for it, in one commit with a checkpoint, so that no later Run
-   * says it again. A `final` word settles the input up to `through`, by default all that was read.
+   * says it again. A `final` word settles the input that has been heard.
    */
-  speak(
-    notice: (ticket: Ticket) => Notice | null,
-    how: { final: boolean; through?: number },
-  ): Promise<void>
+  speak(notice: (ticket: Ticket) => Notice | null, how: { final: boolean }): Promise<void>
 }
 
 export function makeSession(run: Run, agent: Agent, workspace: Workspace): Session {
   const { store, lease } = run
   let saving: Promise<unknown> = Promise.resolve()
 
-  async function save<T>(midTurn: boolean, also: (tx: Tx, ticket: Ticket) => Promise<T>) {
+  async function save<T>(unfinished: boolean, also: (tx: Tx, ticket: Ticket) => Promise<T>) {
     const [{ log, read }, worktree] = await Promise.all([
       agent.snapshot(),
       saveWorktree(workspace.slot.offline, workspace.known()),
     ])
     let inboxRead = run.ticket.inboxRead
     while (inboxRead < session.delivered && read.includes(inputId(inboxRead + 1))) inboxRead += 1
+    const midTurn = unfinished || inboxRead > session.heard
     return store.transaction(async (tx) => {
       const ticket = await saveCheckpoint(tx, lease, { log, worktree, midTurn, inboxRead })
       return also(tx, ticket)
@@ -80,6 +82,8 @@ export function makeSession(run: Run, agent: Agent, workspace: Workspace): Sessi
     workspace,
     turn: newTurn(),
     delivered: run.ticket.inboxRead,
+    heard: run.ticket.inboxRead,
+    refusal: run.ticket.refusal,
 
     checkpoint({ midTurn }, also) {
       // One at a time, or an older one could land on top of a newer.
@@ -88,11 +92,10 @@ export function makeSession(run: Run, agent: Agent, workspace: Workspace): Sessi
       return saved
     },
 
-    async speak(word, { final, through }) {
-      const midTurn = !final || through !== undefined
-      await session.checkpoint({ midTurn }, async (tx, ticket) => {
+    async speak(word, { final }) {
+      const position = session.heard
+      await session.checkpoint({ midTurn: !final }, async (tx, ticket) => {
         await fenceAction(tx, lease)
-        const position = through ?? ticket.inboxRead
         const notice = word(ticket)
         if (notice) await tell(tx, ticket, await awaitingPlaces(tx, ticket, position), notice)
         if (final && position > ticket.inboxAnswered) {

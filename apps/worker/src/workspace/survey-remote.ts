@@ -32,7 +32,9 @@ export function surveyRemote({ store, forge, ticket, signal }: Run, mirror: Mirr
     const refs = new Set([destination.startRef, ...branches.values().map(refOf)])
     const commits = await mirror.fetch(remote, [...refs], signal)
     // A pull request's own ref can lag behind its branch.
-    const start = commits.get(refOf(destination.branch)) ?? commits.get(destination.startRef)
+    const head =
+      destination.pullRequest === null ? undefined : commits.get(refOf(destination.branch))
+    const start = head ?? commits.get(destination.startRef)
     if (!start) throw new PermanentError(`${name} has no ${destination.startRef} to start from.`)
     const tips = [...branches].flatMap((branch) => {
       const commit = commits.get(refOf(branch))

@@ -7,6 +7,9 @@ import { toTrigger, type StoredTrigger } from './triggers.ts'
 export interface Arrival {
   trigger: StoredTrigger
   reading: Reading | null
+  /** Set when its Source has failed to read it. */
+  error: string | null
+  isDue: boolean
 }
 
 const ARRIVALS_PER_PASS = 200
@@ -16,17 +19,25 @@ export async function lockConversation({ db }: Tx, conversation: string): Promis
   await db.execute(sql`select pg_advisory_xact_lock(hashtextextended(${conversation}, 0))`)
 }
 
-/** The Conversation's oldest Triggers that have yet to pass the gate, and whether more follow. */
+/**
+ * The Conversation's oldest Triggers that have yet to pass the gate, and whether more follow.
+ * Those that cannot be read until something is mended come last, and so hold up nothing.
+ */
 export async function nextArrivals(
   { db }: Reader,
   conversation: string,
 ): Promise<{ arrivals: Arrival[]; more: boolean }> {
   const rows = await db
-    .select({ trigger: triggers, reading: arrivals.reading })
+    .select({
+      trigger: triggers,
+      reading: arrivals.reading,
+      error: arrivals.error,
+      isDue: sql<boolean>`${arrivals.readAfter} <= now()`,
+    })
     .from(arrivals)
     .innerJoin(triggers, eq(triggers.seq, arrivals.seq))
     .where(eq(arrivals.conversation, conversation))
-    .orderBy(arrivals.seq)
+    .orderBy(arrivals.permanent, arrivals.seq)
     .limit(ARRIVALS_PER_PASS)
   return {
     arrivals: rows.map((row) => ({ ...row, trigger: toTrigger(row.trigger) })),
@@ -34,8 +45,17 @@ export async function nextArrivals(
   }
 }
 
-export async function noteUnreadable({ db }: Reader, seq: number, error: string): Promise<void> {
-  await db.update(arrivals).set({ error }).where(eq(arrivals.seq, seq))
+/** Has the sweep try again after as long as the Trigger has waited, and at most a minute. */
+export async function noteUnreadable(
+  { db }: Reader,
+  seq: number,
+  failure: { error: string; permanent: boolean },
+): Promise<void> {
+  const waited = sql`(select now() - received_at from ${triggers} where seq = ${seq})`
+  await db
+    .update(arrivals)
+    .set({ ...failure, readAfter: sql`now() + least(${waited}, interval '1 minute')` })
+    .where(eq(arrivals.seq, seq))
 }
 
 /** Sends a Thread's later Triggers through the gate again, unless something came of them. */

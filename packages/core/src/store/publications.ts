@@ -3,7 +3,7 @@ import type { PullRequest } from '../sources/forge.ts'
 import { lockConversation } from './arrivals.ts'
 import { awaitingPlaces } from './inbox.ts'
 import { fence, fenceAction, type Lease } from './runs.ts'
-import { publications } from './schema/index.ts'
+import { checkpoints, publications } from './schema/index.ts'
 import { only, type Reader, type Tx } from './store.ts'
 import { subscribe } from './subscriptions.ts'
 import { tell, updateTicket } from './tickets.ts'
@@ -38,9 +38,14 @@ export async function unfinishedPublication({ db }: Reader, ticketId: number) {
 const setState = ({ db }: Tx, { id }: Publication, state: Publication['state']) =>
   db.update(publications).set({ state }).where(eq(publications.id, id))
 
+/** The work is still in the checkpoint, and the agent has it to submit again. */
 export async function abandonPublication(tx: Tx, lease: Lease, publication: Publication) {
   await fence(tx, lease)
   await setState(tx, publication, 'abandoned')
+  await tx.db
+    .update(checkpoints)
+    .set({ midTurn: true })
+    .where(eq(checkpoints.ticketId, lease.ticketId))
 }
 
 /** Records that the commits have arrived, and tells those who asked. */

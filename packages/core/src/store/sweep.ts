@@ -8,7 +8,7 @@ import type { Store } from './store.ts'
 export async function sweep(store: Store): Promise<void> {
   await expireLeases(store)
   const jobs = await store.db.execute<Pick<Job, 'kind' | 'key'>>(sql`
-    select 'gate' as kind, conversation as key from ${arrivals}
+    select 'gate' as kind, conversation as key from ${arrivals} where read_after <= now()
     union select 'eval', conversation from ${decisions} where outcome = 'judging'
     union select 'outbox', thread from ${outbox} where state = 'due'
     union select 'run', id::text from ${tickets} where state = 'queued'`)

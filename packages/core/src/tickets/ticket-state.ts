@@ -21,6 +21,8 @@ export type StopReason =
   | { kind: 'refused'; violations: Violation[] }
   | { kind: 'stopped'; by: string }
   | { kind: 'ticket-ended' }
+  /** Its Mandate has a successor, under which another Run carries on. */
+  | { kind: 'superseded' }
   | { kind: 'unauthorised'; actor: string }
   | { kind: 'provider-error' | 'crashed'; detail: string }
   /** The worker shut down in good order, or vanished. Another one carries on. */
@@ -66,6 +68,7 @@ export function nextState(current: TicketState, event: TicketEvent): TicketState
 function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketState {
   const unlessUnread = (waitingFor: WaitingFor) => (event.unread ? QUEUED : waiting(waitingFor))
   switch (event.reason.kind) {
+    case 'superseded':
     case 'shutdown':
     case 'lease-expired':
       return QUEUED
@@ -92,4 +95,4 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
 
 /** Whether a Run that ends this way must say so. The other ends have spoken for themselves. */
 export const needsPerson = ({ kind }: StopReason) =>
-  ['budget', 'refused', 'unauthorised', 'provider-error', 'crashed'].includes(kind)
+  ['budget', 'unauthorised', 'provider-error', 'crashed'].includes(kind)

@@ -13,6 +13,7 @@ import {
 import type { Budget } from '../../budget/budget.ts'
 import type { Role } from '../../gate/gate.ts'
 import type { Actor, Effort, Scope } from '../../mandates/mandate.ts'
+import type { Violation } from '../../mandates/violation.ts'
 import type { Language } from '../../notices/language.ts'
 import type { PullRequestLink } from '../../notices/notice.ts'
 import type { Input } from '../../tickets/input.ts'
@@ -39,6 +40,8 @@ export const tickets = pgTable(
     branch: text().notNull(),
     /** Where it last published. `own`: Remit opened it. */
     pullRequest: json<PullRequestLink & { own: boolean }>(),
+    /** Why its unpublished changes may not leave, while that waits for a person. */
+    refusal: json<Violation[]>(),
     muted: boolean().notNull().default(false),
     /** Positions in the inbox: the last one written, read as of the checkpoint, and answered. */
     inboxEnd: integer().notNull().default(0),

@@ -1,5 +1,5 @@
 import { sql } from 'drizzle-orm'
-import { index, pgTable, text } from 'drizzle-orm/pg-core'
+import { boolean, index, pgTable, text } from 'drizzle-orm/pg-core'
 import type { Charge } from '../../budget/budget.ts'
 import type { Route } from '../../gate/gate.ts'
 import type { Outcome } from '../../gate/outcome.ts'
@@ -37,6 +37,9 @@ export const arrivals = pgTable(
     reading: json<Reading>(),
     /** Why its Source could not read it at the last attempt. */
     error: prose(),
+    /** No later attempt can succeed until a person has mended something. */
+    permanent: boolean().notNull().default(false),
+    readAfter: now(),
   },
   (table) => [index().on(table.conversation, table.seq)],
 )

@@ -1,0 +1,26 @@
+import type { Violation } from '@remit/core'
+import { awaitingPlaces, fenceAction, tell, updateTicket } from '@remit/core/store'
+import type { Session } from '../runs/session.ts'
+
+/** Puts a refusal before a person. It stands until it is approved, or the changes are gone. */
+export async function escalateRefusal(session: Session, violations: Violation[]): Promise<void> {
+  await session.checkpoint({ midTurn: false }, async (tx, ticket) => {
+    await fenceAction(tx, session.run.lease)
+    const { inboxRead, spent } = ticket
+    const reason = { kind: 'refused', violations } as const
+    const places = await awaitingPlaces(tx, ticket, inboxRead)
+    await tell(tx, ticket, places, { type: 'halted', reason, spent, unread: 0 })
+    await updateTicket(tx, ticket, { refusal: violations, inboxAnswered: inboxRead })
+  })
+  session.refusal = violations
+  session.turn.concluded = true
+}
+
+export async function dropRefusal(session: Session): Promise<void> {
+  if (!session.refusal) return
+  const { store, lease } = session.run
+  await store.transaction(async (tx) =>
+    updateTicket(tx, await fenceAction(tx, lease), { refusal: null }),
+  )
+  session.refusal = null
+}

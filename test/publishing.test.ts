@@ -1,0 +1,51 @@
+import { play, say } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { bash, submit } from './support/scripts.ts'
+import { makePause } from './support/until.ts'
+import { said, useWorld } from './support/world.ts'
+
+// These tests break whole routes of the stand-in, so they take turns.
+const world = useWorld()
+const FIX = bash('echo fixed > app.txt')
+const OPEN_PULL_REQUEST = 'POST /repos/{owner}/{repo}/pulls'
+
+test('a pull request that is refused for good leaves the agent free to go on', async () => {
+  const shop = await world.repository({ agent: play(FIX, submit(), submit()) })
+  world.github.fail(OPEN_PULL_REQUEST, { status: 422, message: 'Not here' })
+  const issue = await shop.ask()
+  await said(issue, 'Not here')
+
+  await issue.comment('alice', 'Have another go.')
+  await shop.ticket('review')
+  expect(shop.agentCalls().at(-1).text).toContain('Have another go.')
+})
+
+test('a stop while the pull request is being opened does not orphan it', async () => {
+  const shop = await world.repository({ agent: play(FIX, submit()) })
+  const opening = world.github.hold(OPEN_PULL_REQUEST)
+  const issue = await shop.ask()
+  await opening.reached
+  await issue.comment('alice', '@remit stop')
+  await said(issue, 'The work so far is kept')
+  opening.release()
+
+  await said(issue, 'I opened')
+  await shop.pullRequests[0].merge('alice')
+  await shop.ticket('merged')
+})
+
+test('a comment whose author cannot be looked up does not hold up a stop', async () => {
+  const pause = makePause()
+  const shop = await world.repository({ agent: pause.before(say('Never.')) })
+  const issue = await shop.ask()
+  await pause.reached
+  const route = 'GET /repos/{owner}/{repo}/collaborators/{username}/permission'
+  const outage = world.github.fail(route, { times: Infinity })
+  await issue.comment('mallory', 'me too')
+  await issue.comment('alice', '@remit stop')
+
+  await shop.ticket('stopped')
+  expect(await shop.pending()).toMatchObject([{ kind: 'not-read', owner: 'mallory' }])
+  outage.release()
+  await expect.poll(shop.pending).toEqual([])
+})
