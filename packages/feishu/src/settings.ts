@@ -1,0 +1,10 @@
+export interface FeishuSettings {
+  appId: string
+  appSecret: string
+  /** The origin of the API: Feishu's, Lark's, or a private deployment's. */
+  domain: string
+  /** With these, events come by webhook. Without, over the long connection. */
+  webhook: { encryptKey: string; verificationToken: string } | null
+  /** The Source's patience with a silent connection, after a ping. */
+  pingTimeoutSeconds: number
+}
