@@ -4,6 +4,7 @@ import { makeForge } from './forge/make-forge.ts'
 import type { GitHubSettings } from './settings.ts'
 import { makeSource } from './source/make-source.ts'
 import { mentionOf } from './source/names.ts'
+import { withCommits } from './source/with-commits.ts'
 
 export interface GitHub {
   source: Source
@@ -16,7 +17,7 @@ export interface GitHub {
 export function makeGitHub(settings: GitHubSettings): GitHub {
   const api = makeApi(settings)
   return {
-    source: makeSource(api, settings.webhookSecret),
+    source: withCommits(api, makeSource(api, settings.webhookSecret)),
     forge: makeForge(api),
     mention: (policy) => mentionOf(api, policy),
   }

@@ -6,6 +6,7 @@ export async function applyFact(tx: Tx, { trigger, subscriptions }: Gated): Prom
   const { body } = trigger
   const merged = body.kind === 'fact' && body.type === 'pull-request-closed' && body.merged
   let settlement: Settlement = { outcome: 'ignored', reason: 'It changes no Ticket.' }
+  if (body.kind !== 'fact' || 'commit' in body) return settlement
   for (const { ticketId, role } of subscriptions) {
     const ticket = await lockTicket(tx, ticketId)
     const decisive =

@@ -17,6 +17,8 @@ export interface Reading {
   text: string
   /** What the sender says in their own voice: `text` less quotations and Remit's name. */
   ownWords: string
+  /** It is a failed check, on the commit that heads the default branch now. `text` says which. */
+  breaksDefaultBranch?: boolean
 }
 
 /** What surrounds a message, bounded in size, and with hidden text removed. */

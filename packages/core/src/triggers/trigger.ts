@@ -44,6 +44,16 @@ export interface Action {
 export type Fact =
   | { kind: 'fact'; type: 'pull-request-closed'; merged: boolean }
   | { kind: 'fact'; type: 'issue-closed' }
+  | { kind: 'fact'; type: 'branch-pushed'; commit: string; branch: string }
+  /** One check has ended. `void`: with no verdict on the code, as when it is cancelled. */
+  | {
+      kind: 'fact'
+      type: 'ci-finished'
+      commit: string
+      branch: string | null
+      check: string
+      result: 'passed' | 'failed' | 'void'
+    }
 
 /** One immutable event. The same event has the same id, however and however often it arrives. */
 export interface Trigger<Body = Message | Action | Fact> {

@@ -6,12 +6,14 @@ import { z } from 'zod'
 export const id = z.union([z.int(), z.bigint()]).transform(String)
 
 /** Postgres stores neither NUL nor half a surrogate pair. */
-const text = z
+export const text = z
   .string()
   .nullish()
   .transform((value) => (value ?? '').replaceAll('\0', '').toWellFormed())
 
-const time = z.iso.datetime({ offset: true }).transform((value) => new Date(value).toISOString())
+export const time = z.iso
+  .datetime({ offset: true })
+  .transform((value) => new Date(value).toISOString())
 
 export const user = z.object({ id, login: z.string(), type: z.string().optional() })
 

@@ -5,13 +5,14 @@ import * as objects from '../api/objects.ts'
 import { isRefusal } from '../api/refusal.ts'
 import { markedBody } from '../markdown/marker.ts'
 import { tame, tameTitle } from '../markdown/tame.ts'
+import { commitAddressOf } from '../triggers/commit-facts.ts'
 import { addressOf, SOURCE_NAME, threadKey } from '../triggers/place.ts'
 import { pullRequestOf } from './pull-request.ts'
 
 const PULLS = '/repos/{owner}/{repo}/pulls'
 
 function linkTo(origin: Place, repositoryId: string): string | null {
-  if (origin.source !== SOURCE_NAME) return null
+  if (origin.source !== SOURCE_NAME || commitAddressOf(origin)) return null
   const { number } = addressOf(origin)
   if (origin.thread !== threadKey(repositoryId, number)) return null
   return origin.pullRequest === null ? `Closes #${number}` : `Follows up on #${number}`

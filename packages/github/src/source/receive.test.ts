@@ -116,7 +116,7 @@ test('everything on a pull request shares its Thread', async () => {
 
   const triggers = (
     await Promise.all(github.deliveries.slice(1).map((it) => triggerOf(it)))
-  ).filter(Boolean)
+  ).filter((it) => it && it.body.type !== 'branch-pushed')
   expect(triggers.map(({ body }) => body.event ?? body)).toEqual([
     'pull-request',
     'comment',

@@ -2,6 +2,7 @@ import type { Trigger } from '@remit/core'
 import { z } from 'zod'
 import * as objects from '../api/objects.ts'
 import { closedFact } from './closed-fact.ts'
+import { commitFact } from './commit-facts.ts'
 import { bodyMessage, commentMessage, inlineMessage, reviewMessage } from './messages.ts'
 
 const anyEvent = z.object({ action: z.string().optional() })
@@ -64,7 +65,7 @@ const READERS = new Map([
 export function eventTrigger(name: string, json: unknown): Trigger | null {
   const { action } = anyEvent.parse(json)
   const read = READERS.get(`${name}.${action}`)
-  if (!read) return null
+  if (!read) return commitFact(name, action, json)
   const { trigger, sender } = read(json)
   // Whoever edits another's message must not speak with its author's authority.
   return action === 'edited' && sender?.id !== trigger?.sender.id ? null : trigger

@@ -21,7 +21,10 @@ export const EVENTS = [
   'pull_request_review.submitted',
   'pull_request_review_comment.created',
   'pull_request_review_comment.edited',
+  'pull_request.ready_for_review',
   'push',
+  'check_run.completed',
+  'status',
 ] as const
 
 export function emit(

@@ -58,6 +58,7 @@ export function serveGit(
           CONTENT_TYPE: headers['content-type'],
           HTTP_CONTENT_ENCODING: headers['content-encoding'],
           HTTP_GIT_PROTOCOL: headers['git-protocol']?.toString(),
+          PROTECTED_BRANCHES: repository.protectedBranches.join('\n'),
           REFUSE_WORKFLOWS: String(grant.installation !== undefined),
         },
       })

@@ -8,6 +8,7 @@ import { repositoryControls } from './controls/repository.ts'
 import { makeFaults } from './faults.ts'
 import { routes } from './routes/index.ts'
 import { type LoggedRequest, serveApi } from './serve-api.ts'
+import { serveBesideRest } from './serve-beside-rest.ts'
 import { GIT_ROUTES, serveGit } from './serve-git.ts'
 import { account, APP, type State, TOKEN_USER } from './state.ts'
 import { makeWebhooks } from './webhooks.ts'
@@ -45,6 +46,7 @@ export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
 
   const server = Fastify({ bodyLimit: MAX_BODY_BYTES, forceCloseConnections: true })
   serveApi(server, state, faults, requests)
+  serveBesideRest(server, state)
   serveGit(server, state, faults, requests)
   state.url = await server.listen({ host: '127.0.0.1', port })
 

@@ -1,3 +1,4 @@
+import type { CheckRecord } from './actions/checks.ts'
 import type { Delivery, Webhooks } from './webhooks.ts'
 
 export const APP = { id: 4242, slug: 'remit', clientId: 'Iv23liRemitStandIn00', bot: 'remit[bot]' }
@@ -58,6 +59,9 @@ export interface RepositoryRecord extends Stamped {
   roles: Map<string, Role>
   issues: IssueRecord[]
   refUpdates: RefUpdate[]
+  checks: CheckRecord[]
+  /** Branches that take no push over HTTP. */
+  protectedBranches: string[]
   /** Settles when the ref updates queued so far are done. */
   lock: Promise<unknown>
 }

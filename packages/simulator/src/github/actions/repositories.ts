@@ -101,6 +101,8 @@ async function register(state: State, fullName: string, options: RepositoryOptio
     roles: new Map(),
     issues: [],
     refUpdates: [],
+    checks: [],
+    protectedBranches: [],
     lock: Promise.resolve(),
   }
   state.repositories.set(fullName.toLowerCase(), repository)

@@ -1,3 +1,4 @@
+import { type CheckOptions, reportCheck } from '../actions/checks.ts'
 import { type IssueText, openIssue } from '../actions/issues.ts'
 import { openPull, type PullOptions } from '../actions/pulls.ts'
 import { forkRepository, pushFiles, type PushOptions, setRole } from '../actions/repositories.ts'
@@ -31,6 +32,10 @@ export interface Repository {
   ): Promise<PullRequest>
   /** Commits the files, creating the branch if need be. Resolves to the commit. */
   push(user: string, branch: string, files: Files, options?: PushOptions): Promise<string>
+  /** CI reports on a branch's head, or on a commit. By default a job named `test` has passed. */
+  reportCheck(ref: string, options?: CheckOptions): Promise<void>
+  /** From now on, Remit's pushes to it are declined. */
+  protectBranch(branch: string): void
   deleteBranch(user: string, branch: string): Promise<void>
   /** Open a pull request from the fork here, with the head `user:branch`. */
   fork(user: string): Promise<Repository>
@@ -66,6 +71,9 @@ export function repositoryControls(state: State, repository: RepositoryRecord): 
       }),
     push: (user, branch, files, options) =>
       delivered(state, () => pushFiles(state, repository, user, { ...options, branch, files })),
+    reportCheck: (ref, options = {}) =>
+      delivered(state, () => reportCheck(state, repository, ref, options)),
+    protectBranch: (branch) => void repository.protectedBranches.push(branch),
     deleteBranch: (user, branch) =>
       delivered(state, async () => {
         await updateRefs(state, repository, user, () => git(gitDirectory, 'branch', '-D', branch))

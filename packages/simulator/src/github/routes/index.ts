@@ -1,5 +1,6 @@
 import { appRoutes } from './apps.ts'
 import type { Routes } from './call.ts'
+import { checkRoutes } from './checks.ts'
 import { commentRoutes } from './comments.ts'
 import { issueRoutes } from './issues.ts'
 import { pullRoutes } from './pulls.ts'
@@ -18,4 +19,5 @@ export const routes: Routes = {
   ...reactionRoutes,
   ...pullRoutes,
   ...reviewRoutes,
+  ...checkRoutes,
 }

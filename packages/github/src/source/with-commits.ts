@@ -1,0 +1,44 @@
+import { code, type Source } from '@remit/core'
+import { z } from 'zod'
+import type { Api } from '../api/make-api.ts'
+import { unlessGone } from '../api/refusal.ts'
+import { removeInvisible } from '../markdown/remove-hidden.ts'
+import { commitAddressOf } from '../triggers/commit-facts.ts'
+import { isServed } from './read.ts'
+
+const reference = z.object({ object: z.object({ sha: z.string() }) })
+
+async function isDefaultHead(api: Api, repository: string, commit: string) {
+  const ref = `heads/${(await api.knownRepository(repository)).default_branch}`
+  const route = 'GET /repos/{owner}/{repo}/git/ref/{ref}'
+  const answer = await unlessGone(api.request(repository, route, { ref }))
+  return answer !== null && reference.parse(answer.data).object.sha === commit
+}
+
+/** Extends the Source of issues and pull requests to commits, where nobody talks or is told. */
+export const withCommits = (api: Api, source: Source): Source => ({
+  ...source,
+  async read(trigger, policy) {
+    const address = commitAddressOf(trigger.place)
+    if (!address) return source.read(trigger, policy)
+    const { repository, commit } = address
+    const { body } = trigger
+    const repositories = isServed(repository, policy) ? [repository] : []
+    const reading = { repositories, standing: 'bot', addressee: 'nobody', ownWords: '' } as const
+    const failed = body.kind === 'fact' && body.type === 'ci-finished' && body.result === 'failed'
+    if (!failed || repositories.length === 0) return { ...reading, text: '' }
+    return {
+      ...reading,
+      text: `The check ${code(removeInvisible(body.check))} failed on commit ${commit}.`,
+      breaksDefaultBranch: await isDefaultHead(api, repository, commit),
+    }
+  },
+  isAuthorised: async (sender, place, policy) =>
+    !commitAddressOf(place) && source.isAuthorised(sender, place, policy),
+  context: async (trigger, ...rest) =>
+    commitAddressOf(trigger.place)
+      ? { title: null, messages: [] }
+      : source.context(trigger, ...rest),
+  send: async (envelope, policy) =>
+    commitAddressOf(envelope.place) ? null : source.send(envelope, policy),
+})
