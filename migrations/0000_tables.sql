@@ -30,7 +30,8 @@ CREATE TABLE "charges" (
 	"cost_micros" bigint NOT NULL,
 	"tokens" bigint NOT NULL,
 	"usage" jsonb,
-	"created_at" timestamp with time zone DEFAULT now() NOT NULL
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"settled_at" timestamp with time zone
 );
 --> statement-breakpoint
 CREATE TABLE "checkpoints" (
@@ -42,6 +43,13 @@ CREATE TABLE "checkpoints" (
 	"bundle" "bytea",
 	"mid_turn" boolean NOT NULL,
 	"saved_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "daily_spend" (
+	"day" date NOT NULL,
+	"account" text NOT NULL,
+	"cost_micros" bigint NOT NULL,
+	CONSTRAINT "daily_spend_day_account_pk" PRIMARY KEY("day","account")
 );
 --> statement-breakpoint
 CREATE TABLE "publications" (
@@ -64,6 +72,7 @@ CREATE TABLE "runs" (
 	"ticket_id" bigint NOT NULL,
 	"mandate_id" bigint NOT NULL,
 	"worker" text NOT NULL,
+	"queued_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"started_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"renewed_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"lease_expires_at" timestamp with time zone NOT NULL,
@@ -83,6 +92,18 @@ CREATE TABLE "source_memory" (
 	"key" text NOT NULL,
 	"memory" jsonb NOT NULL,
 	CONSTRAINT "source_memory_source_key_pk" PRIMARY KEY("source","key")
+);
+--> statement-breakpoint
+CREATE TABLE "steps" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "steps_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"ticket_id" bigint NOT NULL,
+	"run_id" bigint NOT NULL,
+	"at" timestamp with time zone NOT NULL,
+	"kind" text NOT NULL,
+	"call_id" text,
+	"tool" text,
+	"is_error" boolean DEFAULT false NOT NULL,
+	"text" text NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "inbox" (
@@ -197,6 +218,8 @@ ALTER TABLE "publications" ADD CONSTRAINT "publications_ticket_id_tickets_id_fk"
 ALTER TABLE "publications" ADD CONSTRAINT "publications_run_id_runs_id_fk" FOREIGN KEY ("run_id") REFERENCES "public"."runs"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "runs" ADD CONSTRAINT "runs_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "runs" ADD CONSTRAINT "runs_ticket_id_mandate_id_mandates_ticket_id_id_fk" FOREIGN KEY ("ticket_id","mandate_id") REFERENCES "public"."mandates"("ticket_id","id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "steps" ADD CONSTRAINT "steps_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "steps" ADD CONSTRAINT "steps_run_id_runs_id_fk" FOREIGN KEY ("run_id") REFERENCES "public"."runs"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "inbox" ADD CONSTRAINT "inbox_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "inbox" ADD CONSTRAINT "inbox_trigger_id_triggers_id_fk" FOREIGN KEY ("trigger_id") REFERENCES "public"."triggers"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "mandates" ADD CONSTRAINT "mandates_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
@@ -211,6 +234,7 @@ CREATE INDEX "charges_ticket_id_index" ON "charges" USING btree ("ticket_id");--
 CREATE INDEX "publications_ticket_id_index" ON "publications" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "runs_ticket_id_id_index" ON "runs" USING btree ("ticket_id","id");--> statement-breakpoint
 CREATE UNIQUE INDEX "runs_one_live" ON "runs" USING btree ("ticket_id") WHERE ended_at is null;--> statement-breakpoint
+CREATE INDEX "steps_ticket_id_id_index" ON "steps" USING btree ("ticket_id","id");--> statement-breakpoint
 CREATE UNIQUE INDEX "mandates_one_first" ON "mandates" USING btree ("ticket_id") WHERE predecessor_id is null;--> statement-breakpoint
 CREATE INDEX "subscriptions_ticket_id_index" ON "subscriptions" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "tickets_live" ON "tickets" USING btree ("state","repository") WHERE state <> 'ended';--> statement-breakpoint

@@ -1,4 +1,6 @@
 export * from './budget/budget.ts'
+export * from './budget/pace.ts'
+export * from './budget/split-time.ts'
 export * from './gate/command.ts'
 export * from './gate/gate.ts'
 export * from './gate/outcome.ts'

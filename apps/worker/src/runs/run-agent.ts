@@ -1,4 +1,4 @@
-import { describeError, priceOf, type StopReason } from '@remit/core'
+import { describeError, type StopReason } from '@remit/core'
 import { reserveCall, type Checkpoint } from '@remit/core/store'
 import { startAgent } from '../agent/agent.ts'
 import { startGateway } from '../gateway/start-gateway.ts'
@@ -20,7 +20,6 @@ export async function runAgent(
   notes: string[],
 ): Promise<StopReason> {
   const { store, lease, ticket, mandate, log } = run
-  const price = priceOf(run.policy, mandate.model)
   await using cleanup = new AsyncDisposableStack()
 
   cleanup.use(
@@ -30,7 +29,7 @@ export async function runAgent(
       mandate,
       mask: run.secrets.mask,
       async reserve(call) {
-        const reservation = await reserveCall(store, lease, mandate, price, call)
+        const reservation = await reserveCall(store, lease, mandate, run.policy, call)
         if (reservation.kind === 'refused') run.end({ kind: 'budget', limit: reservation.limit })
         return reservation
       },

@@ -6,6 +6,31 @@ export interface Budget {
   activeMs: number
 }
 
+/** What one turn may do. The counts are soft limits; `graceSteps` later the turn is cancelled. */
+export interface TurnLimits {
+  steps: number
+  toolCalls: number
+  /** Steps in which neither a change nor its verification moves. */
+  stallSteps: number
+  graceSteps: number
+  /** The longest that one command may run. */
+  jobMs: number
+}
+
+/** All the limits of a Profile or a Mandate. */
+export interface Ceiling extends Budget {
+  turn: TurnLimits
+}
+
+export type BudgetLimit =
+  | 'cost'
+  | 'tokens'
+  | 'time'
+  | 'steps'
+  | 'tool-calls'
+  | 'person-daily'
+  | 'deployment-daily'
+
 /** Dollars per million tokens, which is also micro-dollars per token. */
 export interface Price {
   input: number
@@ -28,7 +53,8 @@ export interface Charge {
 /** An answer cut shorter than this is of no use, so such a call is refused instead. */
 const MIN_OUTPUT_TOKENS = 1024
 
-export const addBudgets = (a: Budget, b: Budget): Budget => ({
+export const addBudgets = (a: Budget, b: Ceiling): Ceiling => ({
+  turn: b.turn,
   costMicros: a.costMicros + b.costMicros,
   tokens: a.tokens + b.tokens,
   activeMs: a.activeMs + b.activeMs,

@@ -1,4 +1,4 @@
-import type { Budget } from '../budget/budget.ts'
+import type { Ceiling } from '../budget/budget.ts'
 import type { Place, Sender } from '../triggers/trigger.ts'
 
 /** Who answers for the work. */
@@ -40,7 +40,7 @@ export interface Grant {
   effort: Effort
   scope: Scope
   /** A ceiling on the Ticket's total, across all its Mandates. */
-  budget: Budget
+  budget: Ceiling
 }
 
 export interface Mandate extends Grant {

@@ -16,7 +16,15 @@ const STATES = {
   merged: '已合并',
   closed: '已关闭',
 }
-const LIMITS = { cost: '费用', tokens: ' token ', time: '时间' }
+const LIMITS = {
+  cost: '此工单的费用',
+  tokens: '此工单的 token ',
+  time: '此工单的时间',
+  steps: '单轮的步数',
+  'tool-calls': '单轮的工具调用次数',
+  'person-daily': '发起人的每日费用',
+  'deployment-daily': '本部署的每日费用',
+}
 const UNITS = { 'too-many-files': '个文件', 'too-many-lines': '行', 'too-many-bytes': '字节' }
 
 export const chinese: Catalogue = {
@@ -54,7 +62,11 @@ export const chinese: Catalogue = {
     const say = (command: string) => code(`${mention} ${command}`)
     switch (reason.kind) {
       case 'budget':
-        return `已达到此工单的${LIMITS[reason.limit]}上限。现有进展已保留；发送 ${say('继续')} 可再追加一份预算。`
+        return reason.limit.endsWith('daily')
+          ? `已达到${LIMITS[reason.limit]}上限。现有进展已保留；UTC 零点之后或上限调高之后，发送 ${say('继续')} 可恢复。`
+          : `已达到${LIMITS[reason.limit]}上限。现有进展已保留；发送 ${say('继续')} 可再追加一份预算。`
+      case 'no-progress':
+        return `最近几步既没有推进改动，也没有改变验证结果，因此我停了下来。现有进展已保留；发送 ${say('继续')} 可再追加一份预算。`
       case 'stopped':
         return `已停止。现有进展已保留；发送 ${say('继续')} 可恢复。`
       case 'refused':

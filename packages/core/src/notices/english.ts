@@ -17,6 +17,16 @@ const STATES = {
   closed: 'Closed',
 }
 
+const LIMITS = {
+  cost: "this Ticket's cost limit",
+  tokens: "this Ticket's token limit",
+  time: "this Ticket's time limit",
+  steps: 'the step limit for one turn',
+  'tool-calls': 'the tool call limit for one turn',
+  'person-daily': "the requester's daily cap",
+  'deployment-daily': "this deployment's daily cap",
+}
+
 export const english: Catalogue = {
   status: ({ id, title, status, profile, spent, budget, pullRequest }, mention) =>
     [
@@ -55,7 +65,11 @@ export const english: Catalogue = {
     const say = (command: string) => code(`${mention} ${command}`)
     switch (reason.kind) {
       case 'budget':
-        return `I reached this Ticket's ${reason.limit === 'tokens' ? 'token' : reason.limit} limit. The work so far is kept; ${say('continue')} grants the same budget again.`
+        return reason.limit.endsWith('daily')
+          ? `I reached ${LIMITS[reason.limit]}. The work so far is kept; ${say('continue')} resumes it after 00:00 UTC, or once the Policy allows more.`
+          : `I reached ${LIMITS[reason.limit]}. The work so far is kept; ${say('continue')} grants the same budget again.`
+      case 'no-progress':
+        return `I stopped, because my last steps moved neither the change nor its verification. The work so far is kept; ${say('continue')} grants the same budget again.`
       case 'stopped':
         return `Stopped. The work so far is kept; ${say('continue')} resumes it.`
       case 'refused':

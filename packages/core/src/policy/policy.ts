@@ -16,6 +16,8 @@ const repositorySchema = section({
   timeoutMinutes: z.number().positive().max(240).default(15).describe('For each of those two.'),
   protect: globs.describe('Paths that no Ticket may change, besides the default ones.'),
   unprotect: z.array(z.enum(DEFAULT_PROTECTED_PATHS)).default([]),
+  guidance: z.string().min(1).max(4000).optional().describe('What every agent here is told.'),
+  reveal: globs.describe('Credential files that the agent may read after all.'),
   hosts: z.array(host).default([]).describe('Further hosts the sandbox may reach.'),
 })
 
@@ -58,6 +60,14 @@ export const policySchema = section({
   limits: section({
     files: z.int().positive().default(100).describe('Changed files in one publication.'),
     lines: z.int().positive().default(10_000).describe('Changed lines in one publication.'),
+    personDailyCost: z.number().positive().default(25).describe('Dollars per actor and UTC day.'),
+    dailyCost: z.number().positive().default(100).describe('Dollars for all agents in a UTC day.'),
+    modelSilenceSeconds: z
+      .number()
+      .positive()
+      .max(280)
+      .default(180)
+      .describe('A model stream that says nothing for this long is retried.'),
   }),
 })
 

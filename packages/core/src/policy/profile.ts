@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { Budget } from '../budget/budget.ts'
+import type { Ceiling } from '../budget/budget.ts'
 import type { Effort } from '../mandates/mandate.ts'
 import { DEFAULT_MODEL, DEFAULT_PROFILES } from './defaults.ts'
 import { section } from './section.ts'
@@ -11,7 +11,7 @@ export interface Profile {
   write: boolean
   model: string
   effort: Effort
-  budget: Budget
+  budget: Ceiling
 }
 
 const overridesSchema = section({
@@ -23,6 +23,11 @@ const overridesSchema = section({
     cost: z.number().positive().max(1e6).optional().describe('Dollars.'),
     tokens: z.int().positive().optional(),
     minutes: z.number().positive().max(10_000).optional(),
+    steps: z.int().positive().optional(),
+    toolCalls: z.int().positive().optional(),
+    stallSteps: z.int().positive().optional(),
+    graceSteps: z.int().positive().optional(),
+    jobMinutes: z.number().positive().max(10_000).optional(),
   }),
 })
 
@@ -33,12 +38,17 @@ const defaults = new Map(Object.entries(DEFAULT_PROFILES))
 /** What a Policy leaves out comes from the default Profile of that name, or from `change`. */
 function resolve(name: string, { budget, ...overrides }: Overrides = { budget: {} }): Profile {
   const base = defaults.get(name) ?? { ...DEFAULT_PROFILES.change, when: 'Only when named.' }
-  const { cost, tokens, minutes } = { ...base.budget, ...budget }
+  const { cost, tokens, minutes, jobMinutes, ...counts } = { ...base.budget, ...budget }
   return {
     model: DEFAULT_MODEL,
     ...base,
     ...overrides,
-    budget: { costMicros: Math.round(cost * 1e6), tokens, activeMs: Math.round(minutes * 60_000) },
+    budget: {
+      costMicros: Math.round(cost * 1e6),
+      tokens,
+      activeMs: Math.round(minutes * 60_000),
+      turn: { ...counts, jobMs: Math.round(jobMinutes * 60_000) },
+    },
   }
 }
 

@@ -23,11 +23,28 @@ export const SECRET_SHAPES = [
 const QUOTE = String.raw`(?:\\{0,3}["'])?`
 const AUTHORIZATION = `authorization${QUOTE} {0,4}[:=] {0,4}\\[?${QUOTE}`
 
+/** Model providers, AWS, Slack, npm, GitLab, Google and Stripe. */
+const VENDOR_KEYS = [
+  String.raw`sk-(?:(?:proj|ant)-[\w-]{40,}|[A-Za-z0-9]{32,})`,
+  '(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])',
+  String.raw`xox[abprs]-[\w-]{20,}`,
+  'npm_[A-Za-z0-9]{36}',
+  String.raw`glpat-[\w-]{20,}`,
+  String.raw`AIza[\w-]{35}`,
+  '[sr]k_live_[A-Za-z0-9]{20,}',
+]
+
 /**
  * Places where a credential stands, after the first group. Test fixtures are full of harmless
  * ones, so these are masked but do not stop a commit.
  */
 export const CREDENTIAL_POSITIONS = [
+  new RegExp(String.raw`(^|[^\w\\-]|\\[nrt])(?:${VENDOR_KEYS.join('|')})`, 'g'),
+  // `API_KEY=…` as an environment or an `.npmrc` has it, but not `API_KEY = process.env.X2`.
+  new RegExp(
+    `((?:SECRET|TOKEN|PASSWORD|(?:API|ACCESS|SECRET)_KEY|_authToken)=${QUOTE})(?=[a-zA-Z_+/-]{0,40}\\d)[\\w+/=-]{12,}`,
+    'g',
+  ),
   /(:\/\/)(?:[^\s/?#"\\<>:]*:[^\s/?#"\\<>]+|[\w%.~-]{20,})(?=@)/g,
   new RegExp(`(${AUTHORIZATION}(?:bearer|basic|token) {1,4})[\\w.~+/=-]{6,}`, 'gi'),
   new RegExp(`(${AUTHORIZATION})(?=[a-z_-]{0,40}\\d)[\\w.~+/=-]{16,}`, 'gi'),

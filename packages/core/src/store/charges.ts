@@ -1,22 +1,31 @@
-import { and, eq, isNull } from 'drizzle-orm'
+import { and, eq, isNull, sql } from 'drizzle-orm'
 import {
   allowCall,
   chargeFor,
-  type Allowance,
+  type Budget,
+  type BudgetLimit,
   type CallBounds,
   type Charge,
-  type Price,
   type Usage,
 } from '../budget/budget.ts'
 import type { Mandate } from '../mandates/mandate.ts'
+import { priceOf } from '../models/usage.ts'
+import type { Policy } from '../policy/policy.ts'
+import { spendDaily } from './daily-spend.ts'
 import { fence, fenceAction, type Lease } from './runs.ts'
 import { charges } from './schema/index.ts'
-import { only, type Store, type Tx } from './store.ts'
+import { only, type Reader, type Store, type Tx } from './store.ts'
 import { updateTicket, type Ticket } from './tickets.ts'
 
 export type Reservation =
-  | { kind: 'allowed'; outputTokens: number; settle: (usage: Usage) => Promise<void> }
-  | Extract<Allowance, { kind: 'refused' }>
+  | {
+      kind: 'allowed'
+      outputTokens: number
+      /** What the budget has left beyond this call's prompt, all of which the next must afford too. */
+      left: Budget
+      settle: (usage: Usage) => Promise<void>
+    }
+  | { kind: 'refused'; limit: BudgetLimit }
 
 const spend = (tx: Tx, ticket: Ticket, { costMicros, tokens }: Charge) =>
   updateTicket(tx, ticket, {
@@ -31,11 +40,16 @@ const spend = (tx: Tx, ticket: Ticket, { costMicros, tokens }: Charge) =>
 export function reserveCall(
   store: Store,
   lease: Lease,
-  { budget, model }: Mandate,
-  price: Price,
+  { budget, model, actor }: Mandate,
+  policy: Policy,
   call: CallBounds,
 ): Promise<Reservation> {
-  return store.transaction(async (tx) => {
+  const price = priceOf(policy, model)
+  const day = new Date().toISOString().slice(0, 10)
+  const spendToday = (tx: Tx, costMicros: number) =>
+    spendDaily(tx, day, actor.sender.id, costMicros)
+
+  return store.transaction(async (tx): Promise<Reservation> => {
     const ticket = await fenceAction(tx, lease)
     const left = {
       costMicros: budget.costMicros - ticket.spent.costMicros,
@@ -45,6 +59,11 @@ export function reserveCall(
     if (allowance.kind === 'refused') return allowance
 
     const { worstCase, outputTokens } = allowance
+    const cap = brokenCap(await spendToday(tx, worstCase.costMicros), policy)
+    if (cap) {
+      await spendToday(tx, -worstCase.costMicros)
+      return { kind: 'refused', limit: cap }
+    }
     await spend(tx, ticket, worstCase)
     const values = { ticketId: ticket.id, runId: lease.runId, model, ...worstCase }
     const { id } = only(await tx.db.insert(charges).values(values).returning({ id: charges.id }))
@@ -55,7 +74,7 @@ export function reserveCall(
         const actual = chargeFor(usage, price)
         const settled = await tx.db
           .update(charges)
-          .set({ ...actual, usage })
+          .set({ ...actual, usage, settledAt: sql`now()` })
           .where(and(eq(charges.id, id), isNull(charges.usage)))
           .returning({ id: charges.id })
         if (settled.length === 0) return
@@ -63,7 +82,22 @@ export function reserveCall(
           costMicros: actual.costMicros - worstCase.costMicros,
           tokens: actual.tokens - worstCase.tokens,
         })
+        await spendToday(tx, actual.costMicros - worstCase.costMicros)
       })
-    return { kind: 'allowed', outputTokens, settle }
+    const beyondPrompt = {
+      costMicros: left.costMicros - Math.ceil(call.inputTokens * price.input),
+      tokens: left.tokens - call.inputTokens,
+      activeMs: budget.activeMs - ticket.spent.activeMs,
+    }
+    return { kind: 'allowed', outputTokens, left: beyondPrompt, settle }
   })
 }
+
+function brokenCap(today: { actorMicros: number; deploymentMicros: number }, { limits }: Policy) {
+  if (today.deploymentMicros > limits.dailyCost * 1e6) return 'deployment-daily'
+  return today.actorMicros > limits.personDailyCost * 1e6 ? 'person-daily' : null
+}
+
+/** Oldest first. */
+export const chargesOf = ({ db }: Reader, ticketId: number) =>
+  db.select().from(charges).where(eq(charges.ticketId, ticketId)).orderBy(charges.id)

@@ -42,7 +42,13 @@ export const takeLease = (store: Store, ticketId: number, worker: string, second
       const mandate = await currentMandate(tx, ticketId)
       const [run] = await tx.db
         .insert(runs)
-        .values({ ticketId, mandateId: mandate.id, worker, leaseExpiresAt: expiry(seconds) })
+        .values({
+          ticketId,
+          mandateId: mandate.id,
+          worker,
+          queuedAt: queued.changedAt,
+          leaseExpiresAt: expiry(seconds),
+        })
         .onConflictDoNothing()
         .returning()
       if (!run) return null

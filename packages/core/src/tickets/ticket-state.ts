@@ -1,3 +1,4 @@
+import type { BudgetLimit } from '../budget/budget.ts'
 import type { Violation } from '../mandates/violation.ts'
 
 export type WaitingFor = 'review' | 'answer' | 'budget' | 'scope' | 'failed' | 'idle' | 'stopped'
@@ -17,7 +18,9 @@ export type StopReason =
   | { kind: 'finished' }
   /** A follow-up needs more than the Mandate grants, and has gone back to the judge. */
   | { kind: 'handed-back' }
-  | { kind: 'budget'; limit: 'cost' | 'tokens' | 'time' }
+  | { kind: 'budget'; limit: BudgetLimit }
+  /** It had a change, and went on checking it without moving it. */
+  | { kind: 'no-progress' }
   | { kind: 'refused'; violations: Violation[] }
   | { kind: 'stopped'; by: string }
   | { kind: 'ticket-ended' }
@@ -73,6 +76,7 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
     case 'lease-expired':
       return QUEUED
     case 'budget':
+    case 'no-progress':
       return waiting('budget')
     case 'stopped':
     case 'ticket-ended':
@@ -95,4 +99,4 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
 
 /** Whether a Run that ends this way must say so. The other ends have spoken for themselves. */
 export const needsPerson = ({ kind }: StopReason) =>
-  ['budget', 'unauthorised', 'provider-error', 'crashed'].includes(kind)
+  ['budget', 'no-progress', 'unauthorised', 'provider-error', 'crashed'].includes(kind)

@@ -1,5 +1,14 @@
 import { sql } from 'drizzle-orm'
-import { boolean, foreignKey, index, pgTable, text, uniqueIndex } from 'drizzle-orm/pg-core'
+import {
+  boolean,
+  date,
+  foreignKey,
+  index,
+  pgTable,
+  primaryKey,
+  text,
+  uniqueIndex,
+} from 'drizzle-orm/pg-core'
 import type { Usage } from '../../budget/budget.ts'
 import type { Verification } from '../../notices/notice.ts'
 import type { StopReason } from '../../tickets/ticket-state.ts'
@@ -14,6 +23,7 @@ export const runs = pgTable(
     ticketId: ticketId(),
     mandateId: int8().notNull(),
     worker: text().notNull(),
+    queuedAt: now(),
     startedAt: now(),
     renewedAt: now(),
     leaseExpiresAt: instant().notNull(),
@@ -34,7 +44,7 @@ export const runs = pgTable(
   ],
 )
 
-const runId = () =>
+export const runId = () =>
   int8()
     .notNull()
     .references(() => runs.id)
@@ -65,8 +75,16 @@ export const charges = pgTable(
     tokens: int8().notNull(),
     usage: json<Usage>(),
     createdAt: now(),
+    settledAt: instant(),
   },
   (table) => [index().on(table.ticketId)],
+)
+
+/** What agents have cost, or have reserved, in a UTC day: for each actor, and for all as `*`. */
+export const dailySpend = pgTable(
+  'daily_spend',
+  { day: date().notNull(), account: text().notNull(), costMicros: int8().notNull() },
+  (table) => [primaryKey({ columns: [table.day, table.account] })],
 )
 
 /** Commits that passed the check. Only these are ever pushed. */

@@ -10,7 +10,7 @@ import {
   uniqueIndex,
   type AnyPgColumn,
 } from 'drizzle-orm/pg-core'
-import type { Budget } from '../../budget/budget.ts'
+import type { Budget, Ceiling } from '../../budget/budget.ts'
 import type { Role } from '../../gate/gate.ts'
 import type { Actor, Effort, Scope } from '../../mandates/mandate.ts'
 import type { Violation } from '../../mandates/violation.ts'
@@ -88,7 +88,7 @@ export const mandates = pgTable(
     model: text().notNull(),
     effort: text().$type<Effort>().notNull(),
     scope: json<Scope>().notNull(),
-    budget: json<Budget>().notNull(),
+    budget: json<Ceiling>().notNull(),
     createdAt: now(),
   },
   (table) => [

@@ -1,0 +1,25 @@
+import { boolean, index, pgTable, text } from 'drizzle-orm/pg-core'
+import { id, instant, prose } from './columns.ts'
+import { runId } from './runs.ts'
+import { ticketId } from './tickets.ts'
+
+export const STEP_KINDS = ['model', 'tool-call', 'tool-result', 'notice', 'change'] as const
+
+/** What an agent did, shortened and masked, for people to follow. The session log has it in full. */
+export const steps = pgTable(
+  'steps',
+  {
+    id: id(),
+    ticketId: ticketId(),
+    runId: runId(),
+    at: instant().notNull(),
+    kind: text({ enum: STEP_KINDS }).notNull(),
+    /** Pairs a tool's call with its result. */
+    callId: prose(),
+    tool: prose(),
+    isError: boolean().notNull().default(false),
+    /** The model's words, a tool's arguments or output, Remit's notice, or the changed paths. */
+    text: prose().notNull(),
+  },
+  (table) => [index().on(table.ticketId, table.id)],
+)
