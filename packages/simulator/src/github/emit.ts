@@ -7,6 +7,7 @@ import type { Delivery } from './webhooks.ts'
 export const EVENTS = [
   'issues.opened',
   'issues.edited',
+  'issues.labeled',
   'issues.closed',
   'issues.reopened',
   'issue_comment.created',
@@ -14,6 +15,7 @@ export const EVENTS = [
   'issue_comment.deleted',
   'pull_request.opened',
   'pull_request.edited',
+  'pull_request.labeled',
   'pull_request.synchronize',
   'pull_request.review_requested',
   'pull_request.closed',

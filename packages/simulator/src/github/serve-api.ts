@@ -4,6 +4,7 @@ import { z } from 'zod'
 import { ApiError } from './api-error.ts'
 import { authenticate, authenticateApp } from './authenticate.ts'
 import type { Faults } from './faults.ts'
+import { finishAnswer } from './finish-answer.ts'
 import { appRoutes } from './routes/apps.ts'
 import type { Answer } from './routes/call.ts'
 import { routes } from './routes/index.ts'
@@ -53,6 +54,9 @@ export function serveApi(
           const url = new URL(path, state.url)
           const query = Object.fromEntries(url.searchParams)
 
+          const moved = movedTo(state, url, params)
+          if (moved) return reply.redirect(moved, (logged.status = method === 'GET' ? 301 : 307))
+
           let answer: Answer
           try {
             const body = (logged.body = parseJson(text))
@@ -75,7 +79,9 @@ export function serveApi(
             const sent = parseJson(JSON.stringify(answer.body))
             state.violations.push(...checkResponse(route, logged.status, sent))
           }
-          return faults.send(reply.code(logged.status).headers(answer.headers ?? {}), answer.body)
+          const final = finishAnswer(state, headers, answer)
+          logged.status = final.status ?? 200
+          return faults.send(reply.code(logged.status).headers(final.headers ?? {}), final.body)
         },
       })
     }
@@ -86,6 +92,13 @@ export function serveApi(
       return reply.code(404).send(new ApiError(404, 'Not Found').body)
     })
   })
+}
+
+/** Where a request to a repository's former name is sent on. */
+function movedTo(state: State, url: URL, { owner, repo }: Record<string, string>) {
+  const asked = `${owner}/${repo}`
+  const name = state.repositories.get(asked.toLowerCase())?.fullName
+  return name && name.toLowerCase() !== asked.toLowerCase() && url.href.replace(asked, name)
 }
 
 function parseJson(text: string | undefined): unknown {

@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { canWrite } from './access.ts'
 import { authenticate } from './authenticate.ts'
 import { emit } from './emit.ts'
+import { answerEdits, editsQuery } from './edits.ts'
 import { nodeId } from './json/accounts.ts'
 import { pullJson } from './json/pulls.ts'
 import { LOG_PATH } from './routes/checks.ts'
@@ -13,7 +14,7 @@ const markReady = z.object({
   variables: z.object({ id: z.string() }),
 })
 
-/** What OpenAPI does not describe: the download of a job's log, and one GraphQL mutation. */
+/** What OpenAPI does not describe: the download of a job's log, and a little GraphQL. */
 export function serveBesideRest(server: FastifyInstance, state: State): void {
   const repositories = () => [...state.repositories.values()]
 
@@ -27,6 +28,8 @@ export function serveBesideRest(server: FastifyInstance, state: State): void {
 
   server.post('/graphql', ({ headers, body }) => {
     const grant = authenticate(state, headers.authorization)
+    const edits = editsQuery.safeParse(body).data
+    if (edits) return answerEdits(state, grant, edits.variables.ids)
     const { id } = markReady.parse(body).variables
     const issue = repositories()
       .flatMap(({ issues }) => issues.filter(isPull))

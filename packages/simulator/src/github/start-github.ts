@@ -10,7 +10,7 @@ import { routes } from './routes/index.ts'
 import { type LoggedRequest, serveApi } from './serve-api.ts'
 import { serveBesideRest } from './serve-beside-rest.ts'
 import { GIT_ROUTES, serveGit } from './serve-git.ts'
-import { account, APP, type State, TOKEN_USER } from './state.ts'
+import { account, APP, nowMs, type State, TOKEN_USER } from './state.ts'
 import { makeWebhooks } from './webhooks.ts'
 
 const MAX_BODY_BYTES = 256 * 1024 * 1024
@@ -44,7 +44,12 @@ export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
   account(state, APP.bot)
   const token = issueToken(state, { login: account(state, TOKEN_USER).login })
 
-  const server = Fastify({ bodyLimit: MAX_BODY_BYTES, forceCloseConnections: true })
+  const server = Fastify({
+    bodyLimit: MAX_BODY_BYTES,
+    forceCloseConnections: true,
+    // GitHub Enterprise Server's paths.
+    rewriteUrl: ({ url = '' }) => url.replace(/^\/api(\/v3(?!\/graphql)|(?=\/graphql))/, ''),
+  })
   serveApi(server, state, faults, requests)
   serveBesideRest(server, state)
   serveGit(server, state, faults, requests)
@@ -87,6 +92,11 @@ export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
     /** Ages installation tokens and moves later timestamps. */
     advanceClock({ minutes = 0, seconds = 0 }) {
       state.clockOffsetMs += (minutes * 60 + seconds) * 1000
+    },
+
+    /** From now on, answers report a rate limit and count against it. */
+    reportQuota({ limit = 5000, remaining = limit }: { limit?: number; remaining?: number } = {}) {
+      state.quota = { limit, remaining, resetsAtMs: nowMs(state) + 3_600_000 }
     },
 
     async createRepository(fullName: string, options: RepositoryOptions = {}) {

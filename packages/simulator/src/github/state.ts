@@ -14,9 +14,11 @@ export interface State {
   lastId: number
   /** Keyed by lower-case login. */
   accounts: Map<string, Account>
-  /** Keyed by lower-case full name. */
+  /** Keyed by lower-case full name, former ones included. */
   repositories: Map<string, RepositoryRecord>
   grants: Map<string, Grant>
+  /** Requests left in this hour. Absent where rate limits are off. */
+  quota?: { limit: number; remaining: number; resetsAtMs: number }
   webhooks: Webhooks
   violations: string[]
 }
@@ -81,6 +83,17 @@ export interface ReactionRecord {
   createdAt: string
 }
 
+export interface Edit {
+  by: string
+  at: string
+}
+
+/** A label, and who added it. */
+export interface LabelRecord extends Edit {
+  id: number
+  name: string
+}
+
 export interface IssueRecord extends Stamped {
   repository: RepositoryRecord
   number: number
@@ -88,6 +101,10 @@ export interface IssueRecord extends Stamped {
   title: string
   body: string | null
   closedAt: string | null
+  labels: LabelRecord[]
+  /** The latest of the body, and of the title. */
+  edit?: Edit
+  rename?: Edit
   comments: CommentRecord[]
   reactions: ReactionRecord[]
   /** Of the `opened` event. */
@@ -138,6 +155,7 @@ export interface CommentRecord extends Stamped {
   author: string
   body: string
   reactions: ReactionRecord[]
+  edit?: Edit
   /** Of the latest event about this comment. */
   delivery?: Delivery
 }

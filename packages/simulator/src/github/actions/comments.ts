@@ -12,7 +12,7 @@ export function addComment(state: State, issue: IssueRecord, author: string, bod
 }
 
 export function editComment(state: State, comment: CommentRecord, editor: string, body: string) {
-  announce(state, comment, editor, 'edited', rewrite(state, comment, body))
+  announce(state, comment, editor, 'edited', rewrite(state, comment, editor, body))
 }
 
 export function deleteComment(state: State, comment: CommentRecord, login: string) {
@@ -21,11 +21,12 @@ export function deleteComment(state: State, comment: CommentRecord, login: strin
 }
 
 /** Replaces a comment's text, and returns the `changes` of its event. */
-export function rewrite(state: State, comment: CommentRecord, body: string) {
+export function rewrite(state: State, comment: CommentRecord, editor: string, body: string) {
   checkComment('IssueComment', body)
   const changes = { body: { from: comment.body } }
   comment.body = body
   comment.updatedAt = timestamp(state)
+  comment.edit = { by: editor, at: comment.updatedAt }
   return { changes }
 }
 

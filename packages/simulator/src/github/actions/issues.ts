@@ -27,6 +27,7 @@ export function newIssue(
     title,
     body: body || null,
     closedAt: null,
+    labels: [],
     comments: [],
     reactions: [],
   }
@@ -56,6 +57,9 @@ export function editIssue(
     title: title === issue.title ? undefined : { from: issue.title },
     body: body === issue.body ? undefined : { from: issue.body ?? '' },
   }
+  const edit = { by: editor, at: timestamp(state) }
+  if (changes.title) issue.rename = edit
+  if (changes.body) issue.edit = edit
   issue.title = title
   issue.body = body
   announce(state, issue, editor, 'edited', { changes })
@@ -75,7 +79,7 @@ export function announce(
   state: State,
   issue: IssueRecord,
   sender: string,
-  action: 'opened' | 'edited' | 'closed' | 'reopened',
+  action: 'opened' | 'edited' | 'labeled' | 'closed' | 'reopened',
   fields: object = {},
 ) {
   issue.updatedAt = timestamp(state)

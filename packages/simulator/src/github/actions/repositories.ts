@@ -52,6 +52,13 @@ export async function forkRepository(state: State, parent: RepositoryRecord, log
   return fork
 }
 
+/** Under another owner it is a transfer, into that owner's installation of the App. */
+export function renameRepository(state: State, repository: RepositoryRecord, fullName: string) {
+  const { owner, name, installationId } = claimName(state, fullName)
+  Object.assign(repository, { owner, name, fullName, installationId })
+  state.repositories.set(fullName.toLowerCase(), repository)
+}
+
 export function setRole(state: State, repository: RepositoryRecord, login: string, role: Role) {
   repository.roles.set(account(state, login).login.toLowerCase(), role)
 }
@@ -75,7 +82,7 @@ export function pushFiles(
   )
 }
 
-async function register(state: State, fullName: string, options: RepositoryOptions) {
+function claimName(state: State, fullName: string) {
   const [, owner, name] = /^([\w-]+)\/([\w.-]+)$/.exec(fullName) ?? []
   if (!owner || !name) throw new Error(`"${fullName}" is no repository name. Write owner/name.`)
   if (state.repositories.has(fullName.toLowerCase())) {
@@ -85,6 +92,11 @@ async function register(state: State, fullName: string, options: RepositoryOptio
   const sibling = state.repositories
     .values()
     .find((each) => each.owner === owner && each.installationId !== undefined)
+  return { owner, name, installationId: sibling?.installationId ?? nextId(state) }
+}
+
+async function register(state: State, fullName: string, options: RepositoryOptions) {
+  const { owner, name, installationId } = claimName(state, fullName)
   const stamped = stamp(state)
   const repository: RepositoryRecord = {
     ...stamped,
@@ -96,8 +108,7 @@ async function register(state: State, fullName: string, options: RepositoryOptio
     private: options.private ?? false,
     drafts: options.drafts ?? true,
     parent: undefined,
-    installationId:
-      options.installed === false ? undefined : (sibling?.installationId ?? nextId(state)),
+    installationId: options.installed === false ? undefined : installationId,
     roles: new Map(),
     issues: [],
     refUpdates: [],

@@ -63,7 +63,7 @@ export function editReviewComment(
   comment: ReviewCommentRecord,
   { editor, body }: { editor: string; body: string },
 ): void {
-  const fields = rewrite(state, comment, body)
+  const fields = rewrite(state, comment, editor, body)
   comment.delivery = emit(state, 'pull_request_review_comment.edited', issue.repository, editor, {
     ...fields,
     comment: reviewCommentJson(state, comment),
@@ -93,6 +93,7 @@ function record(
     ...each,
     ...stamp(state),
     ...shared,
+    edit: undefined,
     reactions: [],
   }))
   pull.reviews.push(review)

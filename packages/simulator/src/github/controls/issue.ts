@@ -1,5 +1,6 @@
 import { addComment, deleteComment, editComment } from '../actions/comments.ts'
 import { editIssue, type IssueText, setClosed } from '../actions/issues.ts'
+import { addLabel } from '../actions/labels.ts'
 import { issueUrls } from '../json/issues.ts'
 import type { CommentRecord, IssueRecord, State } from '../state.ts'
 import { delivered, live, reactionsOf } from './live.ts'
@@ -29,6 +30,8 @@ export function issueMembers(state: State, issue: IssueRecord) {
       delivered(state, () => commentControls(state, addComment(state, issue, user, text))),
     edit: (user: string, text: Partial<IssueText>) =>
       delivered(state, () => editIssue(state, issue, user, text)),
+    label: (user: string, name: string) =>
+      delivered(state, () => addLabel(state, issue, user, name)),
     close: (user: string) => delivered(state, () => setClosed(state, issue, user, true)),
     reopen: (user: string) => delivered(state, () => setClosed(state, issue, user, false)),
   }

@@ -1,7 +1,13 @@
 import { type CheckOptions, reportCheck } from '../actions/checks.ts'
 import { type IssueText, openIssue } from '../actions/issues.ts'
 import { openPull, type PullOptions } from '../actions/pulls.ts'
-import { forkRepository, pushFiles, type PushOptions, setRole } from '../actions/repositories.ts'
+import {
+  forkRepository,
+  pushFiles,
+  type PushOptions,
+  renameRepository,
+  setRole,
+} from '../actions/repositories.ts'
 import { updateRefs } from '../actions/update-refs.ts'
 import { git, gitVerbatim, listRefs } from '../git/git.ts'
 import { type Commit, readCommits } from '../git/read-commits.ts'
@@ -40,6 +46,8 @@ export interface Repository {
   /** Open a pull request from the fork here, with the head `user:branch`. */
   fork(user: string): Promise<Repository>
   setPermission(user: string, role: Role): void
+  /** Renames or transfers it. The old name redirects, and stays this object's `fullName`. */
+  rename(fullName: string): void
   branches(): Promise<string[]>
   /** Resolves to `undefined` if the ref has no such file, and rejects if there is no such ref. */
   readFile(ref: string, path: string): Promise<string | undefined>
@@ -79,6 +87,7 @@ export function repositoryControls(state: State, repository: RepositoryRecord): 
         await updateRefs(state, repository, user, () => git(gitDirectory, 'branch', '-D', branch))
       }),
     fork: async (user) => repositoryControls(state, await forkRepository(state, repository, user)),
+    rename: (fullName) => renameRepository(state, repository, fullName),
     setPermission: (user, role) => setRole(state, repository, user, role),
     async branches() {
       const refs = [...(await listRefs(gitDirectory)).keys()]

@@ -1,6 +1,7 @@
 import type { CommentRecord, IssueRecord, ReactionRecord, State } from '../state.ts'
 import { APP } from '../state.ts'
 import { appJson, association, nodeId, userJson } from './accounts.ts'
+import { labelJson } from './labels.ts'
 import { repositoryUrls } from './repositories.ts'
 
 export const REACTIONS = ['+1', '-1', 'laugh', 'confused', 'heart', 'hooray', 'rocket', 'eyes']
@@ -30,7 +31,7 @@ export function threadJson(state: State, issue: IssueRecord) {
     created_at: issue.createdAt,
     updated_at: issue.updatedAt,
     closed_at: issue.closedAt,
-    labels: [],
+    labels: issue.labels.map((label) => labelJson(state, issue, label)),
     assignee: null,
     assignees: [],
     milestone: null,

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { requireWrite } from '../access.ts'
 import { openIssue } from '../actions/issues.ts'
 import { issueJson } from '../json/issues.ts'
+import { labelEventJson } from '../json/labels.ts'
 import { issueOf, repositoryOf, type Routes } from './call.ts'
 import { byState, byTime, page } from './lists.ts'
 
@@ -19,6 +20,11 @@ export const issueRoutes: Routes = {
     requireWrite(grant, repository, 'issues')
     const issue = openIssue(state, repository, grant.login, issueText.parse(call.body))
     return { status: 201, body: issueJson(state, issue) }
+  },
+
+  'GET /repos/{owner}/{repo}/issues/{issue_number}/events'(call) {
+    const issue = issueOf(call)
+    return page(call, issue.labels, (label) => labelEventJson(call.state, issue, label))
   },
 
   'GET /repos/{owner}/{repo}/issues/{issue_number}': (call) => ({

@@ -47,6 +47,11 @@ export const reviewRoutes: Routes = {
     return { status: 201, body: reviewCommentJson(call.state, found(comment)) }
   },
 
+  'GET /repos/{owner}/{repo}/pulls/comments'(call) {
+    const comments = pullsOf(call).flatMap(({ pull }) => pull.reviewComments)
+    return page(call, byTime(call, comments), (each) => reviewCommentJson(call.state, each))
+  },
+
   'GET /repos/{owner}/{repo}/pulls/comments/{comment_id}': (call) => ({
     body: reviewCommentJson(call.state, reviewCommentOf(call)),
   }),
