@@ -13,7 +13,12 @@ export async function deliver(tx: Tx, heard: Heard, ticketId: number): Promise<v
   await appendInput(tx, ticket, {
     triggerId: trigger.id,
     place: trigger.place,
-    input: { kind: 'follow-up', author: trigger.sender.name, text: reading.text },
+    input: {
+      kind: 'follow-up',
+      author: trigger.sender.name,
+      text: reading.text,
+      inline: reading.inline,
+    },
   })
   const addressed = reading.addressee === 'remit'
   if (!isHeld(ticket.status)) return addressed ? acknowledge(tx, heard) : undefined

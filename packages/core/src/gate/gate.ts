@@ -30,6 +30,9 @@ export function gate({ body }: Trigger, reading: Reading, thread: Surroundings):
   if (body.kind === 'fact') return { route: 'fact', reason: 'It reports what happened.' }
   if (reading.repositories.length === 0) return ignore('The Policy does not serve this place.')
   if (reading.standing === 'self') return ignore('Remit wrote it.')
+  if (body.kind === 'message' && !reading.text && reading.addressee !== 'remit') {
+    return ignore('It says nothing.')
+  }
   if (reading.standing === 'bot') return ignore('A bot wrote it.')
   if (reading.standing === 'stranger') return ignore('The sender may not ask for work here.')
   if (body.kind === 'action') {

@@ -47,6 +47,7 @@ export const policySchema = section({
       .transform((name) => name.replace('@', ''))
       .optional()
       .describe("The name that addresses Remit. By default the App's slug, or `remit`."),
+    label: z.string().trim().min(1).default('remit').describe('Adding this label asks for work.'),
   }),
   profiles: profilesSchema,
   judge: section({ model: z.string().default(DEFAULT_MODEL) }),

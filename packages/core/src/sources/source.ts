@@ -6,6 +6,15 @@ import type { Json, Message, Place, Sender, Trigger } from '../triggers/trigger.
 /** What a sender is to Remit. Only `authorised` can grant work or wake an agent. */
 export type Standing = 'self' | 'bot' | 'stranger' | 'authorised'
 
+/** One comment of a review. The review's text introduces it by its `id`. */
+export interface InlineComment {
+  id: string
+  path: string
+  line: number | null
+  /** A notice sent here goes to the comment's own inline thread. */
+  place: Place
+}
+
 /** What a Source makes of a Trigger under a Policy. The gate decides on this alone. */
 export interface Reading {
   /** The repositories, by their Policy names, that this Place may use. None: it is not served. */
@@ -17,6 +26,8 @@ export interface Reading {
   text: string
   /** What the sender says in their own voice: `text` less quotations and Remit's name. */
   ownWords: string
+  /** For a review: its comments, all of which are in `text`. */
+  inline?: InlineComment[]
   /** It is a failed check, on the commit that heads the default branch now. `text` says which. */
   breaksDefaultBranch?: boolean
 }

@@ -72,6 +72,12 @@ export function appCredential(apiUrl: string, appId: string, privateKey: string)
     })
   }
 
+  /** A repository that is transferred comes under its new owner's installation. */
+  async function hasMoved(repository: string, from: string) {
+    installations.forget(repository)
+    return (await installationOf(repository)) !== from
+  }
+
   async function request(repository: string, route: string, parameters?: Parameters) {
     const { installation, token } = await tokenFor(repository, (installation) =>
       tokens.get(installation, () => mint(installation)),
@@ -81,11 +87,12 @@ export function appCredential(apiUrl: string, appId: string, privateKey: string)
     try {
       return await send(route, {
         ...withRepository(repository, route, parameters),
-        headers: { authorization: `token ${token}` },
+        headers: { ...parameters?.headers, authorization: `token ${token}` },
       })
     } catch (error) {
-      if (!isRefusal(error, 401)) throw error
-      tokens.forget(installation)
+      if (isRefusal(error, 401)) tokens.forget(installation)
+      else if (!isRefusal(error, 403, 404) || !(await hasMoved(repository, installation)))
+        throw error
       return null
     }
   }
@@ -98,7 +105,7 @@ export function appCredential(apiUrl: string, appId: string, privateKey: string)
       }),
 
     async request(...call) {
-      // A request with a dead token had no effect, so even a write can be repeated.
+      // A request with a dead or wrong token had no effect, so even a write can be repeated.
       const answer = (await request(...call)) ?? (await request(...call))
       if (!answer) throw new Error('GitHub does not yet accept the token that it has just issued.')
       return answer

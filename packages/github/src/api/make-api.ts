@@ -9,14 +9,17 @@ import { tokenCredential } from './token-credential.ts'
 
 const DEFAULT_API_URL = 'https://api.github.com'
 const KEEP_REPOSITORY_MS = 60_000
+const KEEP_ID_MS = 10 * 60_000
 
-const details = repository.extend({ default_branch: z.string(), clone_url: z.url() })
+export const details = repository.extend({ default_branch: z.string(), clone_url: z.url() })
 
 export interface Api extends Credential {
   /** Asks GitHub every time: which branch is the default decides what may be pushed. */
   repository(name: string): Promise<z.output<typeof details>>
   /** As it was within the last minute. */
   knownRepository(name: string): Promise<z.output<typeof details>>
+  /** Of whichever repository answers to this name, even as a former one. Null if none does. */
+  repositoryId(name: string): Promise<string | null>
 }
 
 function credentialFor(apiUrl: string, auth: GitHubAuth | null): Credential {
@@ -34,6 +37,7 @@ export function makeApi({ apiUrl = DEFAULT_API_URL, auth }: GitHubSettings): Api
   let made: Credential | undefined
   const credential = () => (made ??= credentialFor(apiUrl.replace(/\/+$/, ''), auth))
   const repositories = makeCache<z.output<typeof details>>(() => KEEP_REPOSITORY_MS)
+  const ids = makeCache<string | null>((id) => (id ? KEEP_ID_MS : KEEP_REPOSITORY_MS))
   const api: Api = {
     identity: async () => credential().identity(),
     request: async (...call) => credential().request(...call),
@@ -42,6 +46,15 @@ export function makeApi({ apiUrl = DEFAULT_API_URL, auth }: GitHubSettings): Api
       repositories.get(name, async () =>
         details.parse((await api.request(name, 'GET /repos/{owner}/{repo}')).data),
       ),
+    repositoryId: (name) =>
+      ids.get(name, async () => {
+        try {
+          return (await api.knownRepository(name)).id
+        } catch (error) {
+          if (error instanceof PermanentError) return null
+          throw error
+        }
+      }),
     repository(name) {
       repositories.forget(name)
       return api.knownRepository(name)

@@ -19,7 +19,7 @@ export const user = z.object({ id, login: z.string(), type: z.string().optional(
 
 export const repository = z.object({ id, full_name: z.string().regex(/^[^/]+\/[^/]+$/) })
 
-const written = { user: user.nullish(), body: text, html_url: z.string() }
+const written = { node_id: z.string(), user: user.nullish(), body: text, html_url: z.string() }
 
 /** An issue or a pull request, as far as they are alike. */
 export const issue = z.object({
@@ -41,9 +41,12 @@ export const pullRequest = issue.extend({
   head: z.object({ ref: z.string(), repo: repository.nullish() }),
 })
 
+export const label = z.object({ name: text })
+
 export const comment = z.object({ ...written, id, created_at: time, updated_at: time })
 
 export const inlineComment = comment.extend({
+  pull_request_review_id: id.nullish(),
   in_reply_to_id: id.nullish(),
   path: text,
   line: z.int().nullish(),
@@ -52,7 +55,12 @@ export const inlineComment = comment.extend({
 })
 
 /** A review that is still pending has no `submitted_at`. */
-export const review = z.object({ ...written, id, submitted_at: time.nullish() })
+export const review = z.object({
+  ...written,
+  id,
+  state: z.string().toLowerCase(),
+  submitted_at: time.nullish(),
+})
 
 export type User = z.output<typeof user>
 export type Repository = z.output<typeof repository>

@@ -1,4 +1,5 @@
-import { code, type Context, type Message, type Sender, type Trigger } from '@remit/core'
+import { code, type Context, type Message, type Trigger } from '@remit/core'
+import { lastEdits } from '../api/edits.ts'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
 import { markerType } from '../markdown/marker.ts'
@@ -14,16 +15,17 @@ const MAX_OPENING_BYTES = 10_000
 const MAX_POST_BYTES = 6000
 const MAX_POSTS = 30
 
-interface Entry {
-  author: Sender
-  typed: string
-  shown: string
-}
+const EDITED = '(Edited after the request was made.)'
+const WITHHELD = '(Edited after the request was made, and so left out.)'
 
-function entry(author: Sender, heading: string | null, typed: string, maxBytes: number): Entry {
-  const text = [heading, removeHidden(typed)].filter(Boolean).join('\n\n')
+type Written = Pick<Post, 'author' | 'heading' | 'text' | 'nodeId' | 'updatedAt'>
+
+type Entry = Written & { shown: string }
+
+function entry(written: Written, maxBytes: number): Entry {
+  const text = [written.heading, removeHidden(written.text)].filter(Boolean).join('\n\n')
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes))
-  return { author, typed, shown: read < text.length ? shorten(text, read) : text }
+  return { ...written, shown: read < text.length ? shorten(text, read) : text }
 }
 
 async function readOpening(api: Api, { repository, number }: Address, isPullRequest: boolean) {
@@ -45,11 +47,19 @@ async function postsBefore(api: Api, { place, occurredAt }: Trigger, kind: Post[
       subject.kind === kind &&
       (post.id === subject.id ||
         (post.postedAt === occurredAt && BigInt(post.id) > BigInt(subject.id)))
-    if (isNotEarlier || post.postedAt > occurredAt) continue
+    const isPart = subject.kind === 'review' && post.reviewId === subject.id
+    if (isNotEarlier || isPart || post.postedAt > occurredAt) continue
     if (markerType(post.text) === 'status' && (await isOurs(api, post.author, post.text))) continue
     if (posts.push(post) === MAX_POSTS) break
   }
   return posts
+}
+
+async function editedAfter(api: Api, repository: string, entries: Entry[], time: string) {
+  const touched = entries.filter(({ text, updatedAt }) => text && (!updatedAt || updatedAt > time))
+  const ids = touched.map(({ nodeId }) => nodeId)
+  const edits = await lastEdits(api, repository, ids)
+  return new Set(ids.filter((id) => (edits.get(id)?.at ?? '') > time))
 }
 
 export async function context(
@@ -68,27 +78,33 @@ export async function context(
   ])
 
   const opening = entry(
-    senderOf(issue.user),
-    issue.heading,
-    address.subject.kind === 'body' ? '' : issue.body,
+    {
+      author: senderOf(issue.user),
+      heading: issue.heading,
+      text: address.subject.kind === 'body' ? '' : issue.body,
+      nodeId: issue.node_id,
+      updatedAt: issue.updated_at,
+    },
     MAX_OPENING_BYTES,
   )
   const newest = lists.flat().toSorted((a, b) => b.postedAt.localeCompare(a.postedAt))
   const recent: Entry[] = []
   let bytes = Buffer.byteLength(opening.shown)
-  for (const { author, heading, text } of newest.slice(0, MAX_POSTS)) {
-    const next = entry(author, heading, text, MAX_POST_BYTES)
+  for (const post of newest.slice(0, MAX_POSTS)) {
+    const next = entry(post, MAX_POST_BYTES)
     bytes += Buffer.byteLength(next.shown)
     if (bytes > MAX_BYTES) break
     recent.unshift(next)
   }
 
-  const messages = [opening, ...recent]
-    .filter(({ shown }) => shown)
-    .map(async ({ author, typed, shown }) => ({
-      author: author.name,
-      standing: await standings.of(address.repository, author, typed),
-      text: shown,
-    }))
-  return { title: removeInvisible(issue.title), messages: await Promise.all(messages) }
+  const entries = [opening, ...recent].filter(({ shown }) => shown)
+  const edited = await editedAfter(api, address.repository, entries, trigger.occurredAt)
+  const messages = entries.map(async ({ author, text, shown, nodeId }) => {
+    const standing = await standings.of(address.repository, author, text)
+    // What a teammate pointed at must not be swapped for something else before it is read.
+    const changed = standing === 'authorised' ? `${EDITED}\n\n${shown}` : WITHHELD
+    return { author: author.name, standing, text: edited.has(nodeId) ? changed : shown }
+  })
+  const title = removeInvisible(trigger.body.title ?? issue.title)
+  return { title, messages: await Promise.all(messages) }
 }

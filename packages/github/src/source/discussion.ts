@@ -1,22 +1,35 @@
-import type { Sender } from '@remit/core'
+import { code, type Sender } from '@remit/core'
 import type { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
 import { newestFirst } from '../api/newest-first.ts'
 import * as objects from '../api/objects.ts'
+import { removeInvisible } from '../markdown/remove-hidden.ts'
 import type { Address, Subject } from '../triggers/place.ts'
 import { senderOf } from '../triggers/sender.ts'
-import { whereInline } from './read.ts'
+
+export const lineOf = (comment: objects.InlineComment) =>
+  comment.line ?? comment.original_line ?? null
+
+export function whereInline(comment: objects.InlineComment) {
+  const line = lineOf(comment)
+  return `On ${code(removeInvisible(comment.path))}${line === null ? '' : `, line ${line}`}:`
+}
 
 /** One comment or review summary. */
 export interface Post {
-  kind: Exclude<Subject['kind'], 'body'>
+  kind: Exclude<Subject['kind'], 'body' | 'label'>
   id: string
+  nodeId: string
+  /** Of the review that it is, or is part of. */
+  reviewId: string | null
   author: Sender
   /** As typed. */
   text: string
   /** Where in the diff it was written. */
   heading: string | null
   postedAt: string
+  /** Null for a review, of which GitHub does not say. */
+  updatedAt: string | null
 }
 
 const post = (
@@ -26,10 +39,13 @@ const post = (
 ): Post => ({
   kind,
   id: item.id,
+  nodeId: item.node_id,
+  reviewId: kind === 'review' ? item.id : null,
   author: senderOf(item.user),
   text: item.body,
   heading: null,
   postedAt,
+  updatedAt: 'updated_at' in item ? item.updated_at : null,
 })
 
 const LISTS: Record<Post['kind'], { route: string; item: z.ZodType<Post | null> }> = {
@@ -41,7 +57,8 @@ const LISTS: Record<Post['kind'], { route: string; item: z.ZodType<Post | null> 
     route: 'GET /repos/{owner}/{repo}/pulls/{number}/comments',
     item: objects.inlineComment.transform((it) => ({
       ...post('inline-comment', it, it.created_at),
-      heading: whereInline({ path: it.path, line: it.line ?? it.original_line ?? null }),
+      reviewId: it.pull_request_review_id ?? null,
+      heading: whereInline(it),
     })),
   },
   review: {

@@ -2,9 +2,10 @@ import type { Source } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
 import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
 import { context } from './context.ts'
-import { isServed, read } from './read.ts'
+import { read } from './read.ts'
 import { makeReceive } from './receive.ts'
 import { send } from './send.ts'
+import { servedAs } from './served-as.ts'
 import { makeStandings } from './standings.ts'
 
 export function makeSource(api: Api, webhookSecret: string | undefined): Source {
@@ -15,7 +16,8 @@ export function makeSource(api: Api, webhookSecret: string | undefined): Source 
     read: (trigger, policy) => read(api, standings, trigger, policy),
     async isAuthorised(sender, place, policy) {
       const { repository } = addressOf(place)
-      return isServed(repository, policy) && standings.mayWriteNow(repository, sender)
+      const served = await servedAs(api, place, policy)
+      return served !== null && standings.mayWriteNow(repository, sender)
     },
     context: (trigger) => context(api, standings, trigger),
     send: (envelope, policy) => send(api, envelope, policy),

@@ -11,3 +11,6 @@ export async function namesOf(api: Api, policy: Policy): Promise<[string, ...str
 }
 
 export const mentionOf = async (api: Api, policy: Policy) => `@${(await namesOf(api, policy))[0]}`
+
+export const isOurLabel = (name: string, { github }: Policy) =>
+  name.toLowerCase() === github.label.toLowerCase()

@@ -1,23 +1,21 @@
-import { code, codeBlock, isMessage } from '@remit/core'
-import type { Message, Policy, Reading, Trigger } from '@remit/core'
+import { code, isMessage, type Policy, type Reading, type Trigger } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
 import { readMessage } from '../markdown/read-message.ts'
-import { removeInvisible } from '../markdown/remove-hidden.ts'
-import { addressOf, type Subject } from '../triggers/place.ts'
-import { DEFAULT_NAME, namesOf } from './names.ts'
+import { addressOf } from '../triggers/place.ts'
+import { DEFAULT_NAME, isOurLabel, namesOf } from './names.ts'
+import { readReview } from './read-review.ts'
+import { servedAs } from './served-as.ts'
 import type { Standings } from './standings.ts'
 
-export const isServed = (repository: string, policy: Policy) =>
-  Object.hasOwn(policy.repositories, repository)
+const SILENT = { addressee: 'nobody', text: '', ownWords: '' } as const
 
-export const whereInline = ({ path, line }: { path: string; line: number | null }) =>
-  `On ${code(removeInvisible(path))}${line === null ? '' : `, line ${line}`}:`
-
-function wordsOf({ text, title }: Message, subject: Subject, names: string[]) {
-  const words = readMessage({ text, title: subject.kind === 'body' ? title : null }, names)
-  if (subject.kind !== 'inline-comment') return words
-  const hunk = subject.hunk && codeBlock(removeInvisible(subject.hunk))
-  return { ...words, text: [whereInline(subject), hunk, words.text].filter(Boolean).join('\n\n') }
+/** The issue's own text is left to the context, where it has its author's standing. */
+function labelWords(label: string, isPullRequest: boolean) {
+  const task = isPullRequest
+    ? 'Review this pull request, unless its description asks you for something else.'
+    : 'Resolve this issue, taking its text as a description of the problem.'
+  const text = `(Added the label ${code(label)}.) ${task}`
+  return { addressee: 'remit', text, ownWords: text } as const
 }
 
 export async function read(
@@ -26,16 +24,24 @@ export async function read(
   trigger: Trigger,
   policy: Policy,
 ): Promise<Reading> {
-  const { repository, subject } = addressOf(trigger.place)
-  const served = isServed(repository, policy)
-  const repositories = served ? [repository] : []
-  const unchecked = trigger.sender.bot ? 'bot' : 'stranger'
-  if (!isMessage(trigger)) {
-    return { repositories, standing: unchecked, addressee: 'nobody', text: '', ownWords: '' }
+  const { place, sender } = trigger
+  const { repository, subject } = addressOf(place)
+  const served = await servedAs(api, place, policy)
+  const repositories = served ? [served] : []
+  const unchecked = { repositories, standing: sender.bot ? 'bot' : 'stranger' } as const
+  if (!isMessage(trigger)) return { ...unchecked, ...SILENT }
+
+  const { text, title } = trigger.body
+  const message = { text, title: subject.kind === 'body' ? title : null }
+  if (!served) {
+    return { ...unchecked, ...readMessage(message, [policy.github.mention ?? DEFAULT_NAME]) }
   }
-  const names = served ? await namesOf(api, policy) : [policy.github.mention ?? DEFAULT_NAME]
-  const standing = served
-    ? await standings.of(repository, trigger.sender, trigger.body.text)
-    : unchecked
-  return { repositories, standing, ...wordsOf(trigger.body, subject, names) }
+  const names = await namesOf(api, policy)
+  if (subject.kind === 'review') {
+    return { repositories, ...(await readReview(api, standings, trigger, { ...subject, names })) }
+  }
+  const standing = await standings.of(repository, sender, text)
+  if (subject.kind !== 'label') return { repositories, standing, ...readMessage(message, names) }
+  const words = isOurLabel(text, policy) ? labelWords(text, place.pullRequest !== null) : SILENT
+  return { repositories, standing, ...words }
 }

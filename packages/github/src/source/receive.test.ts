@@ -112,6 +112,7 @@ test('everything on a pull request shares its Thread', async () => {
     comments: [{ path: 'a.txt', line: 2, body: 'Why?' }],
   })
   await pull.review('bob', { event: 'APPROVE', body: 'Good' })
+  await pull.review('bob', { event: 'APPROVE' })
   await pull.merge('bob')
 
   const triggers = (
@@ -120,10 +121,12 @@ test('everything on a pull request shares its Thread', async () => {
   expect(triggers.map(({ body }) => body.event ?? body)).toEqual([
     'pull-request',
     'comment',
-    'inline-comment',
+    'review',
+    'review',
     'review',
     { kind: 'fact', type: 'pull-request-closed', merged: true },
   ])
+  expect(triggers[2].id).toBe(triggers[3].id)
   const { thread } = (await forge.pullRequest('acme/shop', pull.number)).place
   for (const { place } of triggers)
     expect(place).toMatchObject({ thread, pullRequest: pull.number })

@@ -13,7 +13,7 @@ describe.each(AUTH_KINDS)('by %s', (kind) => {
     const comments = [{ path: 'a.txt', line: 2, body: 'Why?' }]
     const review = await pull.review('ada', { event: 'COMMENT', body: 'Hm', comments })
     const messages = [issue, pull, await issue.comment('ada', 'Please'), review.comments[0]]
-    for (const { delivery } of [...messages, review]) {
+    for (const { delivery } of messages) {
       await source.send(
         envelope((await triggerOf(delivery)).place, { type: 'acknowledged' }),
         policy,

@@ -1,13 +1,14 @@
 import { wordNotice, type Envelope, type Json, type Policy } from '@remit/core'
 import { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
-import { id } from '../api/objects.ts'
+import { id, type InlineComment } from '../api/objects.ts'
 import { unlessGone } from '../api/refusal.ts'
 import { hasMarker, markedBody, type Marker } from '../markdown/marker.ts'
 import { tame } from '../markdown/tame.ts'
 import { addressOf, type Address } from '../triggers/place.ts'
 import { discussion } from './discussion.ts'
 import { mentionOf } from './names.ts'
+import { fetchReview, inlineSubject, loneComment, type WholeReview } from './review.ts'
 import { isOurs } from './standings.ts'
 
 const receiptSchema = z.object({ kind: z.enum(['comment', 'inline-comment']), id: z.string() })
@@ -20,11 +21,27 @@ const COMMENT = {
   'inline-comment': '/repos/{owner}/{repo}/pulls/comments/{id}',
 }
 
-/** A review takes no reaction, and a deleted message needs none. */
-async function react(api: Api, { repository, number, subject }: Address) {
+/**
+ * A review takes neither reaction nor reply, so one of its inline comments stands in for it where
+ * `choose` finds one.
+ */
+async function narrow(
+  api: Api,
+  address: Address,
+  choose: (review: WholeReview) => InlineComment | undefined,
+): Promise<Address> {
+  if (address.subject.kind !== 'review') return address
+  const review = await fetchReview(api, address, address.subject.id)
+  const comment = review && choose(review)
+  return comment ? { ...address, subject: inlineSubject(comment) } : address
+}
+
+/** A deleted message needs no reaction. */
+async function react(api: Api, address: Address) {
+  const { repository, number, subject } = await narrow(api, address, ({ comments }) => comments[0])
   if (subject.kind === 'review') return
   const [path, target] =
-    subject.kind === 'body' ? [ISSUE, { number }] : [COMMENT[subject.kind], { id: subject.id }]
+    'id' in subject ? [COMMENT[subject.kind], { id: subject.id }] : [ISSUE, { number }]
   const route = `POST ${path}/reactions`
   await unlessGone(api.request(repository, route, { ...target, content: 'eyes' }))
 }
@@ -68,8 +85,9 @@ export async function send(api: Api, envelope: Envelope, policy: Policy): Promis
 
   const previous = receiptSchema.nullable().parse(replaces)
   if (previous && (await edit(previous))) return previous
-  const posted = firstAttempt ? null : await findPosted(api, address, marker)
+  const target = await narrow(api, address, loneComment)
+  const posted = firstAttempt ? null : await findPosted(api, target, marker)
   // A status may have moved on since the attempt that got through.
   if (posted && (notice.type !== 'status' || (await edit(posted)))) return posted
-  return post(api, address, body)
+  return post(api, target, body)
 }

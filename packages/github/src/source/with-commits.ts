@@ -4,7 +4,7 @@ import type { Api } from '../api/make-api.ts'
 import { unlessGone } from '../api/refusal.ts'
 import { removeInvisible } from '../markdown/remove-hidden.ts'
 import { commitAddressOf } from '../triggers/commit-facts.ts'
-import { isServed } from './read.ts'
+import { servedAs } from './served-as.ts'
 
 const reference = z.object({ object: z.object({ sha: z.string() }) })
 
@@ -23,7 +23,8 @@ export const withCommits = (api: Api, source: Source): Source => ({
     if (!address) return source.read(trigger, policy)
     const { repository, commit } = address
     const { body } = trigger
-    const repositories = isServed(repository, policy) ? [repository] : []
+    const served = await servedAs(api, trigger.place, policy)
+    const repositories = served ? [served] : []
     const reading = { repositories, standing: 'bot', addressee: 'nobody', ownWords: '' } as const
     const failed = body.kind === 'fact' && body.type === 'ci-finished' && body.result === 'failed'
     if (!failed || repositories.length === 0) return { ...reading, text: '' }

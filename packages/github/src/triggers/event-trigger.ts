@@ -3,7 +3,13 @@ import { z } from 'zod'
 import * as objects from '../api/objects.ts'
 import { closedFact } from './closed-fact.ts'
 import { commitFact } from './commit-facts.ts'
-import { bodyMessage, commentMessage, inlineMessage, reviewMessage } from './messages.ts'
+import {
+  bodyMessage,
+  commentMessage,
+  inlineMessage,
+  labelMessage,
+  reviewMessage,
+} from './messages.ts'
 
 const anyEvent = z.object({ action: z.string().optional() })
 const event = z.object({ repository: objects.repository, sender: objects.user.nullish() })
@@ -14,7 +20,12 @@ const onPullRequest = event.extend({
 })
 const onComment = onIssue.extend({ comment: objects.comment })
 const onInlineComment = onPullRequest.extend({ comment: objects.inlineComment })
-const onReview = onPullRequest.extend({ review: objects.review })
+const onReview = onPullRequest.extend({
+  review: objects.review,
+  changes: z.object({ body: z.unknown().optional() }).optional(),
+})
+const labelled = { label: objects.label.optional() }
+const onLabel = z.union([onIssue.extend(labelled), onPullRequest.extend(labelled)])
 
 type Payload = z.output<typeof onIssue> | z.output<typeof onPullRequest>
 
@@ -42,10 +53,22 @@ const pullRequestBody = reader(onPullRequest, (thread, it) => bodyMessage(thread
 const comment = reader(onComment, (thread, it) => commentMessage(thread, it.comment))
 const inlineComment = reader(onInlineComment, (thread, it) => inlineMessage(thread, it.comment))
 const review = reader(onReview, (thread, it) => reviewMessage(thread, it.review))
+const inlineEdit = reader(onInlineComment, (thread, it) => inlineMessage(thread, it.comment, true))
+// GitHub also reports an edit, with no changes, when a drafted review is submitted.
+const reviewEdit = reader(onReview, (thread, it) =>
+  it.changes?.body ? reviewMessage(thread, it.review, true) : null,
+)
+const label = reader(onLabel, (thread, it) => {
+  const issue = issueOf(it)
+  const adding = it.label && { name: it.label.name, by: it.sender, at: issue.updated_at }
+  return adding ? labelMessage(thread, issue, adding) : null
+})
 
 const READERS = new Map([
   ['issues.opened', issueBody],
   ['issues.edited', issueBody],
+  ['issues.labeled', label],
+  ['pull_request.labeled', label],
   ['issues.closed', reader(onIssue, (thread, it) => closedFact(thread, it.issue, it.sender))],
   ['pull_request.opened', pullRequestBody],
   ['pull_request.edited', pullRequestBody],
@@ -56,9 +79,9 @@ const READERS = new Map([
   ['issue_comment.created', comment],
   ['issue_comment.edited', comment],
   ['pull_request_review_comment.created', inlineComment],
-  ['pull_request_review_comment.edited', inlineComment],
+  ['pull_request_review_comment.edited', inlineEdit],
   ['pull_request_review.submitted', review],
-  ['pull_request_review.edited', review],
+  ['pull_request_review.edited', reviewEdit],
 ])
 
 /** Null for an event of no interest. Throws a `ZodError` when a payload is not what it claims. */

@@ -6,6 +6,7 @@ export const SOURCE_NAME = 'github'
 
 const subjectSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('body') }),
+  z.object({ kind: z.literal('label') }),
   z.object({ kind: z.literal('comment'), id: z.string() }),
   z.object({ kind: z.literal('review'), id: z.string() }),
   z.object({
@@ -13,9 +14,6 @@ const subjectSchema = z.discriminatedUnion('kind', [
     id: z.string(),
     /** The first comment of its inline thread, which is the only one that takes replies. */
     rootId: z.string(),
-    path: z.string(),
-    line: z.int().nullable(),
-    hunk: z.string(),
   }),
 ])
 
@@ -35,6 +33,8 @@ export interface Thread {
 
 export const threadKey = (repositoryId: string, number: number) =>
   `${SOURCE_NAME}:${repositoryId}#${number}`
+
+export const repositoryIdOf = ({ thread }: Place) => /^\w+:(\d+)/.exec(thread)?.[1]
 
 export function placeIn(thread: Thread, subject: Subject, url: string): Place {
   const { repository, number, isPullRequest } = thread
