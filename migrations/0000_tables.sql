@@ -210,6 +210,18 @@ CREATE TABLE "triggers" (
 	CONSTRAINT "triggers_id_unique" UNIQUE("id")
 );
 --> statement-breakpoint
+CREATE TABLE "upkeep" (
+	"ticket_id" bigint PRIMARY KEY NOT NULL,
+	"place" jsonb NOT NULL,
+	"head" text NOT NULL,
+	"base_branch" text NOT NULL,
+	"looks_wanted" integer DEFAULT 1 NOT NULL,
+	"looks_taken" integer DEFAULT 0 NOT NULL,
+	"obstacle" jsonb,
+	"marked_ready" boolean DEFAULT false NOT NULL,
+	"obstacle_since" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
 ALTER TABLE "charges" ADD CONSTRAINT "charges_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "charges" ADD CONSTRAINT "charges_run_id_runs_id_fk" FOREIGN KEY ("run_id") REFERENCES "public"."runs"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "checkpoints" ADD CONSTRAINT "checkpoints_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
@@ -229,6 +241,7 @@ ALTER TABLE "mandates" ADD CONSTRAINT "mandates_policy_version_policies_version_
 ALTER TABLE "subscriptions" ADD CONSTRAINT "subscriptions_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "decisions" ADD CONSTRAINT "decisions_seq_triggers_seq_fk" FOREIGN KEY ("seq") REFERENCES "public"."triggers"("seq") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "decisions" ADD CONSTRAINT "decisions_eval_id_evals_id_fk" FOREIGN KEY ("eval_id") REFERENCES "public"."evals"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "upkeep" ADD CONSTRAINT "upkeep_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "outbox_unsent" ON "outbox" USING btree ("thread","id") WHERE state <> 'sent';--> statement-breakpoint
 CREATE INDEX "charges_ticket_id_index" ON "charges" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "publications_ticket_id_index" ON "publications" USING btree ("ticket_id");--> statement-breakpoint
@@ -242,4 +255,5 @@ CREATE INDEX "arrivals_conversation_seq_index" ON "arrivals" USING btree ("conve
 CREATE INDEX "decisions_judging" ON "decisions" USING btree ("conversation","seq") WHERE outcome = 'judging';--> statement-breakpoint
 CREATE INDEX "decisions_pending" ON "decisions" USING btree ("seq") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
 CREATE INDEX "triggers_thread_seq_index" ON "triggers" USING btree ("thread","seq");--> statement-breakpoint
-CREATE INDEX "triggers_message" ON "triggers" USING btree ((body ->> 'messageId'));
+CREATE INDEX "triggers_message" ON "triggers" USING btree ((body ->> 'messageId'));--> statement-breakpoint
+CREATE INDEX "upkeep_due" ON "upkeep" USING btree ("ticket_id") WHERE looks_wanted <> looks_taken;

@@ -4,6 +4,7 @@ import { executeRun } from './runs/execute-run.ts'
 import { holdLease, type Hold } from './runs/hold-lease.ts'
 import type { WorkerServices } from './services.ts'
 import { makeSlots, type SlotSettings } from './slots/slots.ts'
+import { lookAfter } from './upkeep/look-after.ts'
 
 export interface WorkerSettings extends SlotSettings {
   /** How many Tickets run side by side. */
@@ -15,6 +16,9 @@ export interface Worker {
   /** Checkpoints the Runs under way, and puts their Tickets back in the queue. */
   stop(): Promise<void>
 }
+
+/** How many pull requests are looked at side by side. A look needs no slot. */
+const LOOKS = 4
 
 export async function startWorker(
   given: WorkerServices,
@@ -40,11 +44,13 @@ export async function startWorker(
     }
   })
 
+  const looks = store.queue.consume('upkeep', LOOKS, (key) => lookAfter(services, Number(key)))
+
   return {
     async stop() {
       stopping = true
       for (const hold of holds.values()) hold.end({ kind: 'shutdown' })
-      await consumer.close()
+      await Promise.all([consumer.close(), looks.close()])
     },
   }
 }

@@ -1,7 +1,8 @@
 import { tables, type Reader } from '@remit/core/store'
 import { sql } from 'drizzle-orm'
 
-const { arrivals, decisions, mandates, outbox, runs, sourceHealth, tickets, triggers } = tables
+const { arrivals, decisions, mandates, outbox, runs, sourceHealth, tickets, triggers, upkeep } =
+  tables
 
 /** Something that only a person can settle. */
 export type PendingItem = {
@@ -11,6 +12,8 @@ export type PendingItem = {
     | 'budget'
     | 'scope'
     | 'failed'
+    | 'ci'
+    | 'conflict'
     | 'not-judged'
     | 'stranger'
     | 'not-sent'
@@ -33,17 +36,19 @@ export async function listPending({ db }: Reader, limit: number): Promise<Pendin
     select kind, ticket_id::float8 as "ticketId", left(subject, 200) as subject, detail, owner, url,
       to_json(since) #>> '{}' as since
     from (
-      select t.status ->> 'waitingFor' as kind, t.id as ticket_id, t.title as subject,
-        (select case stop_reason ->> 'kind'
+      select coalesce(u.obstacle ->> 'kind', t.status ->> 'waitingFor') as kind, t.id as ticket_id, t.title as subject,
+        coalesce((select string_agg(name, ', ')
+          from jsonb_array_elements_text(u.obstacle -> 'names') name), (select case stop_reason ->> 'kind'
             when 'unauthorised' then (stop_reason ->> 'actor') || ' may no longer ask for work here.'
             else stop_reason ->> 'detail' end
-          from ${runs} where ticket_id = t.id order by id desc limit 1) as detail,
+          from ${runs} where ticket_id = t.id order by id desc limit 1)) as detail,
         (select actor #>> '{sender,name}' from ${mandates}
           where ticket_id = t.id order by id desc limit 1) as owner,
         case when t.status ->> 'waitingFor' = 'review' then t.pull_request ->> 'url'
           else t.origin ->> 'url' end as url,
-        t.changed_at as since
+        case when u.obstacle is null then t.changed_at else u.obstacle_since end as since
       from ${tickets} t
+      left join ${upkeep} u on u.ticket_id = t.id and t.status ->> 'waitingFor' = 'review'
       where t.state <> 'ended'
         and t.status ->> 'waitingFor' in ('review', 'answer', 'budget', 'scope', 'failed')
 

@@ -1,12 +1,36 @@
-import { endTicket, lockTicket, type Settlement, type Tx } from '@remit/core/store'
+import {
+  endTicket,
+  lockTicket,
+  ticketsConcerned,
+  wantLook,
+  type Settlement,
+  type Tx,
+} from '@remit/core/store'
 import type { Gated } from './gated.ts'
 
-/** Ends the Tickets whose pull request, or whose Thread if they have opened none, has closed. */
-export async function applyFact(tx: Tx, { trigger, subscriptions }: Gated): Promise<Settlement> {
+/**
+ * Ends the Tickets whose pull request, or whose Thread if they have opened none, has closed. After
+ * a push or a check, it has their pull requests looked at.
+ */
+export async function applyFact(
+  tx: Tx,
+  { trigger, reading, subscriptions }: Gated,
+): Promise<Settlement> {
   const { body } = trigger
   const merged = body.kind === 'fact' && body.type === 'pull-request-closed' && body.merged
   let settlement: Settlement = { outcome: 'ignored', reason: 'It changes no Ticket.' }
-  if (body.kind !== 'fact' || 'commit' in body) return settlement
+  if (body.kind !== 'fact') return settlement
+  if ('commit' in body) {
+    for (const ticketId of await ticketsConcerned(tx, reading.repositories, body)) {
+      await wantLook(tx, ticketId)
+      settlement = {
+        outcome: 'applied',
+        reason: "It bears on the Ticket's pull request.",
+        ticketId,
+      }
+    }
+    return settlement
+  }
   for (const { ticketId, role } of subscriptions) {
     const ticket = await lockTicket(tx, ticketId)
     const decisive =

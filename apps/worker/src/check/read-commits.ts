@@ -1,4 +1,5 @@
 import { commitId } from '../mirror/names.ts'
+import { tryMerge } from '../mirror/try-merge.ts'
 import { MalformedError, type Imported } from './with-import.ts'
 
 const MAX_COMMITS = 250
@@ -51,12 +52,8 @@ async function baseOf({ inspect }: Imported, id: string, [first, second, third]:
   if (third) throw new MalformedError(`${id} has more than two parents. Merge one at a time.`)
   if (!second) return { base: first, decided: [] }
 
-  const options = ['-z', '--name-only', '--no-messages', '--allow-unrelated-histories']
-  const { stdout } = await inspect(['merge-tree', '--write-tree', ...options, first, second], {
-    mayDecline: true,
-  })
-  const [tree = '', ...conflicts] = stdout.toString().split('\0').slice(0, -1)
-  return { base: commitId(tree), decided: [...conflicts, ...(await carriedEdits(inspect, id))] }
+  const { tree, conflicts } = await tryMerge(inspect, first, second)
+  return { base: tree, decided: [...conflicts, ...(await carriedEdits(inspect, id))] }
 }
 
 /** Git carries one side's edits along the other's rename, to a path that the first never named. */

@@ -1,8 +1,6 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
-import { ensureBareRepository } from '../mirror/ensure-bare-repository.ts'
-import { GitError, hostGit, type GitOptions, type GitResult } from '../mirror/host-git.ts'
+import { GitError } from '../mirror/host-git.ts'
 import type { Mirror } from '../mirror/mirror.ts'
+import { withScratch, type Git } from '../mirror/with-scratch.ts'
 import { MAX_BUNDLE_BYTES, parseBundle, type Work } from '../worktree/bundle.ts'
 
 /** A few bytes of pack can describe gigabytes of content, or a billion paths. */
@@ -19,9 +17,9 @@ export class MalformedError extends Error {
 export interface Imported {
   commit: string
   /** Runs git where the commit and the mirror's objects are. */
-  git: (args: string[], options?: GitOptions) => Promise<GitResult>
+  git: Git
   /** The same within limits, for a command that expands the commits. Throws `MalformedError`. */
-  inspect: Imported['git']
+  inspect: Git
 }
 
 /** Lends a throwaway repository that holds the work. The mirror is only read. */
@@ -33,22 +31,16 @@ export async function withImport<T>(
   const parts = parseBundle(bundle)
   if (parts?.tip !== commit) throw new MalformedError('This is not a git bundle of that commit.')
 
-  const dir = await mkdtemp(join(mirror.dir, 'imports/'))
-  try {
-    await ensureBareRepository(dir)
-    await writeFile(join(dir, 'objects/info/alternates'), '../../../objects\n')
-    const git: Imported['git'] = (args, options) => hostGit(dir, args, options)
-    const inspect: Imported['git'] = (args, options) =>
+  return withScratch(mirror, async (git) => {
+    const inspect: Git = (args, options) =>
       git(args, { ...options, ...INSPECTION_LIMITS }).catch((error: unknown) => {
         const isRefusal = error instanceof GitError && !MACHINE_FAULT.test(error.message)
         throw isRefusal ? new MalformedError(error.message) : error
       })
     const imported = { commit, git, inspect }
     await importPack(imported, parts.pack)
-    return await use(imported)
-  } finally {
-    await rm(dir, { recursive: true, force: true })
-  }
+    return use(imported)
+  })
 }
 
 /**

@@ -13,8 +13,11 @@ type Prompt =
   | 'assignment'
   | 'behind'
   | 'carry-on'
+  | 'evidence'
   | 'prepare-failed'
   | 'refused'
+  | 'repair-ci'
+  | 'repair-conflict'
   | 'unsubmitted'
   | 'verify-failed'
 
@@ -49,6 +52,14 @@ export const positionOf = (id: string) => Number(/^input-(\d+)$/.exec(id)?.[1]) 
 export function inputMessage({ position, input }: InboxEntry): Message {
   const id = inputId(position)
   if (input.kind === 'approval') return { id, from: 'remit', text: ownMessage('approved', input) }
+  if (input.kind === 'repair') {
+    const text = ownMessage(`repair-${input.of}`, { ...input, detail: defuse(input.text) })
+    return { id, from: 'remit', text }
+  }
+  if (input.kind === 'evidence') {
+    const findings = tagged('earlier', { from: input.author, standing: 'bot' }, input.text)
+    return { id, from: 'remit', text: ownMessage('evidence', { findings }) }
+  }
   const message = tagged('message', { from: input.author }, input.text)
   const text = input.kind === 'request' ? `${discussion(input.context)}\n\n${message}` : message
   return { id, from: 'person', text }

@@ -18,6 +18,7 @@ export interface Slot extends AsyncDisposable {
 }
 
 export interface Slots {
+  mirrorOf(repository: string): Promise<Mirror>
   open(ticket: { id: number; repository: string }, policy: RepositoryPolicy): Promise<Slot>
 }
 
@@ -35,6 +36,7 @@ export async function makeSlots({ dataDir, mounts }: SlotSettings, log: Log): Pr
   await mkdir(slotsDir, { recursive: true, mode: 0o700 })
 
   return {
+    mirrorOf,
     async open({ id, repository }, { hosts }) {
       const onBlocked = (host: string) => log.info({ ticket: id, host }, 'a host was blocked')
       const [mirror, registries] = await Promise.all([mirrorOf(repository), discovering])

@@ -1,7 +1,8 @@
 import type { Budget } from '../budget/budget.ts'
 import type { Violation } from '../mandates/violation.ts'
 import type { StopReason } from '../tickets/ticket-state.ts'
-import type { PullRequestLink, Remark, TicketStatus, Verification } from './notice.ts'
+import type { Obstacle } from '../upkeep/next-step.ts'
+import type { Detour, Gap, PullRequestLink, Remark, TicketStatus, Verification } from './notice.ts'
 
 /** All that Remit says to people, in one language, as Markdown. */
 export interface Catalogue {
@@ -9,6 +10,11 @@ export interface Catalogue {
   published: (pullRequest: PullRequestLink, opened: boolean, commit: string) => string
   verification: (verification: Verification) => string
   spent: (spent: Budget) => string
+  detours: Record<Detour, string>
+  gaps: Record<Gap, string>
+  /** Each of these two leads into a list of paths or checks. */
+  overlap: (other: PullRequestLink) => string
+  obstacle: (obstacle: Obstacle) => string
   tooLate: (branch: string, mention: string) => string
   /** Null for the reasons that nobody needs to be told. */
   halted: (reason: StopReason, mention: string) => string | null

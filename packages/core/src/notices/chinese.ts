@@ -55,6 +55,28 @@ export const chinese: Catalogue = {
 
   spent: ({ costMicros, tokens }) => `累计费用：${dollars(costMicros)}（${count(tokens)} token）。`,
 
+  detours: {
+    fork: '我无法推送到 fork，因此新的 PR 同时包含原有提交和我的提交。',
+    'default-branch': '此 PR 来自默认分支，而我从不向默认分支推送。',
+    protected: '此分支受保护，因此我的改动以指向该分支的 PR 提交。',
+    unverified: '我不会把未通过验证的改动推送到你的分支，因此以指向该分支的草稿提交。',
+  },
+
+  gaps: {
+    submodules: '子模块未检出。',
+    lfs: 'Git LFS 文件只有指针，没有实际内容。',
+  },
+
+  overlap: ({ number, url }) =>
+    `此 PR 与 [PR ${number}](${url}) 冲突。合并其中任意一个后，我会更新另一个。两者都改动了：`,
+
+  obstacle: ({ kind, why }) =>
+    [
+      why === 'tried' ? '我没有找到有效的改法，' : '自动修复的次数已用完，',
+      '需要有人处理。请直接修复，或告诉我该怎么做。',
+      kind === 'ci' ? '以下检查未通过：' : '以下文件与目标分支冲突：',
+    ].join(''),
+
   tooLate: (branch, mention) =>
     `我的最后一次改动送达之前，PR 已被合并或关闭。改动保留在分支 ${code(branch)} 上；如需另开 PR，请提及 ${code(mention)}。`,
 
@@ -123,6 +145,7 @@ export const chinese: Catalogue = {
     'no-ticket': `这里没有进行中的工单。请提及 ${code(mention)} 并说明需求。`,
     'nothing-to-continue': '这里没有被搁置的工作。请告诉我下一步做什么。',
     'nothing-to-approve': '这里没有可以通过批准解决的事项。',
+    'started-afresh': '我无法完整恢复之前的状态，将根据已推送的分支和一份摘要继续。',
     muted: '今后我只读取这里提及我的留言。',
     'not-judged': `未能对此请求作出判断，因此没有开始。发送 ${code(`${mention} 重试`)} 可再试一次。`,
     'held-stopped': `此工单已停止。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,

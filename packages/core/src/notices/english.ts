@@ -58,6 +58,28 @@ export const english: Catalogue = {
   spent: ({ costMicros, tokens }) =>
     `Cost so far: ${dollars(costMicros)} (${count(tokens)} tokens).`,
 
+  detours: {
+    fork: 'I cannot push to a fork, so the new pull request holds its commits and mine.',
+    'default-branch': 'This pull request comes from the default branch, to which I never push.',
+    protected: 'This branch is protected, so my change comes as a pull request into it.',
+    unverified: 'I put no failing change on your branch, so it comes as a draft into it.',
+  },
+
+  gaps: {
+    submodules: 'Submodules were not checked out.',
+    lfs: 'Git LFS files were pointers, without their content.',
+  },
+
+  overlap: ({ number, url }) =>
+    `This conflicts with [pull request ${number}](${url}). Merge either one, and I will bring the other up to date. Both change:`,
+
+  obstacle: ({ kind, why }) =>
+    [
+      why === 'tried' ? 'I found no change that helps,' : 'I have used up my rounds of repair,',
+      'so this needs a person. Mend it, or tell me what to try.',
+      kind === 'ci' ? 'These checks fail:' : 'These files conflict with the base branch:',
+    ].join(' '),
+
   tooLate: (branch, mention) =>
     `The pull request was merged or closed before my last change reached it. The change is kept on the branch ${code(branch)}; mention ${code(mention)} if you want it as a new pull request.`,
 
@@ -129,6 +151,8 @@ export const english: Catalogue = {
     'no-ticket': `There is no open Ticket here. Mention ${code(mention)} and say what you need.`,
     'nothing-to-continue': 'Nothing is held up here. Tell me what to do next.',
     'nothing-to-approve': 'Nothing here can be settled by an approval.',
+    'started-afresh':
+      'I could not restore all of my earlier state, so I am going on from the pushed branch and a summary.',
     muted: 'From now on I read only the comments here that mention me.',
     'not-judged': `I could not reach a decision on this request, so nothing has started. ${code(`${mention} retry`)} tries again.`,
     'held-stopped': `This Ticket is stopped. I kept your message, and will read it after ${code(`${mention} continue`)}.`,

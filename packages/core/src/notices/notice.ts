@@ -1,11 +1,19 @@
 import type { Budget } from '../budget/budget.ts'
 import type { StopReason, TicketState } from '../tickets/ticket-state.ts'
+import type { Obstacle } from '../upkeep/next-step.ts'
+
+/** What a repository has that Remit's checkouts lack. */
+export type Gap = 'submodules' | 'lfs'
+
+/** Why a change that was asked for on a pull request comes as another one. */
+export type Detour = 'fork' | 'default-branch' | 'protected' | 'unverified'
 
 /** What Remit itself saw when it ran the repository's `verify` command. */
-export type Verification =
+export type Verification = { gaps?: Gap[] } & (
   | { result: 'not-configured' }
   | { result: 'passed'; command: string }
   | { result: 'failed'; command: string; output: string }
+)
 
 export interface PullRequestLink {
   number: number
@@ -30,6 +38,7 @@ export type Remark =
   | 'nothing-to-continue'
   | 'nothing-to-approve'
   | 'muted'
+  | 'started-afresh'
   | 'not-judged'
   | 'held-stopped'
   | 'held-budget'
@@ -48,12 +57,24 @@ export type Notice =
       pullRequest: PullRequestLink
       /** False when commits were added to a pull request that was there already. */
       opened: boolean
+      detour?: Detour
       commit: string
       verification: Verification
       spent: Budget
     }
   /** The commits are on this branch, but their pull request was merged or closed first. */
   | { type: 'too-late'; branch: string }
+  /** This pull request and that one cannot both be merged as they are. */
+  | { type: 'overlap'; pullRequest: PullRequestLink; paths: string[] }
+  | { type: 'obstacle'; obstacle: Obstacle }
+  /** The agent's review of a pull request at this commit. */
+  | {
+      type: 'review'
+      summary: string
+      findings: { path: string; line: number; text: string }[]
+      commit: string
+      spent: Budget
+    }
   /** The agent's words. An answer that settles a request says what has been spent. */
   | { type: 'answer'; text: string; spent: Budget | null }
   | { type: 'question'; text: string }

@@ -3,12 +3,12 @@ import type { Catalogue } from './catalogue.ts'
 import { english } from './english.ts'
 import { chinese } from './chinese.ts'
 import type { Language } from './language.ts'
-import { codeBlock } from './markdown.ts'
+import { code, codeBlock } from './markdown.ts'
 import type { Notice, Verification } from './notice.ts'
 
 const CATALOGUES: Record<Language, Catalogue> = { en: english, zh: chinese }
 
-const MAX_VIOLATIONS_LISTED = 20
+const MAX_LISTED = 20
 
 export interface Voice {
   language: Language
@@ -34,12 +34,26 @@ export function wordNotice(
     case 'result':
       return paragraphs(
         say.published(notice.pullRequest, notice.opened, notice.commit.slice(0, 7)),
+        notice.detour && say.detours[notice.detour],
         tame(notice.summary),
         wordVerification(notice.verification, language),
         say.spent(notice.spent),
       )
     case 'too-late':
       return say.tooLate(notice.branch, mention)
+    case 'overlap':
+      return paragraphs(say.overlap(notice.pullRequest), bullets(notice.paths.map(code), say))
+    case 'obstacle':
+      return paragraphs(
+        say.obstacle(notice.obstacle),
+        bullets(notice.obstacle.names.map(code), say),
+      )
+    case 'review':
+      return paragraphs(
+        tame(notice.summary),
+        ...notice.findings.flatMap(({ path, line, text }) => [code(`${path}:${line}`), tame(text)]),
+        say.spent(notice.spent),
+      )
     case 'answer':
       return paragraphs(tame(notice.text), notice.spent && say.spent(notice.spent))
     case 'question':
@@ -62,13 +76,19 @@ export const wordVerification = (verification: Verification, language: Language)
   paragraphs(
     CATALOGUES[language].verification(verification),
     verification.result === 'failed' && codeBlock(verification.output),
+    verification.gaps?.map((gap) => CATALOGUES[language].gaps[gap]).join(' '),
   )
 
 export function wordViolations(violations: Violation[], language: Language): string {
   const say = CATALOGUES[language]
-  const lines = violations.slice(0, MAX_VIOLATIONS_LISTED).map(say.violation)
-  if (violations.length > lines.length) lines.push(say.more(violations.length - lines.length))
+  return bullets(violations.map(say.violation), say)
+}
+
+function bullets(items: string[], say: Catalogue): string {
+  const lines = items.slice(0, MAX_LISTED)
+  if (items.length > lines.length) lines.push(say.more(items.length - lines.length))
   return lines.map((line) => `- ${line}`).join('\n')
 }
 
-const paragraphs = (...parts: (string | false | null)[]) => parts.filter(Boolean).join('\n\n')
+const paragraphs = (...parts: (string | false | null | undefined)[]) =>
+  parts.filter(Boolean).join('\n\n')

@@ -41,6 +41,15 @@ const modelSchema = z.strictObject({
 export const policySchema = section({
   repositories: z.preprocess((value) => value ?? {}, z.record(repositoryName, repositorySchema)),
   github: section({
+    reviewBots: z
+      .array(
+        z
+          .string()
+          .regex(/^[\w-]+\[bot\]$/, 'write a bot as name[bot]')
+          .toLowerCase(),
+      )
+      .default([])
+      .describe("Bots whose reviews of Remit's own pull requests reach the agent, as evidence."),
     mention: z
       .string()
       .regex(/^@?[a-z\d][\w-]*$/i, 'a mention is one GitHub login')
@@ -60,6 +69,16 @@ export const policySchema = section({
     })),
   limits: section({
     files: z.int().positive().default(100).describe('Changed files in one publication.'),
+    repairRounds: z
+      .int()
+      .nonnegative()
+      .default(3)
+      .describe('Repairs of CI, and of conflicts, before a person is asked.'),
+    botRounds: z
+      .int()
+      .nonnegative()
+      .default(3)
+      .describe("Review bots' reviews that an agent reads with no word from a person."),
     lines: z.int().positive().default(10_000).describe('Changed lines in one publication.'),
     personDailyCost: z.number().positive().default(25).describe('Dollars per actor and UTC day.'),
     dailyCost: z.number().positive().default(100).describe('Dollars for all agents in a UTC day.'),

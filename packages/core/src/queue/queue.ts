@@ -2,8 +2,8 @@ import { createPostgresBackend, runMigrations, withBackend } from 'bullmq'
 import pg from 'pg'
 import { describeError, type Log } from '../log.ts'
 
-/** `run` is keyed by Ticket, `outbox` by Thread, and the others by Conversation. */
-const JOB_KINDS = ['gate', 'eval', 'outbox', 'run'] as const
+/** `run` and `upkeep` are keyed by Ticket, `outbox` by Thread, and the others by Conversation. */
+const JOB_KINDS = ['gate', 'eval', 'outbox', 'run', 'upkeep'] as const
 
 export type JobKind = (typeof JOB_KINDS)[number]
 

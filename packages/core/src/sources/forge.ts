@@ -22,8 +22,18 @@ export interface PullRequest {
   headBranch: string | null
   /** The ref in our repository that holds its head, fork or not. */
   headRef: string
+  headCommit: string
   /** Its conversation. */
   place: Place
+}
+
+/** One of the things that CI reports on a commit. */
+export interface Check {
+  name: string
+  /** `void`: it ended with no verdict on the code, as when it was cancelled. */
+  result: 'pending' | 'passed' | 'failed' | 'void'
+  /** Fetches its summary and its log, with hidden text removed. */
+  report(): Promise<string>
 }
 
 export interface PullRequestDraft {
@@ -36,6 +46,8 @@ export interface PullRequestDraft {
   footer: string
   /** Where the work was asked for. The Forge links to it when that is an issue of its own. */
   origin: Place
+  /** Who asked, by their name in the origin's Source. They are asked to review, if they can be. */
+  requester?: string
 }
 
 /**
@@ -49,4 +61,7 @@ export interface Forge {
   pullRequest(name: string, number: number): Promise<PullRequest>
   /** Opens a draft, or returns the pull request that is already open for this branch. */
   openPullRequest(name: string, draft: PullRequestDraft): Promise<PullRequest>
+  /** Takes a pull request out of draft. */
+  markReady(name: string, number: number): Promise<void>
+  checks(name: string, commit: string): Promise<Check[]>
 }

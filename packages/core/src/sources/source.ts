@@ -88,6 +88,8 @@ export interface Source {
   /** Whether the sender may ask for work here at this moment. Never answered from a cache. */
   isAuthorised(sender: Sender, place: Place, policy: Policy): Promise<boolean>
   context(trigger: Trigger<Message>, policy: Policy): Promise<Context>
+  /** The Thread as it is now, far beyond what `context` holds, and cleaned in the same way. */
+  transcript?(place: Place, policy: Policy): Promise<Context>
   /** Returns a receipt. Throws `PermanentError` when no later attempt can succeed. */
   send(envelope: Envelope, policy: Policy): Promise<Json>
 }

@@ -1,4 +1,4 @@
-import { and, eq } from 'drizzle-orm'
+import { and, desc, eq } from 'drizzle-orm'
 import type { PullRequest } from '../sources/forge.ts'
 import { lockConversation } from './arrivals.ts'
 import { awaitingPlaces } from './inbox.ts'
@@ -7,6 +7,7 @@ import { checkpoints, publications } from './schema/index.ts'
 import { only, type Reader, type Tx } from './store.ts'
 import { subscribe } from './subscriptions.ts'
 import { tell, updateTicket } from './tickets.ts'
+import { beginUpkeep } from './upkeep.ts'
 
 export type Publication = typeof publications.$inferSelect
 
@@ -35,8 +36,20 @@ export async function unfinishedPublication({ db }: Reader, ticketId: number) {
   return rows.at(0)
 }
 
-const setState = ({ db }: Tx, { id }: Publication, state: Publication['state']) =>
-  db.update(publications).set({ state }).where(eq(publications.id, id))
+/** The last publication that reached an open pull request. */
+export async function lastDelivered({ db }: Reader, ticketId: number) {
+  const { commit, branch, summary, verification } = publications
+  const rows = await db
+    .select({ commit, branch, summary, verification })
+    .from(publications)
+    .where(and(eq(publications.ticketId, ticketId), eq(publications.state, 'published')))
+    .orderBy(desc(publications.id))
+    .limit(1)
+  return rows.at(0)
+}
+
+const setState = ({ db }: Tx, { id, branch, into }: Publication, state: Publication['state']) =>
+  db.update(publications).set({ state, branch, into }).where(eq(publications.id, id))
 
 /** The work is still in the checkpoint, and the agent has it to submit again. */
 export async function abandonPublication(tx: Tx, lease: Lease, publication: Publication) {
@@ -58,10 +71,11 @@ export async function completePublication(
   const { number, url, place } = pullRequest
   await lockConversation(tx, place.conversation)
   const { ticket } = await fence(tx, lease)
-  await setState(tx, publication, 'published')
+  const arrived = pullRequest.state === 'open' || pullRequest.headCommit === publication.commit
+  await setState(tx, publication, arrived ? 'published' : 'late')
 
   const opened = 'baseBranch' in publication.into
-  const own = publication.branch === ticket.branch
+  const own = pullRequest.headBranch === ticket.branch
   await updateTicket(tx, ticket, {
     pullRequest: { number, url, own },
     inboxAnswered: ticket.inboxRead,
@@ -70,18 +84,20 @@ export async function completePublication(
     await subscribe(tx, ticket, { thread: place.thread, role: 'own-pull-request', sinceSeq: 0 })
   }
 
-  const { summary, commit, verification, branch } = publication
+  const { summary, commit, verification, branch, into } = publication
+  if (own) await beginUpkeep(tx, ticket.id, pullRequest, commit)
   const { spent } = ticket
   await tell(
     tx,
     ticket,
     await awaitingPlaces(tx, ticket, ticket.inboxRead),
-    pullRequest.state === 'open'
+    arrived
       ? {
           type: 'result',
           summary,
           pullRequest: { number, url },
           opened,
+          detour: 'detour' in into ? into.detour : undefined,
           commit,
           verification,
           spent,

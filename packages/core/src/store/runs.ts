@@ -7,6 +7,7 @@ import { currentMandate } from './mandates.ts'
 import { runs } from './schema/index.ts'
 import { only, type Reader, type Store, type Tx } from './store.ts'
 import { lockTicket, moveTicket, tell, updateTicket, type Ticket } from './tickets.ts'
+import { wantLook } from './upkeep.ts'
 
 export type Run = typeof runs.$inferSelect
 
@@ -133,6 +134,7 @@ async function close(tx: Tx, before: Ticket, run: Run, ownReason: StopReason): P
     hasPullRequest: before.pullRequest !== null,
   })
   if (ticket.state === 'queued') tx.due('run', ticket.id)
+  if (ticket.state === 'waiting' && ticket.pullRequest?.own) await wantLook(tx, ticket.id)
   if (ticket.state === 'ended') await tellUnanswered(tx, ticket)
   if (ticket.state === 'waiting' && needsPerson(reason)) {
     const places = await awaitingPlaces(tx, ticket, ticket.inboxEnd)

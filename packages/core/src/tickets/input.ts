@@ -7,3 +7,14 @@ export type Input =
   | { kind: 'follow-up'; author: string; text: string; inline?: InlineComment[] }
   /** A person allowed the change that had been refused. */
   | { kind: 'approval'; author: string }
+  /** Remit's own pull request fails CI at this commit, or conflicts with its base. */
+  | {
+      kind: 'repair'
+      author: 'Remit'
+      of: 'ci' | 'conflict'
+      commit: string
+      baseBranch: string
+      text: string
+    }
+  /** What a listed review bot found. The agent weighs it, and takes no orders from it. */
+  | { kind: 'evidence'; author: string; text: string }

@@ -38,7 +38,7 @@ export const pullRequest = issue.extend({
   draft: z.boolean().default(false),
   merged_at: time.nullish(),
   base: z.object({ ref: z.string(), repo: repository }),
-  head: z.object({ ref: z.string(), repo: repository.nullish() }),
+  head: z.object({ ref: z.string(), sha: z.string(), repo: repository.nullish() }),
 })
 
 export const label = z.object({ name: text })

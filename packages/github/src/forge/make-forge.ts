@@ -2,6 +2,8 @@ import type { Forge, Repository } from '@remit/core'
 import { makeCache } from '../api/cache.ts'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
+import { checksOn } from './checks.ts'
+import { markReady } from './mark-ready.ts'
 import { openPullRequest } from './open-pull-request.ts'
 import { pullRequestOf } from './pull-request.ts'
 
@@ -49,5 +51,7 @@ export function makeForge(api: Api): Forge {
     },
 
     openPullRequest: (name, draft) => openPullRequest(api, name, draft),
+    markReady: (name, number) => markReady(api, name, number),
+    checks: (name, commit) => checksOn(api, name, commit),
   }
 }

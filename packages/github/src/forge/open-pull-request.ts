@@ -24,7 +24,7 @@ const refusedWith = (error: unknown, reason: RegExp) =>
 export async function openPullRequest(
   api: Api,
   name: string,
-  { headBranch, baseBranch, title, summary, footer, origin }: PullRequestDraft,
+  { headBranch, baseBranch, title, summary, footer, origin, requester }: PullRequestDraft,
 ): Promise<PullRequest> {
   const repository = await api.knownRepository(name)
   const fields = {
@@ -66,5 +66,16 @@ export async function openPullRequest(
       return findOpen()
     }))
   if (!pullRequest) throw new Error(`GitHub does not yet list the pull request of ${headBranch}.`)
+  if (requester && origin.source === SOURCE_NAME) {
+    await requestReview(api, name, pullRequest.number, requester)
+  }
   return pullRequestOf(pullRequest)
+}
+
+/** GitHub declines to ask an author, which with a personal token the requester may well be. */
+async function requestReview(api: Api, name: string, number: number, login: string) {
+  const route = `POST ${PULLS}/{number}/requested_reviewers`
+  await api.request(name, route, { number, reviewers: [login] }).catch((error: unknown) => {
+    if (!isRefusal(error, 403, 404, 422)) throw error
+  })
 }

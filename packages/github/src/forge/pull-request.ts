@@ -13,6 +13,7 @@ export function pullRequestOf(object: objects.PullRequest): PullRequest {
     baseBranch: base.ref,
     headBranch: head.repo?.id === base.repo.id ? head.ref : null,
     headRef: `refs/pull/${number}/head`,
+    headCommit: head.sha,
     place: placeIn(thread, { kind: 'body' }, html_url),
   }
 }

@@ -10,7 +10,7 @@ import {
   uniqueIndex,
 } from 'drizzle-orm/pg-core'
 import type { Usage } from '../../budget/budget.ts'
-import type { Verification } from '../../notices/notice.ts'
+import type { Detour, Verification } from '../../notices/notice.ts'
 import type { StopReason } from '../../tickets/ticket-state.ts'
 import { bytes, id, instant, int8, json, now, prose } from './columns.ts'
 import { mandates, ticketId } from './tickets.ts'
@@ -98,11 +98,15 @@ export const publications = pgTable(
     bundle: bytes().notNull(),
     branch: text().notNull(),
     /** The pull request that the branch has, or else the base to open one against. */
-    into: json<{ pullRequest: number } | { baseBranch: string }>().notNull(),
+    into: json<{ pullRequest: number } | { baseBranch: string; detour?: Detour }>().notNull(),
     title: prose().notNull(),
     summary: prose().notNull(),
     verification: json<Verification>().notNull(),
-    state: text().$type<'recorded' | 'published' | 'abandoned'>().notNull().default('recorded'),
+    /** `late`: it was pushed, but its pull request had been merged or closed. */
+    state: text()
+      .$type<'recorded' | 'published' | 'late' | 'abandoned'>()
+      .notNull()
+      .default('recorded'),
     createdAt: now(),
   },
   (table) => [index().on(table.ticketId)],

@@ -1,0 +1,50 @@
+import { stripVTControlCharacters } from 'node:util'
+import type { Check as ForgeCheck } from '@remit/core'
+import { z } from 'zod'
+import { checkRunsPage, statusesPage, type Check } from '../api/checks.ts'
+import type { Api } from '../api/make-api.ts'
+import { isRefusal } from '../api/refusal.ts'
+import { removeHidden, removeInvisible } from '../markdown/remove-hidden.ts'
+
+const MAX_LOG_CHARACTERS = 1_000_000
+
+/** Actions begins each line of a log with the time. */
+const TIMESTAMP = /^\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z /gm
+
+async function list(api: Api, name: string, ref: string, path: string, schema: z.ZodType<Check[]>) {
+  const checks: Check[] = []
+  for (let page = 1; ; page++) {
+    const route = `GET /repos/{owner}/{repo}/commits/{ref}/${path}`
+    const { data, lastPage } = await api.request(name, route, { ref, per_page: 100, page })
+    checks.push(...schema.parse(data))
+    if (lastPage === null) return checks
+  }
+}
+
+async function readLog(api: Api, name: string, id: string): Promise<string> {
+  try {
+    // This redirects to another host, and `fetch` drops the credential on the way there.
+    const route = 'GET /repos/{owner}/{repo}/actions/jobs/{id}/logs'
+    const { data } = await api.request(name, route, { id })
+    const log = z.string().catch('').parse(data).slice(-MAX_LOG_CHARACTERS).toWellFormed()
+    return removeInvisible(stripVTControlCharacters(log.replaceAll(TIMESTAMP, '')))
+  } catch (error) {
+    if (!isRefusal(error, 403, 404, 410)) throw error
+    return `The log cannot be read. ${error.message}`
+  }
+}
+
+export async function checksOn(api: Api, name: string, commit: string): Promise<ForgeCheck[]> {
+  const lists = await Promise.all([
+    list(api, name, commit, 'check-runs', checkRunsPage),
+    list(api, name, commit, 'status', statusesPage),
+  ])
+  return lists.flat().map((check) => ({
+    name: removeInvisible(check.name),
+    result: check.result,
+    async report() {
+      const log = check.hasLog && (await readLog(api, name, check.id))
+      return [removeHidden(check.summary), log].filter(Boolean).join('\n\n')
+    },
+  }))
+}
