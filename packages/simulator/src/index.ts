@@ -1,3 +1,5 @@
+export { type Chat, type ChatMessage, file, image } from './feishu/controls.ts'
+export { type Feishu, startFeishu } from './feishu/start-feishu.ts'
 export type { Comment, Issue } from './github/controls/issue.ts'
 export type { PullRequest, Review } from './github/controls/pull-request.ts'
 export type { Repository } from './github/controls/repository.ts'

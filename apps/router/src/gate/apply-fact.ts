@@ -1,11 +1,14 @@
 import {
   endTicket,
   lockTicket,
+  placesBeyond,
+  tell,
   ticketsConcerned,
   wantLook,
   type Settlement,
   type Tx,
 } from '@remit/core/store'
+import { applyRecall } from './apply-recall.ts'
 import type { Gated } from './gated.ts'
 
 /**
@@ -20,6 +23,7 @@ export async function applyFact(
   const merged = body.kind === 'fact' && body.type === 'pull-request-closed' && body.merged
   let settlement: Settlement = { outcome: 'ignored', reason: 'It changes no Ticket.' }
   if (body.kind !== 'fact') return settlement
+  if (body.type === 'message-recalled') return applyRecall(tx, body.messageId)
   if ('commit' in body) {
     for (const ticketId of await ticketsConcerned(tx, reading.repositories, body)) {
       await wantLook(tx, ticketId)
@@ -37,6 +41,10 @@ export async function applyFact(
       role === 'own-pull-request' ||
       (!ticket.pullRequest?.own && trigger.place.thread === ticket.origin.thread)
     if (!decisive) continue
+    if (ticket.pullRequest && body.type === 'pull-request-closed') {
+      const places = await placesBeyond(tx, ticket.id, trigger.place.source)
+      await tell(tx, ticket, places, { type: body.type, pullRequest: ticket.pullRequest, merged })
+    }
     await endTicket(tx, ticket, merged ? 'merged' : 'closed')
     settlement = { outcome: 'applied', reason: 'It ends the Ticket.', ticketId }
   }

@@ -1,4 +1,4 @@
-import { isHeld } from '@remit/core'
+import { isMessage, isHeld } from '@remit/core'
 import { appendInput, lockTicket, tell, type Tx } from '@remit/core/store'
 import { acknowledge, answer, type Heard } from './gated.ts'
 
@@ -18,6 +18,7 @@ export async function deliver(tx: Tx, heard: Heard, ticketId: number): Promise<v
       author: trigger.sender.name,
       text: reading.text,
       inline: reading.inline,
+      attachments: isMessage(trigger) ? trigger.body.attachments : undefined,
     },
   })
   const addressed = reading.addressee === 'remit'

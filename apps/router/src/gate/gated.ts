@@ -15,7 +15,13 @@ export interface Gated extends Heard {
 
 /** Answers the sender where they spoke, in their language. */
 export const answer = (tx: Tx, { trigger, reading }: Heard, notice: Notice, key?: string) =>
-  postNotice(tx, { place: trigger.place, language: languageOf(reading.ownWords), notice, key })
+  postNotice(tx, {
+    place: trigger.place,
+    language:
+      (trigger.body.kind === 'action' && trigger.body.language) || languageOf(reading.ownWords),
+    notice,
+    key,
+  })
 
 export const acknowledge = (tx: Tx, heard: Heard) =>
   answer(tx, heard, { type: 'acknowledged' }, `acknowledged:${heard.trigger.id}`)

@@ -6,12 +6,14 @@ import {
   recordDecision,
   subscriptionsOf,
   wasActedOn,
+  wasRecalled,
   type CurrentPolicy,
   type Settlement,
   type Tx,
 } from '@remit/core/store'
 import { applyFact } from './apply-fact.ts'
 import { deliver } from './deliver.ts'
+import { explainSilence } from './explain-silence.ts'
 import { acknowledge, type Gated } from './gated.ts'
 import { runCommand } from './run-command.ts'
 
@@ -36,13 +38,14 @@ export async function routeArrivals(
     if (!reading) continue
     const { thread } = trigger.place
 
-    const [subscriptions, actedOn, asked] = await Promise.all([
+    const [subscriptions, actedOn, recalled, asked] = await Promise.all([
       subscriptionsOf(tx, thread),
       isMessage(trigger) && wasActedOn(tx, trigger.body.messageId),
+      isMessage(trigger) && wasRecalled(tx, trigger.body.messageId),
       decidedInThread(tx, thread, ['asked']),
     ])
     const askedBack = asked.some((each) => each.trigger.sender.id === trigger.sender.id)
-    const routing = gate(trigger, reading, { subscriptions, actedOn, askedBack })
+    const routing = gate(trigger, reading, { subscriptions, actedOn, recalled, askedBack })
     const stops =
       routing.route === 'command' && routing.command === 'stop' && subscriptions.length > 0
     if (isHeldUp && routing.route !== 'fact' && !stops) continue
@@ -70,6 +73,7 @@ async function act(
   switch (routing.route) {
     case 'ignore': {
       const { repositories, standing, addressee } = reading
+      await explainSilence(tx, gated)
       const asks = repositories.length > 0 && standing === 'stranger' && addressee === 'remit'
       return { outcome: asks ? 'unauthorised' : 'ignored' }
     }

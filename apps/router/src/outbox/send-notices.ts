@@ -1,6 +1,6 @@
 import { describeError, PermanentError, sourceOf, type Notice } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
-import { beginSending, currentPolicy, markSent, markUnsent } from '@remit/core/store'
+import { beginSending, currentPolicy, findTicket, markSent, markUnsent } from '@remit/core/store'
 import type { RouterServices } from '../services.ts'
 
 /** A notice that has failed for this long is left to a person, so that its Thread moves on. */
@@ -23,6 +23,10 @@ export async function sendNotices(
         key,
         place,
         language,
+        repository:
+          entry.ticketId === null
+            ? undefined
+            : (await findTicket(store, entry.ticketId))?.repository,
         notice: masked(notice, secrets),
         firstAttempt: attempts === 1,
         replaces: receipt?.value ?? null,

@@ -13,7 +13,8 @@ export async function checkAuthority(
 ): Promise<{ policy: Policy; repository: RepositoryPolicy }> {
   const { policy } = await currentPolicy(store)
   const repository = policy.repositories[repositoryName]
-  const isAuthorised = () => sourceOf(sources, place).isAuthorised(sender, place, policy)
+  const isAuthorised = () =>
+    sourceOf(sources, place).isAuthorised(sender, place, policy, repositoryName)
   if (repository && (await patiently(isAuthorised, signal))) return { policy, repository }
   throw new RunEnded({ kind: 'unauthorised', actor: sender.name })
 }

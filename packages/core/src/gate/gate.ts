@@ -11,6 +11,8 @@ export interface Surroundings {
   subscriptions: { ticketId: number; role: Role; muted: boolean }[]
   /** An earlier version of this very message has been acted on. */
   actedOn: boolean
+  /** Its author has taken it back. */
+  recalled?: boolean
   /** The judge's last word in this Thread was a question to this sender. */
   askedBack: boolean
 }
@@ -38,6 +40,7 @@ export function gate({ body }: Trigger, reading: Reading, thread: Surroundings):
   if (body.kind === 'action') {
     return { route: 'command', command: body.command, reason: 'A person chose this command.' }
   }
+  if (thread.recalled) return ignore('It was recalled.')
   if (thread.actedOn) return ignore('It is an edit of a message that was already acted on.')
 
   const deliver = (to: Surroundings['subscriptions'], reason: string): Routing => ({

@@ -18,6 +18,10 @@ export interface Catalogue {
   tooLate: (branch: string, mention: string) => string
   /** Null for the reasons that nobody needs to be told. */
   halted: (reason: StopReason, mention: string) => string | null
+  which: string
+  pullRequestClosed: (pullRequest: PullRequestLink, merged: boolean) => string
+  unserved: string
+  digest: { pending: string; proposals: string; kinds: Record<string, string> }
   unread: (messages: number) => string
   violation: (violation: Violation) => string
   more: (items: number) => string

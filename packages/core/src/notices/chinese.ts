@@ -104,6 +104,25 @@ export const chinese: Catalogue = {
     }
   },
 
+  which: '你指的是哪个工单？请点击对应的按钮，或在它的话题中回复。',
+
+  pullRequestClosed: ({ number, url }, merged) =>
+    `[PR ${number}](${url}) ${merged ? '已合并' : '已关闭，未合并'}。`,
+
+  unserved: '我还不能在这里接受任务。管理员可以在 Remit 的策略中加入：',
+
+  digest: {
+    pending: '待处理事项',
+    proposals: '新的提议',
+    kinds: {
+      ...STATES,
+      'not-judged': '未能判断',
+      'not-read': '未能读取',
+      'not-sent': '回复未能发出',
+      stranger: '请求者没有权限',
+    },
+  },
+
   unread: (messages) => `还有 ${messages} 条消息未读，届时会一并处理。`,
 
   violation(violation) {
@@ -146,6 +165,7 @@ export const chinese: Catalogue = {
     'nothing-to-continue': '这里没有被搁置的工作。请告诉我下一步做什么。',
     'nothing-to-approve': '这里没有可以通过批准解决的事项。',
     'started-afresh': '我无法完整恢复之前的状态，将根据已推送的分支和一份摘要继续。',
+    'not-allowed': '只有可以在此发起任务的人才能使用这个按钮。',
     muted: '今后我只读取这里提及我的留言。',
     'not-judged': `未能对此请求作出判断，因此没有开始。发送 ${code(`${mention} 重试`)} 可再试一次。`,
     'held-stopped': `此工单已停止。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,

@@ -107,6 +107,25 @@ export const english: Catalogue = {
     }
   },
 
+  which: 'Which Ticket do you mean? Use its button, or reply in its thread.',
+
+  pullRequestClosed: ({ number, url }, merged) =>
+    `[Pull request ${number}](${url}) was ${merged ? 'merged' : 'closed without being merged'}.`,
+
+  unserved: "I am not set up to take work here. An admin can change that in Remit's Policy:",
+
+  digest: {
+    pending: 'Waiting for a person',
+    proposals: 'New proposals',
+    kinds: {
+      ...STATES,
+      'not-judged': 'Could not be judged',
+      'not-read': 'Could not be read',
+      'not-sent': 'A reply could not be sent',
+      stranger: 'Asked by someone who may not',
+    },
+  },
+
   unread: (messages) =>
     messages === 1
       ? 'One message is still unread, and will be read then.'
@@ -153,6 +172,7 @@ export const english: Catalogue = {
     'nothing-to-approve': 'Nothing here can be settled by an approval.',
     'started-afresh':
       'I could not restore all of my earlier state, so I am going on from the pushed branch and a summary.',
+    'not-allowed': 'That button works only for those who may ask for work here.',
     muted: 'From now on I read only the comments here that mention me.',
     'not-judged': `I could not reach a decision on this request, so nothing has started. ${code(`${mention} retry`)} tries again.`,
     'held-stopped': `This Ticket is stopped. I kept your message, and will read it after ${code(`${mention} continue`)}.`,

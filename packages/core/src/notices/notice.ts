@@ -23,12 +23,23 @@ export interface PullRequestLink {
 /** A Ticket as its status comment or card shows it. */
 export interface TicketStatus {
   id: number
+  repository: string
   title: string
   status: TicketState
+  /** Changes whenever a command takes effect, so that a button which carries it acts once. */
+  occasion: string
   profile: string
   spent: Budget
   budget: Budget
   pullRequest: PullRequestLink | null
+}
+
+/** One line of a digest. `kind` is a pending item's, or `proposal`. */
+export interface DigestItem {
+  kind: string
+  subject: string
+  owner: string | null
+  url: string | null
 }
 
 /** Things Remit says that need no detail. */
@@ -38,6 +49,7 @@ export type Remark =
   | 'nothing-to-continue'
   | 'nothing-to-approve'
   | 'muted'
+  | 'not-allowed'
   | 'started-afresh'
   | 'not-judged'
   | 'held-stopped'
@@ -51,6 +63,12 @@ export type Notice =
   | { type: 'status'; ticket: TicketStatus }
   /** The answer to someone who asked for the status. */
   | { type: 'report'; tickets: TicketStatus[] }
+  /** A command fits several Tickets, and was applied to none. */
+  | { type: 'which'; tickets: TicketStatus[] }
+  /** For those who follow a Ticket from outside its Forge. */
+  | { type: 'pull-request-closed'; pullRequest: PullRequestLink; merged: boolean }
+  | { type: 'unserved'; missingPolicy: string }
+  | { type: 'digest'; pending: DigestItem[]; proposals: DigestItem[] }
   | {
       type: 'result'
       summary: string

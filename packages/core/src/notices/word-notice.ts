@@ -5,6 +5,7 @@ import { chinese } from './chinese.ts'
 import type { Language } from './language.ts'
 import { code, codeBlock } from './markdown.ts'
 import type { Notice, Verification } from './notice.ts'
+import { wordDigest } from './word-digest.ts'
 
 const CATALOGUES: Record<Language, Catalogue> = { en: english, zh: chinese }
 
@@ -31,6 +32,17 @@ export function wordNotice(
       return notice.tickets
         .map((ticket) => wordNotice({ type: 'status', ticket }, { language, mention, tame }))
         .join('\n\n')
+    case 'which':
+      return paragraphs(
+        say.which,
+        wordNotice({ ...notice, type: 'report' }, { language, mention, tame }),
+      )
+    case 'pull-request-closed':
+      return say.pullRequestClosed(notice.pullRequest, notice.merged)
+    case 'unserved':
+      return paragraphs(say.unserved, codeBlock(notice.missingPolicy))
+    case 'digest':
+      return wordDigest(notice, say)
     case 'result':
       return paragraphs(
         say.published(notice.pullRequest, notice.opened, notice.commit.slice(0, 7)),

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { DEFAULT_MODEL, DEFAULT_MODELS, DEFAULT_PROTECTED_PATHS } from './defaults.ts'
+import { danglingInFeishu, feishuSchema, openId } from './feishu.ts'
 import { profilesSchema } from './profile.ts'
 import { globs, section } from './section.ts'
 
@@ -58,6 +59,14 @@ export const policySchema = section({
       .describe("The name that addresses Remit. By default the App's slug, or `remit`."),
     label: z.string().trim().min(1).default('remit').describe('Adding this label asks for work.'),
   }),
+  feishu: feishuSchema,
+  people: z
+    .record(
+      z.string().toLowerCase(),
+      z.strictObject({ github: z.string().toLowerCase().optional(), feishu: openId.optional() }),
+    )
+    .default({})
+    .describe("Each person's identities, under a name of your choice."),
   profiles: profilesSchema,
   judge: section({ model: z.string().default(DEFAULT_MODEL) }),
   models: z
@@ -89,6 +98,8 @@ export const policySchema = section({
       .default(180)
       .describe('A model stream that says nothing for this long is retried.'),
   }),
+}).superRefine((policy, context) => {
+  for (const problem of danglingInFeishu(policy)) context.addIssue({ code: 'custom', ...problem })
 })
 
 export type Policy = z.output<typeof policySchema>

@@ -1,7 +1,7 @@
 import type { Language } from '../notices/language.ts'
 import type { Notice } from '../notices/notice.ts'
 import type { Policy } from '../policy/policy.ts'
-import type { Json, Message, Place, Sender, Trigger } from '../triggers/trigger.ts'
+import type { Attachment, Json, Message, Place, Sender, Trigger } from '../triggers/trigger.ts'
 
 /** What a sender is to Remit. Only `authorised` can grant work or wake an agent. */
 export type Standing = 'self' | 'bot' | 'stranger' | 'authorised'
@@ -19,6 +19,8 @@ export interface InlineComment {
 export interface Reading {
   /** The repositories, by their Policy names, that this Place may use. None: it is not served. */
   repositories: string[]
+  /** Where there are none: the piece of Policy that would serve it, if it may be told that. */
+  missingPolicy?: string
   standing: Standing
   /** `other`: it does not mention Remit, and opens by addressing somebody else. */
   addressee: 'remit' | 'other' | 'nobody'
@@ -37,6 +39,8 @@ export interface Context {
   title: string | null
   /** Oldest first, and not including the message itself. */
   messages: { author: string; standing: Standing; text: string }[]
+  /** The message's own, and those that it is probably about, such as an image sent just before. */
+  attachments?: Attachment[]
 }
 
 export interface Envelope {
@@ -47,6 +51,8 @@ export interface Envelope {
   place: Place
   language: Language
   notice: Notice
+  /** The repository of the Ticket that speaks, if one does. */
+  repository?: string
   /** For a `status` notice: the receipt of the message to edit, once there is one. */
   replaces: Json | null
 }
@@ -75,26 +81,41 @@ export interface Listener {
   report(problem: string | null): Promise<void>
 }
 
+/** A Conversation that wants to hear each day what waits in these repositories. */
+export interface DigestOrder {
+  place: Place
+  language: Language
+  repositories: string[]
+  /** As `HH:MM`. */
+  at: string
+  timeZone: string
+}
+
 /** Where events come from and replies go. A method that throws is tried again later. */
 export interface Source {
   /** The `source` of its Places, and the last segment of its webhook route. */
   name: string
-  /** Verifies and parses a delivery. It never waits on the network. */
+  /** Verifies and parses a delivery. It answers promptly, whatever the network does. */
   receive(request: WebhookRequest): Promise<WebhookResult>
   /** Polls, or holds a connection, until the signal aborts. If it throws, it is started again. */
   listen?(listener: Listener, signal: AbortSignal): Promise<void>
   /** May rely on a permission that was looked up within the last minute. */
   read(trigger: Trigger, policy: Policy): Promise<Reading>
-  /** Whether the sender may ask for work here at this moment. Never answered from a cache. */
-  isAuthorised(sender: Sender, place: Place, policy: Policy): Promise<boolean>
+  /** Whether the sender may ask here, now, for work (in this repository). Never from a cache. */
+  isAuthorised(sender: Sender, place: Place, policy: Policy, repository?: string): Promise<boolean>
   context(trigger: Trigger<Message>, policy: Policy): Promise<Context>
   /** The Thread as it is now, far beyond what `context` holds, and cleaned in the same way. */
   transcript?(place: Place, policy: Policy): Promise<Context>
+  /** Throws `PermanentError` if it is gone, or larger than `maxBytes`. */
+  download?(attachment: Attachment, maxBytes: number, signal: AbortSignal): Promise<Uint8Array>
+  digests?(policy: Policy): DigestOrder[]
+  /** What an admin should know of how it is set up, such as messages that it is not shown. */
+  notes?(policy: Policy): Promise<string[]>
   /** Returns a receipt. Throws `PermanentError` when no later attempt can succeed. */
   send(envelope: Envelope, policy: Policy): Promise<Json>
 }
 
-export function sourceOf(sources: readonly Source[], place: Place): Source {
+export function sourceOf(sources: readonly Source[], place: Pick<Place, 'source'>): Source {
   const source = sources.find(({ name }) => name === place.source)
   if (!source) throw new Error(`The Source "${place.source}" is not set up.`)
   return source

@@ -30,7 +30,7 @@ export async function openTicket(tx: Tx, opening: Opening): Promise<Ticket> {
         language: languageOf(terms.request),
         origin: place,
         status: { state: 'queued' },
-        branch: branchName(title),
+        branch: branchName(place.private ? '' : title),
         spent: { costMicros: 0, tokens: 0, activeMs: 0 },
       })
       .returning(),

@@ -43,9 +43,11 @@ export async function moveTicket(tx: Tx, ticket: Ticket, event: TicketEvent): Pr
 }
 
 export async function statusOf(reader: Reader, ticket: Ticket): Promise<TicketStatus> {
-  const { id, title, status, spent, pullRequest } = ticket
-  const { profile, budget } = await currentMandate(reader, id)
-  return { id, title, status, profile, spent, budget, pullRequest }
+  const { id, repository, title, status, spent, pullRequest } = ticket
+  const { id: mandateId, profile, budget } = await currentMandate(reader, id)
+  // Under one Mandate a stop stays good, whether the Ticket is queued or has begun to run.
+  const occasion = `${mandateId}:${'waitingFor' in status || 'endedBy' in status ? ticket.changedAt.getTime() : 'active'}`
+  return { id, repository, title, occasion, status, profile, spent, budget, pullRequest }
 }
 
 export async function postStatus(tx: Tx, ticket: Ticket): Promise<void> {

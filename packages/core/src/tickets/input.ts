@@ -1,10 +1,17 @@
 import type { Context, InlineComment } from '../sources/source.ts'
+import type { Attachment } from '../triggers/trigger.ts'
 
 /** What a Ticket's inbox holds. */
 export type Input =
   /** A person asks for the work, from a Thread that the agent has not seen before. */
   | { kind: 'request'; author: string; text: string; context: Context; inline?: InlineComment[] }
-  | { kind: 'follow-up'; author: string; text: string; inline?: InlineComment[] }
+  | {
+      kind: 'follow-up'
+      attachments?: Attachment[]
+      author: string
+      text: string
+      inline?: InlineComment[]
+    }
   /** A person allowed the change that had been refused. */
   | { kind: 'approval'; author: string }
   /** Remit's own pull request fails CI at this commit, or conflicts with its base. */

@@ -1,4 +1,5 @@
 import type { Command } from '../gate/command.ts'
+import type { Language } from '../notices/language.ts'
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json }
 
@@ -11,6 +12,8 @@ export interface Place {
   /** The number of the pull request that this Thread is, if it is one. */
   pullRequest: number | null
   url: string | null
+  /** Those who can read the repository cannot read this, so its words stay out of pull requests. */
+  private?: true
   /** Whatever the Source needs to react or reply here. Nothing else reads it. */
   address: Json
 }
@@ -20,6 +23,15 @@ export interface Sender {
   id: string
   name: string
   bot: boolean
+}
+
+/** An image or file that came with a message. Its Source can download it. */
+export interface Attachment {
+  source: string
+  kind: 'image' | 'file'
+  /** As its sender named it, and so not fit to be a path. */
+  name: string
+  address: Json
 }
 
 export interface Message {
@@ -32,6 +44,9 @@ export interface Message {
   text: string
   /** The title of the Thread. */
   title: string | null
+  /** It is said to a whole Conversation of many Threads, and not inside one of them. */
+  topLevel?: boolean
+  attachments?: Attachment[]
 }
 
 /** A button or a CLI call: a command that needs no parsing. */
@@ -39,11 +54,16 @@ export interface Action {
   kind: 'action'
   command: Command
   ticketId: number
+  /** For a button: the Ticket's `occasion` when it was shown. It acts only while that lasts. */
+  occasion?: string
+  /** What to answer in, since there are no words to tell by. */
+  language?: Language
 }
 
 export type Fact =
   | { kind: 'fact'; type: 'pull-request-closed'; merged: boolean }
   | { kind: 'fact'; type: 'issue-closed' }
+  | { kind: 'fact'; type: 'message-recalled'; messageId: string }
   | { kind: 'fact'; type: 'branch-pushed'; commit: string; branch: string }
   /** One check has ended. `void`: with no verdict on the code, as when it is cancelled. */
   | {

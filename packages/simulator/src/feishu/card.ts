@@ -32,6 +32,8 @@ const form = z.strictObject({
   elements: z.array(z.union([input, button.required({ name: true, form_action_type: true })])),
 })
 
+type Element = z.output<typeof markdown | typeof button | typeof input>
+
 /** The part of card JSON 2.0 that is served here. As in Feishu, an unknown property is an error. */
 const cardSchema = z.strictObject({
   schema: z.literal('2.0'),
@@ -44,14 +46,15 @@ const cardSchema = z.strictObject({
 export function readCard(content: unknown) {
   const card = cardSchema.safeParse(content)
   if (!card.success) throw new Refusal(230099, z.prettifyError(card.error))
-  const elements = card.data.body.elements.flatMap((it) =>
-    it.tag === 'form' ? [...it.elements] : [it],
+  const elements = card.data.body.elements.flatMap((it): Element[] =>
+    it.tag === 'form' ? it.elements : [it],
   )
   const text = elements.flatMap((it) => (it.tag === 'markdown' ? it.content : [])).join('\n\n')
   if ((text.match(/^\|?\s*:?-+:?\s*\|[\s|:-]*$/gm) ?? []).length > MAX_TABLES) {
     throw new Refusal(230099, 'card table number over limit')
   }
-  if (/!\[[^\]]*\]\((?!img_)/.test(text)) throw new Refusal(230099, 'card contains invalid image keys')
+  if (/!\[[^\]]*\]\((?!img_)/.test(text))
+    throw new Refusal(230099, 'card contains invalid image keys')
   return {
     title: card.data.header?.title.content,
     text,

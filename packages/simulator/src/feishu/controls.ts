@@ -83,7 +83,9 @@ export function chatControls(state: State, chat: ChatState, emit: Emit) {
       type,
       reactions: message.reactions,
       get text() {
-        return card()?.text ?? z.object({ text: z.string() }).safeParse(message.content).data?.text ?? ''
+        return (
+          card()?.text ?? z.object({ text: z.string() }).safeParse(message.content).data?.text ?? ''
+        )
       },
       get title() {
         return card()?.title

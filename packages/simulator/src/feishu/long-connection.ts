@@ -29,13 +29,25 @@ const DATA = 1
 /** Small, so that ordinary events arrive in pieces. */
 const FRAGMENT_BYTES = 512
 
-function write(socket: WebSocket, method: number, headers: Record<string, string>, payload: Buffer) {
+function write(
+  socket: WebSocket,
+  method: number,
+  headers: Record<string, string>,
+  payload: Buffer,
+) {
   const listed = Object.entries(headers).map(([key, value]) => ({ key, value }))
-  socket.send(Frame.encode({ SeqID: 0, LogID: 0, service: 5, method, headers: listed, payload }).finish())
+  socket.send(
+    Frame.encode({ SeqID: 0, LogID: 0, service: 5, method, headers: listed, payload }).finish(),
+  )
 }
 
 export function serveLongConnection(server: FastifyInstance, state: State, pingSeconds: number) {
-  const config = { PingInterval: pingSeconds, ReconnectCount: -1, ReconnectInterval: 120, ReconnectNonce: 30 }
+  const config = {
+    PingInterval: pingSeconds,
+    ReconnectCount: -1,
+    ReconnectInterval: 120,
+    ReconnectNonce: 30,
+  }
   const sockets = new WebSocketServer({ server: server.server, path: '/ws' })
   const deaf = new WeakSet<WebSocket>()
   const acks = new Map<string, (ack: z.output<typeof ackSchema>) => void>()
@@ -46,7 +58,10 @@ export function serveLongConnection(server: FastifyInstance, state: State, pingS
     const app = z.object({ AppID: z.literal(APP.id), AppSecret: z.literal(state.appSecret) })
     const code = app.safeParse(body).success ? refusal : 514
     if (code !== null) return { code, msg: 'refused', data: { URL: '' } }
-    return { code: 0, data: { URL: `ws://${host}/ws?x=1&device_id=d&service_id=5`, ClientConfig: config } }
+    return {
+      code: 0,
+      data: { URL: `ws://${host}/ws?x=1&device_id=d&service_id=5`, ClientConfig: config },
+    }
   })
 
   sockets.on('connection', (socket) =>
@@ -74,8 +89,19 @@ export function serveLongConnection(server: FastifyInstance, state: State, pingS
       const bytes = Buffer.from(JSON.stringify(envelope))
       const sum = Math.ceil(bytes.length / FRAGMENT_BYTES)
       for (let seq = 0; seq < sum; seq++) {
-        const headers = { type: 'event', message_id: id, sum: `${sum}`, seq: `${seq}`, trace_id: id }
-        write(socket, DATA, headers, bytes.subarray(seq * FRAGMENT_BYTES, (seq + 1) * FRAGMENT_BYTES))
+        const headers = {
+          type: 'event',
+          message_id: id,
+          sum: `${sum}`,
+          seq: `${seq}`,
+          trace_id: id,
+        }
+        write(
+          socket,
+          DATA,
+          headers,
+          bytes.subarray(seq * FRAGMENT_BYTES, (seq + 1) * FRAGMENT_BYTES),
+        )
       }
       const { code, data } = await ack.promise.finally(() => acks.delete(id))
       if (code !== 200) throw new Error(`The client answered ${code}.`)

@@ -41,7 +41,8 @@ function messageOf({ state, params }: Call): MessageState {
 }
 
 function checked(type: keyof typeof MAX_BYTES, json: string): unknown {
-  if (Buffer.byteLength(json) > MAX_BYTES[type]) throw new Refusal(230025, 'The content is too long.')
+  if (Buffer.byteLength(json) > MAX_BYTES[type])
+    throw new Refusal(230025, 'The content is too long.')
   const content: unknown = JSON.parse(json)
   if (type === 'text') return z.strictObject({ text: z.string().min(1) }).parse(content)
   readCard(content)
@@ -63,11 +64,17 @@ function send({ state, body }: Call, chat: ChatState, parent?: MessageState) {
   return { data: messageItem(message) }
 }
 
-function page<Item>(items: Item[], { page_size = '20', page_token = '0' }: Call['query'], max: number) {
+function page<Item>(
+  items: Item[],
+  { page_size = '20', page_token = '0' }: Call['query'],
+  max: number,
+) {
   const start = Number(page_token)
   const end = start + z.coerce.number().int().min(1).max(max).parse(page_size)
   const more = end < items.length
-  return { data: { items: items.slice(start, end), has_more: more, page_token: more ? String(end) : '' } }
+  return {
+    data: { items: items.slice(start, end), has_more: more, page_token: more ? String(end) : '' },
+  }
 }
 
 /** A chat's history holds only the first message of each topic, and a topic's takes no times. */
@@ -79,12 +86,17 @@ function history({ state, query }: Call) {
     .filter(({ chat, threadId, rootId, createdAt }) => {
       if (!inChat) return threadId === id
       const second = Math.floor(createdAt / 1000)
-      return chat.id === id && !(threadId && rootId) && second >= Number(start) && second <= Number(end)
+      return (
+        chat.id === id && !(threadId && rootId) && second >= Number(start) && second <= Number(end)
+      )
     })
     .toSorted((a, b) => a.createdAt - b.createdAt)
   const chat = inChat ? chatOf(state, id) : messages[0]?.chat
   if (chat?.mode !== 'p2p' && !state.scopes.has(ALL_MESSAGES_SCOPE)) {
-    throw new Refusal(230027, `Lack of necessary permissions, ext=need scope: ${ALL_MESSAGES_SCOPE}`)
+    throw new Refusal(
+      230027,
+      `Lack of necessary permissions, ext=need scope: ${ALL_MESSAGES_SCOPE}`,
+    )
   }
   if (query.sort_type === 'ByCreateTimeDesc') messages.reverse()
   return page(messages.map(messageItem), query, 50)
@@ -96,7 +108,11 @@ export const routes: Record<string, (call: Call) => object> = {
 
   'GET /application/v6/scopes': ({ state }) => ({
     data: {
-      scopes: [...state.scopes].map((name) => ({ scope_name: name, grant_status: 1, scope_type: 'tenant' })),
+      scopes: [...state.scopes].map((name) => ({
+        scope_name: name,
+        grant_status: 1,
+        scope_type: 'tenant',
+      })),
     },
   }),
 
@@ -153,14 +169,19 @@ export const routes: Record<string, (call: Call) => object> = {
     if (message.author !== BOT || message.type !== 'interactive') {
       throw new Refusal(230001, 'This message is not a card of yours.')
     }
-    message.content = checked('interactive', sending.pick({ content: true }).parse(call.body).content)
+    message.content = checked(
+      'interactive',
+      sending.pick({ content: true }).parse(call.body).content,
+    )
     message.edits += 1
     return { data: {} }
   },
 
   'POST /im/v1/messages/:id/reactions'(call) {
     need(call.state, 'im:message.reactions:write_only')
-    const reaction = z.object({ reaction_type: z.object({ emoji_type: z.enum(['OnIt', 'THUMBSUP']) }) })
+    const reaction = z.object({
+      reaction_type: z.object({ emoji_type: z.enum(['OnIt', 'THUMBSUP']) }),
+    })
     const { emoji_type: emoji } = reaction.parse(call.body).reaction_type
     const { reactions } = messageOf(call)
     if (!reactions.includes(emoji)) reactions.push(emoji)

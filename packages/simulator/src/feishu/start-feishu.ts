@@ -89,7 +89,12 @@ export async function startFeishu({ pingSeconds = 120 } = {}) {
     async deliverTo(receiver: string) {
       const challenge = newId('challenge')
       const check = { type: 'url_verification', challenge, token }
-      const answer = await postWebhook(receiver, check, encryptKey, AbortSignal.timeout(ANSWER_WITHIN_MS))
+      const answer = await postWebhook(
+        receiver,
+        check,
+        encryptKey,
+        AbortSignal.timeout(ANSWER_WITHIN_MS),
+      )
       if (JSON.stringify(answer) !== JSON.stringify({ challenge })) {
         throw new Error('The receiver failed the URL check.')
       }
@@ -97,7 +102,15 @@ export async function startFeishu({ pingSeconds = 120 } = {}) {
     },
 
     /** `outsiders` are members from another tenant. */
-    createGroup: ({ members, outsiders = [], topics }: { members: string[]; outsiders?: string[]; topics?: boolean }) =>
+    createGroup: ({
+      members,
+      outsiders = [],
+      topics,
+    }: {
+      members: string[]
+      outsiders?: string[]
+      topics?: boolean
+    }) =>
       createChat(topics ? 'topic' : 'group', [
         ...members.map((name) => person(name)),
         ...outsiders.map((name) => person(name, 'tenant_other')),

@@ -12,12 +12,22 @@ export function seal(payload: object, encryptKey: string) {
   const signed = {
     'x-lark-request-timestamp': timestamp,
     'x-lark-request-nonce': nonce,
-    'x-lark-signature': createHash('sha256').update(timestamp + nonce + encryptKey + body).digest('hex'),
+    'x-lark-signature': createHash('sha256')
+      .update(timestamp + nonce + encryptKey + body)
+      .digest('hex'),
   }
-  return { body, headers: { 'content-type': 'application/json', ...('challenge' in payload ? {} : signed) } }
+  return {
+    body,
+    headers: { 'content-type': 'application/json', ...('challenge' in payload ? {} : signed) },
+  }
 }
 
-export async function postWebhook(url: string, payload: object, encryptKey: string, signal: AbortSignal) {
+export async function postWebhook(
+  url: string,
+  payload: object,
+  encryptKey: string,
+  signal: AbortSignal,
+) {
   const response = await fetch(url, { method: 'POST', signal, ...seal(payload, encryptKey) })
   if (response.status !== 200) throw new Error(`The webhook answered ${response.status}.`)
   return response.json()

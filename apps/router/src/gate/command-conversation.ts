@@ -1,0 +1,37 @@
+import { invitedCommand, type Command } from '@remit/core'
+import {
+  lockTicket,
+  statusOf,
+  ticketsOfConversation,
+  type Settlement,
+  type Tx,
+} from '@remit/core/store'
+import { answer, type Gated } from './gated.ts'
+import { commandTicket } from './ticket-commands.ts'
+
+const MAX_TICKETS_LISTED = 30
+
+/** A command to a whole Conversation: for the one Ticket that it fits. Null if it fits none. */
+export async function commandConversation(
+  tx: Tx,
+  gated: Gated,
+  command: Exclude<Command, 'help'>,
+): Promise<Omit<Settlement, 'reason'> | null> {
+  const { trigger, reading } = gated
+  const live = await ticketsOfConversation(tx, trigger.place.conversation, reading.repositories)
+  const fitting = live.filter(
+    ({ status }) => command === 'status' || invitedCommand(status) === command,
+  )
+  const [first] = fitting
+  if (!first) return null
+  if (fitting.length === 1) {
+    const outcome = await commandTicket(tx, gated, await lockTicket(tx, first.id), command)
+    return { outcome, ticketId: first.id }
+  }
+
+  const tickets = await Promise.all(
+    fitting.slice(-MAX_TICKETS_LISTED).map((ticket) => statusOf(tx, ticket)),
+  )
+  await answer(tx, gated, { type: command === 'status' ? 'report' : 'which', tickets })
+  return { outcome: 'answered' }
+}

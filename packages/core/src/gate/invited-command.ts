@@ -1,0 +1,15 @@
+import { stateName } from '../tickets/state-name.ts'
+import type { TicketState } from '../tickets/ticket-state.ts'
+import type { Command } from './command.ts'
+
+const COMMAND_FOR: Partial<Record<ReturnType<typeof stateName>, Command>> = {
+  queued: 'stop',
+  running: 'stop',
+  budget: 'continue',
+  stopped: 'continue',
+  scope: 'approve',
+  failed: 'retry',
+}
+
+/** The command that a Ticket in this state invites, and that a button may therefore offer. */
+export const invitedCommand = (status: TicketState) => COMMAND_FOR[stateName(status)] ?? null
