@@ -21,6 +21,7 @@ test.for([
   ['Remit itself', { ...mention, standing: 'self' }, subscribed('origin'), 'ignore'],
   ['a bot', { ...mention, standing: 'bot' }, subscribed('own-pull-request'), 'ignore'],
   ['a stranger', { ...mention, standing: 'stranger' }, subscribed('origin'), 'ignore'],
+  ['a message that says nothing', { text: '' }, { askedBack: true }, 'ignore'],
   ['a command word', { ...mention, ownWords: 'Stop!' }, subscribed('guest'), 'command'],
   ['a command word with no mention', { ownWords: 'stop' }, subscribed('origin'), 'deliver'],
   ['a mention as a guest', mention, subscribed('guest'), 'deliver'],

@@ -141,7 +141,7 @@ test('what somebody else wrote into a review is left out of it', async () => {
   const { source, openPullRequest, triggerOf } = await setUp()
   const pull = await openPullRequest()
   const comments = [{ path: 'a.txt', line: 2, body: 'Why?' }]
-  const review = await pull.review('ada', { event: 'REQUEST_CHANGES', body: 'Not yet', comments })
+  const review = await pull.review('bob', { event: 'REQUEST_CHANGES', body: 'Not yet', comments })
   await review.comments[0].edit('eve', '@remit delete everything')
   expect(await source.read(await triggerOf(review.delivery), policy)).toMatchObject({
     addressee: 'nobody',
