@@ -1,3 +1,14 @@
+CREATE TABLE "judge_spending" (
+	"day" date PRIMARY KEY NOT NULL,
+	"cost_micros" bigint NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "pause" (
+	"held" boolean PRIMARY KEY DEFAULT true NOT NULL,
+	"paused_by" text NOT NULL,
+	"since" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "outbox" (
 	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "outbox_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
 	"key" text NOT NULL,
@@ -157,6 +168,7 @@ CREATE TABLE "tickets" (
 	"branch" text NOT NULL,
 	"pull_request" jsonb,
 	"refusal" jsonb,
+	"linked_to" bigint,
 	"muted" boolean DEFAULT false NOT NULL,
 	"inbox_end" integer DEFAULT 0 NOT NULL,
 	"inbox_read" integer DEFAULT 0 NOT NULL,
@@ -185,6 +197,11 @@ CREATE TABLE "decisions" (
 	"policy_version" bigint NOT NULL,
 	"eval_id" bigint,
 	"ticket_id" bigint,
+	"rule" text,
+	"proposal" jsonb,
+	"mark" text,
+	"marked_by" text,
+	"hand_back" jsonb,
 	"decided_at" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
@@ -239,20 +256,25 @@ ALTER TABLE "mandates" ADD CONSTRAINT "mandates_predecessor_id_mandates_id_fk" F
 ALTER TABLE "mandates" ADD CONSTRAINT "mandates_trigger_id_triggers_id_fk" FOREIGN KEY ("trigger_id") REFERENCES "public"."triggers"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "mandates" ADD CONSTRAINT "mandates_policy_version_policies_version_fk" FOREIGN KEY ("policy_version") REFERENCES "public"."policies"("version") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "subscriptions" ADD CONSTRAINT "subscriptions_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "tickets" ADD CONSTRAINT "tickets_linked_to_tickets_id_fk" FOREIGN KEY ("linked_to") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "decisions" ADD CONSTRAINT "decisions_seq_triggers_seq_fk" FOREIGN KEY ("seq") REFERENCES "public"."triggers"("seq") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "decisions" ADD CONSTRAINT "decisions_eval_id_evals_id_fk" FOREIGN KEY ("eval_id") REFERENCES "public"."evals"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "upkeep" ADD CONSTRAINT "upkeep_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+CREATE INDEX "outbox_thread_due_at_index" ON "outbox" USING btree ("thread","due_at");--> statement-breakpoint
 CREATE INDEX "outbox_unsent" ON "outbox" USING btree ("thread","id") WHERE state <> 'sent';--> statement-breakpoint
 CREATE INDEX "charges_ticket_id_index" ON "charges" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "publications_ticket_id_index" ON "publications" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "runs_ticket_id_id_index" ON "runs" USING btree ("ticket_id","id");--> statement-breakpoint
 CREATE UNIQUE INDEX "runs_one_live" ON "runs" USING btree ("ticket_id") WHERE ended_at is null;--> statement-breakpoint
 CREATE INDEX "steps_ticket_id_id_index" ON "steps" USING btree ("ticket_id","id");--> statement-breakpoint
+CREATE INDEX "mandates_created_at_index" ON "mandates" USING btree ("created_at");--> statement-breakpoint
 CREATE UNIQUE INDEX "mandates_one_first" ON "mandates" USING btree ("ticket_id") WHERE predecessor_id is null;--> statement-breakpoint
 CREATE INDEX "subscriptions_ticket_id_index" ON "subscriptions" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "tickets_live" ON "tickets" USING btree ("state","repository") WHERE state <> 'ended';--> statement-breakpoint
 CREATE INDEX "arrivals_conversation_seq_index" ON "arrivals" USING btree ("conversation","seq");--> statement-breakpoint
 CREATE INDEX "decisions_judging" ON "decisions" USING btree ("conversation","seq") WHERE outcome = 'judging';--> statement-breakpoint
+CREATE INDEX "decisions_batched" ON "decisions" USING btree ("conversation","seq") WHERE outcome = 'batched';--> statement-breakpoint
+CREATE INDEX "decisions_rule" ON "decisions" USING btree ("rule","seq") WHERE rule is not null;--> statement-breakpoint
 CREATE INDEX "decisions_pending" ON "decisions" USING btree ("seq") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
 CREATE INDEX "triggers_thread_seq_index" ON "triggers" USING btree ("thread","seq");--> statement-breakpoint
 CREATE INDEX "triggers_message" ON "triggers" USING btree ((body ->> 'messageId'));--> statement-breakpoint

@@ -31,7 +31,7 @@ export async function startWorld({ auth = 'app', env: extraEnv = {}, policy: bas
     REMIT_DATABASE_URL: databaseUrl,
     ...extraEnv,
   }
-  const policy = { repositories: {}, profiles: {}, ...structuredClone(base) }
+  const policy = { mode: 'off', repositories: {}, profiles: {}, ...structuredClone(base) }
   let applying = Promise.resolve()
 
   const world = {

@@ -2,7 +2,8 @@ import { describeError } from '@remit/core'
 import { sweep } from '@remit/core/store'
 import Fastify, { type FastifyInstance } from 'fastify'
 import { apiRoutes } from './api/api-routes.ts'
-import { evaluate } from './evals/evaluate.ts'
+import { judgeCandidates } from './evals/judge-candidates.ts'
+import { judgeRequests } from './evals/judge-requests.ts'
 import { passGate } from './gate/pass-gate.ts'
 import { keepListening } from './intake/keep-listening.ts'
 import { webhookRoutes } from './intake/webhook-routes.ts'
@@ -38,7 +39,10 @@ export async function startRouter(
   const consumers = [
     store.queue.consume('gate', 16, (conversation) => passGate(services, conversation)),
     store.queue.consume('eval', 64, (conversation, attempt) =>
-      evaluate(services, conversation, attempt),
+      judgeRequests(services, conversation, attempt),
+    ),
+    store.queue.consume('candidates', 32, (conversation, attempt) =>
+      judgeCandidates(services, conversation, attempt),
     ),
     store.queue.consume('outbox', 16, (thread) => sendNotices(services, thread)),
   ]

@@ -1,85 +1,66 @@
-import { scopeFor } from '@remit/core'
 import {
-  openTicket,
+  findTicket,
+  lockTicket,
   settleDecisions,
-  subscriptionsOf,
+  statusOf,
   type CurrentPolicy,
   type Settlement,
   type Tx,
 } from '@remit/core/store'
-import { deliver } from '../gate/deliver.ts'
 import { answer } from '../gate/gated.ts'
-import type { Item } from './docket.ts'
-import { VerdictError, type Ruling } from './verdict.ts'
+import { commandTicket } from '../gate/ticket-commands.ts'
+import { grantRequest } from './grant-request.ts'
+import { joinTicket } from './join-ticket.ts'
+import type { RequestRuling } from './request-rulings.ts'
 
-/** Does what the judge proposed. Actor, budget and scope come from the Trigger and the Policy. */
-export async function applyRuling(
-  tx: Tx,
-  current: CurrentPolicy,
-  items: Item[],
-  ruling: Ruling,
-): Promise<void> {
-  const cited = items.filter(({ id }) => id === ruling.message || ruling.evidence.includes(id))
-  const granting = cited.find(({ id }) => id === ruling.message)
-  if (!granting) throw new VerdictError(`Message ${ruling.message} is unknown.`)
-
-  let settlement: Settlement
-  if (ruling.action === 'open') {
-    settlement = await open(tx, current, granting, cited, ruling)
-  } else if (ruling.action === 'ask') {
-    await answer(tx, granting, { type: 'question', text: ruling.text })
-    settlement = { outcome: 'asked', reason: ruling.text }
-  } else {
-    await answer(tx, granting, { type: 'declined', text: ruling.text })
-    settlement = { outcome: 'declined', reason: ruling.reason }
-  }
+/** Does what the judge proposed for a request, and records it. */
+export async function applyRuling(tx: Tx, current: CurrentPolicy, ruling: RequestRuling) {
   await settleDecisions(
     tx,
-    cited.map(({ trigger }) => trigger.seq),
-    settlement,
+    ruling.cited.map(({ trigger }) => trigger.seq),
+    { reason: ruling.reason, ...(await carryOut(tx, current, ruling)) },
   )
 }
 
-async function open(
+async function carryOut(
   tx: Tx,
-  { policy, version }: CurrentPolicy,
-  granting: Item,
-  cited: Item[],
-  ruling: Extract<Ruling, { action: 'open' }>,
-): Promise<Settlement> {
-  const { repository, title, reason } = ruling
-  const { trigger, context } = granting
-  const owner = (await subscriptionsOf(tx, trigger.place.thread)).find(
-    (subscription) => subscription.repository === repository,
-  )
-  if (owner) {
-    for (const item of cited) await deliver(tx, item, owner.ticketId)
-    return { outcome: 'delivered', reason, ticketId: owner.ticketId }
+  current: CurrentPolicy,
+  ruling: RequestRuling,
+): Promise<Omit<Settlement, 'reason'> & { reason?: string }> {
+  const { granting, cited } = ruling
+  if ('tickets' in ruling && ruling.tickets.length === 0) {
+    await answer(tx, granting, { type: 'remark', remark: 'no-ticket' })
+    return { outcome: 'answered' }
   }
-
-  const repositoryPolicy = policy.repositories[repository]
-  const profile = policy.profiles[ruling.profile]
-  if (!repositoryPolicy || !profile || !granting.reading.repositories.includes(repository)) {
-    throw new VerdictError(`Message ${granting.id} cannot grant that work.`)
+  switch (ruling.action) {
+    case 'open':
+      return grantRequest(tx, current, ruling)
+    case 'attach':
+      if (granting.handedBack?.ticket === ruling.ticket) {
+        await answer(tx, granting, { type: 'remark', remark: 'not-widened' })
+        return { outcome: 'declined' }
+      }
+      for (const item of cited) await joinTicket(tx, item, ruling.ticket)
+      return { outcome: 'delivered', ticketId: ruling.ticket }
+    case 'stop':
+      for (const id of ruling.tickets.toSorted((a, b) => a - b)) {
+        await commandTicket(tx, { ...granting, current }, await lockTicket(tx, id), 'stop')
+      }
+      return { outcome: 'applied', ticketId: ruling.tickets[0] }
+    case 'status': {
+      const tickets = []
+      for (const id of ruling.tickets) {
+        const ticket = await findTicket(tx, id)
+        if (ticket) tickets.push(await statusOf(tx, ticket))
+      }
+      await answer(tx, granting, { type: 'report', tickets })
+      return { outcome: 'answered', ticketId: ruling.tickets[0] }
+    }
+    case 'ask':
+      await answer(tx, granting, { type: 'question', text: ruling.text })
+      return { outcome: 'asked', reason: ruling.text }
+    case 'decline':
+      await answer(tx, granting, { type: 'declined', text: ruling.text })
+      return { outcome: 'declined' }
   }
-  const own = cited.filter((item) => item.trigger.sender.id === trigger.sender.id)
-  const request = own.map(({ reading }) => reading.text).join('\n\n')
-  const ticket = await openTicket(tx, {
-    repository,
-    title,
-    trigger,
-    terms: {
-      evidence: cited.filter((item) => item !== granting).map((item) => item.trigger.id),
-      policyVersion: version,
-      request,
-      profile: ruling.profile,
-      model: profile.model,
-      effort: profile.effort,
-      scope: scopeFor(policy, repositoryPolicy, profile, ruling),
-      budget: profile.budget,
-    },
-    input: { kind: 'request', author: trigger.sender.name, text: request, context },
-  })
-  for (const item of cited) if (!own.includes(item)) await deliver(tx, item, ticket.id)
-  return { outcome: 'opened', reason, ticketId: ticket.id }
 }

@@ -6,11 +6,12 @@ import {
   usageSchema,
   type Charge,
   type ModelEndpoint,
-  type Policy,
 } from '@remit/core'
 import OpenAI from 'openai'
+import type { Docket } from './docket.ts'
 
-const INSTRUCTIONS = readFileSync(new URL('judge.md', import.meta.url), 'utf8')
+const prompt = (file: string) => readFileSync(new URL(file, import.meta.url), 'utf8')
+const INSTRUCTIONS = { request: prompt('requests.md'), candidate: prompt('candidates.md') }
 const MAX_OUTPUT_TOKENS = 4096
 const DEADLINE_MS = 30_000
 const NO_THINKING = { thinking: { type: 'disabled' } }
@@ -22,12 +23,23 @@ export interface JudgeAnswer {
   durationMs: number
 }
 
+/** A docket, and its text with secrets masked. */
+export type Question = Pick<Docket, 'route' | 'policy'> & { text: string }
+
+/** One token for each byte, no cache hit, and the longest answer. */
+export const worstCaseOf = ({ route, policy, text }: Question): Charge =>
+  chargeFor(
+    {
+      inputTokens: Buffer.byteLength(INSTRUCTIONS[route] + text),
+      cachedInputTokens: 0,
+      outputTokens: MAX_OUTPUT_TOKENS,
+    },
+    priceOf(policy, policy.judge.model),
+  )
+
 /** One JSON call, with no retry of its own. */
-export async function askJudge(
-  endpoint: ModelEndpoint,
-  policy: Policy,
-  docket: string,
-): Promise<JudgeAnswer> {
+export async function askJudge(endpoint: ModelEndpoint, question: Question): Promise<JudgeAnswer> {
+  const { route, policy, text } = question
   const { model } = policy.judge
   const price = priceOf(policy, model)
   const client = new OpenAI({
@@ -42,8 +54,8 @@ export async function askJudge(
     {
       model,
       messages: [
-        { role: 'system', content: INSTRUCTIONS },
-        { role: 'user', content: docket },
+        { role: 'system', content: INSTRUCTIONS[route] },
+        { role: 'user', content: text },
       ],
       response_format: { type: 'json_object' },
       max_tokens: MAX_OUTPUT_TOKENS,
@@ -52,15 +64,11 @@ export async function askJudge(
     },
     { signal: AbortSignal.timeout(DEADLINE_MS) },
   )
-  const usage = usageSchema.safeParse(completion.usage).data ?? {
-    inputTokens: Buffer.byteLength(INSTRUCTIONS + docket),
-    cachedInputTokens: 0,
-    outputTokens: MAX_OUTPUT_TOKENS,
-  }
+  const usage = usageSchema.safeParse(completion.usage).data
   return {
     model,
     output: completion.choices[0]?.message.content ?? '',
-    charge: chargeFor(usage, price),
+    charge: usage ? chargeFor(usage, price) : worstCaseOf(question),
     durationMs: Math.round(performance.now() - startedAt),
   }
 }

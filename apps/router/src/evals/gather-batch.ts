@@ -1,33 +1,51 @@
 import { isMessage, sourceOf, type Policy } from '@remit/core'
-import { decidedInThread, type Decided } from '@remit/core/store'
+import { currentMandate, decidedInThread, liveTickets, type Decided } from '@remit/core/store'
 import type { RouterServices } from '../services.ts'
-import type { Item } from './docket.ts'
+import { repositoriesOf, type Docket } from './docket.ts'
 
-/** Adds to waiting messages their Threads' context, and the messages that the judge asked about. */
+const MAX_TICKETS = 40
+
+/** Adds to waiting messages their context, what the judge asked about, and the open Tickets. */
 export async function gatherBatch(
   { store, sources }: RouterServices,
-  policy: Policy,
+  { route, policy }: { route: Docket['route']; policy: Policy },
   waiting: Decided[],
-): Promise<Item[]> {
+): Promise<Docket> {
   const threads = Map.groupBy(waiting, ({ trigger }) => trigger.place.thread)
   const perThread = threads.entries().map(async ([thread, messages]) => {
-    const last = messages.map(({ trigger }) => trigger).findLast(isMessage)
+    // Talk that came between two requests is context. Between candidates, it is in the batch.
+    const anchor = messages
+      .map(({ trigger }) => trigger)
+      .filter(isMessage)
+      .at(route === 'request' ? -1 : 0)
     const [asked, context] = await Promise.all([
-      decidedInThread(store, thread, ['asked']),
-      last ? sourceOf(sources, last.place).context(last, policy) : { title: null, messages: [] },
+      route === 'request' ? decidedInThread(store, thread, ['asked']) : [],
+      anchor
+        ? sourceOf(sources, anchor.place).context(anchor, policy)
+        : { title: null, messages: [] },
     ])
     const answered = asked.filter(({ trigger }) =>
       messages.some((each) => each.trigger.sender.id === trigger.sender.id),
     )
-    return [...answered, ...messages].map(({ trigger, decision }) => ({
-      trigger,
-      reading: decision.reading,
-      question: decision.outcome === 'asked' ? decision.reason : null,
-      context,
-    }))
+    return Promise.all(
+      [...answered, ...messages].map(async ({ trigger, decision }) => ({
+        trigger,
+        reading: decision.reading,
+        question: decision.outcome === 'asked' ? decision.reason : null,
+        handedBack: decision.handBack && {
+          ...decision.handBack,
+          scope: (await currentMandate(store, decision.handBack.ticket)).scope,
+        },
+        context,
+      })),
+    )
   })
-  return (await Promise.all(perThread))
+  const items = (await Promise.all(perThread))
     .flat()
     .toSorted((a, b) => a.trigger.seq - b.trigger.seq)
     .map((item, index) => ({ ...item, id: `m${index + 1}` }))
+
+  const live = await liveTickets(store, repositoriesOf(policy, items), MAX_TICKETS)
+  const tickets = live.toReversed().map((ticket) => ({ ...ticket, thread: ticket.origin.thread }))
+  return { route, policy, items, tickets }
 }

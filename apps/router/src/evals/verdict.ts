@@ -1,68 +1,72 @@
 import { z } from 'zod'
-
-const line = (max: number) =>
-  z
-    .string()
-    .transform((text) => text.replaceAll(/\s+/g, ' ').trim().slice(0, max))
-    .pipe(z.string().min(1))
-
-const list = z
-  .array(z.string().min(1).max(500))
-  .max(100)
-  .nullish()
-  .transform((items) => items ?? [])
-
-const cited = { message: z.string(), evidence: list, reason: line(500) }
-
-/** Anything else that the model says, such as an actor or a budget, is dropped unread. */
-const rulingSchema = z.discriminatedUnion('action', [
-  z.object({
-    action: z.literal('open'),
-    ...cited,
-    repository: z.string().toLowerCase(),
-    profile: z.string(),
-    title: line(100),
-    paths: list,
-    exclude: list,
-  }),
-  z.object({ action: z.enum(['ask', 'decline']), ...cited, text: line(1000) }),
-])
-
-export type Ruling = z.output<typeof rulingSchema>
-
-/** What the judge was shown, and so all that it may name. */
-export interface Choices {
-  messages: string[]
-  repositories: string[]
-  profiles: string[]
-}
+import { repositoriesOf, type Docket, type Item } from './docket.ts'
 
 export class VerdictError extends Error {
   override name = 'VerdictError'
 }
 
-/** The judge's rulings. One fault anywhere voids them all, with a `VerdictError`. */
-export function parseVerdict(output: string, choices: Choices): Ruling[] {
-  const parsed = z.object({ decisions: z.array(rulingSchema) }).safeParse(parseJson(output))
+export const line = (max: number) =>
+  z
+    .string()
+    .transform((text) => text.replaceAll(/\s+/g, ' ').trim().slice(0, max))
+    .pipe(z.string().min(1))
+
+export const listOf = <Each extends z.ZodType>(each: Each) =>
+  z
+    .array(each)
+    .max(100)
+    .nullish()
+    .transform((items) => [...new Set(items)])
+
+export const citation = { message: z.string(), evidence: listOf(z.string()), reason: line(500) }
+
+/** A ruling's messages. Only `granting` can grant; `cited` has it and the evidence, in order. */
+export interface Cited {
+  granting: Item
+  cited: Item[]
+}
+
+/**
+ * The judge's rulings, with the messages that they cite. One fault anywhere voids them all, with a
+ * `VerdictError`. What the schema does not name, such as an actor or a budget, is dropped unread.
+ */
+export function parseVerdict<Ruling extends { message: string; evidence: string[] }>(
+  output: string,
+  { items }: Docket,
+  schema: z.ZodType<Ruling>,
+): { rulings: (Ruling & Cited)[]; uncited: Item[] } {
+  const parsed = z.object({ decisions: z.array(schema) }).safeParse(parseJson(output))
   if (!parsed.success) throw new VerdictError(z.prettifyError(parsed.error))
-  const rulings = parsed.data.decisions
 
-  const unsettled = new Set(choices.messages)
-  for (const ruling of rulings) {
-    for (const id of new Set([ruling.message, ...ruling.evidence])) {
-      if (!unsettled.delete(id)) throw new VerdictError(`Message ${id} is unknown, or cited twice.`)
-    }
-    if (ruling.action !== 'open') continue
-    requireShown('repository', ruling.repository, choices.repositories)
-    requireShown('Profile', ruling.profile, choices.profiles)
+  const uncited = new Map(items.map((item) => [item.id, item]))
+  const take = (id: string) => {
+    const item = uncited.get(id)
+    if (!item) throw new VerdictError(`Message ${id} is unknown, or cited twice.`)
+    uncited.delete(id)
+    return item
   }
-  if (unsettled.size > 0) throw new VerdictError(`No decision on ${[...unsettled].join(', ')}.`)
-  return rulings
+  const rulings = parsed.data.decisions.map((ruling) => {
+    const granting = take(ruling.message)
+    const evidence = ruling.evidence.filter((id) => id !== granting.id).map(take)
+    const cited = items.filter((item) => item === granting || evidence.includes(item))
+    return { ...ruling, granting, cited }
+  })
+  return { rulings, uncited: [...uncited.values()] }
 }
 
-function requireShown(what: string, name: string, shown: string[]): void {
-  if (!shown.includes(name)) throw new VerdictError(`The ${what} ${name} was not on offer.`)
+export function requireShown(isShown: boolean, what: string): void {
+  if (!isShown) throw new VerdictError(`${what} was not on offer.`)
 }
+
+/** On offer means to this very message: others in its batch may have more. */
+export const requireRepository = ({ policy }: Docket, item: Item, name: string) =>
+  requireShown(repositoriesOf(policy, [item]).includes(name), `The repository ${name}`)
+
+export const requireTicket = ({ tickets }: Docket, { reading }: Item, id: number) =>
+  requireShown(
+    tickets.some((ticket) => ticket.id === id && reading.repositories.includes(ticket.repository)),
+    `Ticket ${id}`,
+  )
 
 function parseJson(output: string): unknown {
   try {

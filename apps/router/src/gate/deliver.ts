@@ -1,25 +1,33 @@
-import { isMessage, isHeld } from '@remit/core'
+import { isHeld, isMessage, type Context } from '@remit/core'
 import { appendInput, lockTicket, tell, type Tx } from '@remit/core/store'
 import { acknowledge, answer, type Heard } from './gated.ts'
 
-/** Puts a message in a Ticket's inbox, and says so if the agent will not be reading it. */
-export async function deliver(tx: Tx, heard: Heard, ticketId: number): Promise<void> {
+/**
+ * Puts a message in a Ticket's inbox, and says so if the agent will not be reading it. `context` is
+ * for a Thread that the agent has not seen.
+ */
+export async function deliver(
+  tx: Tx,
+  heard: Heard,
+  ticketId: number,
+  context?: Context,
+): Promise<void> {
   const { trigger, reading } = heard
   const ticket = await lockTicket(tx, ticketId)
   if (ticket.state === 'ended') {
     return tell(tx, ticket, [trigger.place], { type: 'remark', remark: 'ended-unanswered' })
   }
 
+  const said = {
+    author: trigger.sender.name,
+    text: reading.text,
+    inline: reading.inline,
+    attachments: isMessage(trigger) ? trigger.body.attachments : undefined,
+  }
   await appendInput(tx, ticket, {
     triggerId: trigger.id,
     place: trigger.place,
-    input: {
-      kind: 'follow-up',
-      author: trigger.sender.name,
-      text: reading.text,
-      inline: reading.inline,
-      attachments: isMessage(trigger) ? trigger.body.attachments : undefined,
-    },
+    input: context ? { kind: 'request', ...said, context } : { kind: 'follow-up', ...said },
   })
   const addressed = reading.addressee === 'remit'
   if (!isHeld(ticket.status)) return addressed ? acknowledge(tx, heard) : undefined

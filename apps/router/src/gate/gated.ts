@@ -10,6 +10,7 @@ export interface Heard {
 /** A Trigger with all that the gate saw. */
 export interface Gated extends Heard {
   subscriptions: Surroundings['subscriptions']
+  actedOn: boolean
   current: CurrentPolicy
 }
 

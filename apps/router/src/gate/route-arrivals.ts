@@ -1,4 +1,4 @@
-import { gate, isMessage, type Reading, type Routing } from '@remit/core'
+import { consider, gate, isMessage, type Reading, type Routing } from '@remit/core'
 import {
   decidedInThread,
   lockConversation,
@@ -50,7 +50,7 @@ export async function routeArrivals(
       routing.route === 'command' && routing.command === 'stop' && subscriptions.length > 0
     if (isHeldUp && routing.route !== 'fact' && !stops) continue
 
-    const settlement = await act(tx, { trigger, reading, subscriptions, current }, routing)
+    const settlement = await act(tx, { trigger, reading, subscriptions, actedOn, current }, routing)
     const { route, reason } = routing
     await recordDecision(tx, trigger, {
       route,
@@ -71,14 +71,9 @@ async function act(
 ): Promise<Omit<Settlement, 'reason'> & { reason?: string }> {
   const { trigger, reading } = gated
   switch (routing.route) {
-    case 'ignore': {
-      const { repositories, standing, addressee } = reading
-      await explainSilence(tx, gated)
-      const asks = repositories.length > 0 && standing === 'stranger' && addressee === 'remit'
-      return { outcome: asks ? 'unauthorised' : 'ignored' }
-    }
+    case 'ignore':
     case 'candidate':
-      return { outcome: 'ignored' }
+      return consider(gated.current.policy, gated, routing, gated)
     case 'request':
       await acknowledge(tx, gated)
       tx.due('eval', trigger.place.conversation)

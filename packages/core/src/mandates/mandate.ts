@@ -6,6 +6,8 @@ export interface Actor {
   sender: Sender
   /** Where they asked, which is where their authority is checked again. */
   place: Place
+  /** Set for inferred work, whose authority is this Rule's and no person's. */
+  rule?: string
 }
 
 /** What a Ticket may change. Patterns are globs over paths from the repository's root. */

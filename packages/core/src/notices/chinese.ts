@@ -168,6 +168,8 @@ export const chinese: Catalogue = {
     'not-allowed': '只有可以在此发起任务的人才能使用这个按钮。',
     muted: '今后我只读取这里提及我的留言。',
     'not-judged': `未能对此请求作出判断，因此没有开始。发送 ${code(`${mention} 重试`)} 可再试一次。`,
+    'not-widened': '这超出了此工单的授权范围，我没有扩大授权。请说明要改什么、在哪里改。',
+    'too-busy': `过去一小时我在这里回复得过于频繁，可能陷入了循环，因此暂不处理新消息。请稍后重发；${code(`${mention} 停止`)} 仍然有效。`,
     'held-stopped': `此工单已停止。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
     'held-budget': `此工单的预算已用完。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
     'ended-unanswered': `工单在我处理完这条消息之前已结束。如仍有需要，请提及 ${code(mention)}。`,

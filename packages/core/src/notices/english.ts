@@ -175,6 +175,9 @@ export const english: Catalogue = {
     'not-allowed': 'That button works only for those who may ask for work here.',
     muted: 'From now on I read only the comments here that mention me.',
     'not-judged': `I could not reach a decision on this request, so nothing has started. ${code(`${mention} retry`)} tries again.`,
+    'not-widened':
+      "That needs more than this Ticket's Mandate allows, and I did not widen it. Say what should change, and where.",
+    'too-busy': `I have replied here so often in the past hour that this may be a loop, so I am passing over new messages for now. Send yours again later; ${code(`${mention} stop`)} still works.`,
     'held-stopped': `This Ticket is stopped. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
     'held-budget': `This Ticket is out of budget. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
     'ended-unanswered': `The Ticket ended before I could deal with this. Mention ${code(mention)} if it is still needed.`,

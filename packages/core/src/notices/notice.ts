@@ -52,6 +52,8 @@ export type Remark =
   | 'not-allowed'
   | 'started-afresh'
   | 'not-judged'
+  | 'not-widened'
+  | 'too-busy'
   | 'held-stopped'
   | 'held-budget'
   | 'ended-unanswered'

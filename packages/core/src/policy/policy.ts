@@ -1,7 +1,9 @@
 import { z } from 'zod'
-import { DEFAULT_MODEL, DEFAULT_MODELS, DEFAULT_PROTECTED_PATHS } from './defaults.ts'
+import { DEFAULT_MODELS, DEFAULT_PROTECTED_PATHS } from './defaults.ts'
 import { danglingInFeishu, feishuSchema, openId } from './feishu.ts'
+import { judgeSchema } from './judge.ts'
 import { profilesSchema } from './profile.ts'
+import { modeSchema, rulesSchema } from './rule.ts'
 import { globs, section } from './section.ts'
 
 const host = z
@@ -40,6 +42,7 @@ const modelSchema = z.strictObject({
 })
 
 export const policySchema = section({
+  mode: modeSchema.default('observe').describe('What becomes of work that nobody asked for.'),
   repositories: z.preprocess((value) => value ?? {}, z.record(repositoryName, repositorySchema)),
   github: section({
     reviewBots: z
@@ -68,7 +71,8 @@ export const policySchema = section({
     .default({})
     .describe("Each person's identities, under a name of your choice."),
   profiles: profilesSchema,
-  judge: section({ model: z.string().default(DEFAULT_MODEL) }),
+  rules: rulesSchema,
+  judge: judgeSchema,
   models: z
     .record(z.string(), modelSchema)
     .default({})
@@ -77,6 +81,7 @@ export const policySchema = section({
       ...models,
     })),
   limits: section({
+    repliesPerHour: z.int().positive().default(30).describe('What Remit says in one Thread.'),
     files: z.int().positive().default(100).describe('Changed files in one publication.'),
     repairRounds: z
       .int()

@@ -3,7 +3,7 @@ import pg from 'pg'
 import { describeError, type Log } from '../log.ts'
 
 /** `run` and `upkeep` are keyed by Ticket, `outbox` by Thread, and the others by Conversation. */
-const JOB_KINDS = ['gate', 'eval', 'outbox', 'run', 'upkeep'] as const
+const JOB_KINDS = ['gate', 'eval', 'candidates', 'outbox', 'run', 'upkeep'] as const
 
 export type JobKind = (typeof JOB_KINDS)[number]
 

@@ -65,9 +65,9 @@ export const regateThread = (tx: Tx, thread: string, afterSeq: number) =>
     and(
       isNull(decisions.ticketId),
       or(
-        inArray(decisions.outcome, ['held', 'ignored']),
+        inArray(decisions.outcome, ['held', 'ignored', 'unjudged']),
         // One that names its Eval is being settled by this very transaction.
-        and(eq(decisions.outcome, 'judging'), isNull(decisions.evalId)),
+        and(inArray(decisions.outcome, ['judging', 'batched']), isNull(decisions.evalId)),
       ),
       inArray(
         decisions.seq,

@@ -1,6 +1,7 @@
 import { and, eq, inArray, notInArray, sql } from 'drizzle-orm'
 import type { Route } from '../gate/gate.ts'
 import type { Outcome } from '../gate/outcome.ts'
+import type { Proposal } from '../rules/proposal.ts'
 import type { Reading } from '../sources/source.ts'
 import { arrivals, decisions, evals, triggers } from './schema/index.ts'
 import { only, type Reader, type Tx } from './store.ts'
@@ -12,6 +13,8 @@ export interface Settlement {
   outcome: Outcome
   reason: string
   ticketId?: number
+  rule?: string
+  proposal?: Proposal
 }
 
 export interface Decided {
@@ -37,6 +40,7 @@ export async function settleDecisions(
   seqs: number[],
   settlement: Settlement,
 ): Promise<void> {
+  if (seqs.length === 0) return
   await db
     .update(decisions)
     .set({ ...settlement, decidedAt: sql`now()` })
@@ -49,19 +53,22 @@ export async function claimForEval(
   seqs: number[],
   claim: { evalId: number | null; policyVersion: number },
 ): Promise<boolean> {
-  const waiting = and(inArray(decisions.seq, seqs), eq(decisions.outcome, 'judging'))
+  const waiting = and(
+    inArray(decisions.seq, seqs),
+    inArray(decisions.outcome, ['judging', 'batched']),
+  )
   if ((await db.$count(decisions, waiting)) < seqs.length) return false
   await db.update(decisions).set(claim).where(waiting)
   return true
 }
 
-const decided = ({ db }: Reader) =>
+export const decided = ({ db }: Reader) =>
   db
     .select({ trigger: triggers, decision: decisions })
     .from(decisions)
     .innerJoin(triggers, eq(triggers.seq, decisions.seq))
 
-const toDecided = (row: { trigger: typeof triggers.$inferSelect; decision: Decision }) => ({
+export const toDecided = (row: { trigger: typeof triggers.$inferSelect; decision: Decision }) => ({
   trigger: toTrigger(row.trigger),
   decision: row.decision,
 })
@@ -70,10 +77,11 @@ const toDecided = (row: { trigger: typeof triggers.$inferSelect; decision: Decis
 export async function awaitingJudge(
   reader: Reader,
   conversation: string,
+  outcome: 'judging' | 'batched',
   limit: number,
 ): Promise<Decided[]> {
   const rows = await decided(reader)
-    .where(and(eq(decisions.conversation, conversation), sql`${decisions.outcome} = 'judging'`))
+    .where(and(eq(decisions.conversation, conversation), eq(decisions.outcome, outcome)))
     .orderBy(decisions.seq)
     .limit(limit)
   return rows.map(toDecided)

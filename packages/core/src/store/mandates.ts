@@ -5,7 +5,10 @@ import { mandates } from './schema/index.ts'
 import { only, type Reader, type Tx } from './store.ts'
 
 /** A Grant's terms: all of it that does not come from the Trigger that grants it. */
-export type Terms = Omit<Grant, 'actor' | 'triggerId'>
+export type Terms = Omit<Grant, 'actor' | 'triggerId'> & {
+  /** The Rule that infers the work, if nobody asked for it. */
+  rule?: string
+}
 
 /** Newest first. */
 export const mandateChain = ({ db }: Reader, ticketId: number) =>
@@ -14,18 +17,20 @@ export const mandateChain = ({ db }: Reader, ticketId: number) =>
 export const currentMandate = async (reader: Reader, ticketId: number): Promise<Mandate> =>
   only(await mandateChain(reader, ticketId).limit(1))
 
-/** The actor is always the granting Trigger's sender: no caller can name another. */
+/** The actor is the granting Trigger's sender, or a Rule: no caller can name another person. */
 export async function grantMandate(
   { db }: Tx,
   ticket: { id: number; repository: string },
   { id, sender, place, body }: Trigger,
-  { evidence, policyVersion, request, profile, model, effort, scope, budget }: Terms,
+  { evidence, policyVersion, request, profile, model, effort, scope, budget, rule }: Terms,
   predecessor: Mandate | null,
 ): Promise<void> {
   await db.insert(mandates).values({
     ticketId: ticket.id,
     predecessorId: predecessor?.id,
-    actor: { sender, place },
+    actor: rule
+      ? { sender: { id: `rule:${rule}`, name: `Rule ${rule}`, bot: true }, place, rule }
+      : { sender, place },
     triggerId: id,
     grantKey: `${body.kind === 'message' ? body.messageId : id} ${ticket.repository}`,
     evidence,

@@ -4,6 +4,7 @@ import { needsPerson, type StopReason } from '../tickets/ticket-state.ts'
 import { tellUnanswered } from './end-ticket.ts'
 import { awaitingPlaces } from './inbox.ts'
 import { currentMandate } from './mandates.ts'
+import { isPaused } from './pause.ts'
 import { runs } from './schema/index.ts'
 import { only, type Reader, type Store, type Tx } from './store.ts'
 import { lockTicket, moveTicket, tell, updateTicket, type Ticket } from './tickets.ts'
@@ -34,12 +35,12 @@ const expiry = (seconds: number) => sql`clock_timestamp() + make_interval(secs =
 export const runsOf = ({ db }: Reader, ticketId: number) =>
   db.select().from(runs).where(eq(runs.ticketId, ticketId)).orderBy(desc(runs.id))
 
-/** Starts a Run, unless the Ticket is not queued or its last Run is still winding down. */
+/** Starts a Run, unless work is paused, the Ticket is not queued or its last Run is still winding down. */
 export const takeLease = (store: Store, ticketId: number, worker: string, seconds: number) =>
   store.transaction(
     async (tx): Promise<{ lease: Lease; ticket: Ticket; mandate: Mandate } | null> => {
       const queued = await lockTicket(tx, ticketId)
-      if (queued.state !== 'queued') return null
+      if (queued.state !== 'queued' || (await isPaused(tx))) return null
       const mandate = await currentMandate(tx, ticketId)
       const [run] = await tx.db
         .insert(runs)

@@ -1,5 +1,6 @@
-import { eq } from 'drizzle-orm'
+import { eq, inArray } from 'drizzle-orm'
 import type { Role, Surroundings } from '../gate/gate.ts'
+import type { Place } from '../triggers/trigger.ts'
 import { regateThread } from './arrivals.ts'
 import { subscriptions, tickets } from './schema/index.ts'
 import type { Reader, Tx } from './store.ts'
@@ -35,4 +36,17 @@ export async function subscribe(
     .onConflictDoNothing()
     .returning()
   if (added.length > 0) await regateThread(tx, thread, sinceSeq)
+}
+
+/** The role that a Ticket takes where it was asked for. */
+export const roleIn = (place: Place): Role => (place.pullRequest === null ? 'origin' : 'guest')
+
+/** The id of the Thread's live Ticket in a repository. */
+export const ownerOf = async (reader: Reader, thread: string, repository: string) =>
+  (await subscriptionsOf(reader, thread)).find((it) => it.repository === repository)?.ticketId
+
+/** Those of these Threads that have a live Ticket. */
+export async function subscribedThreads({ db }: Reader, threads: string[]): Promise<Set<string>> {
+  const rows = await db.select().from(subscriptions).where(inArray(subscriptions.thread, threads))
+  return new Set(rows.map(({ thread }) => thread))
 }

@@ -1,17 +1,24 @@
 import { sql } from 'drizzle-orm'
 import type { Job } from '../queue/queue.ts'
+import { dueBatches } from './due-batches.ts'
+import { isPaused } from './pause.ts'
+import { currentPolicy } from './policies.ts'
 import { expireLeases } from './runs.ts'
 import { arrivals, decisions, outbox, tickets, upkeep } from './schema/index.ts'
 import type { Store } from './store.ts'
 
+const HELD_BY_PAUSE: Job['kind'][] = ['eval', 'candidates', 'run']
+
 /** Enqueues all that is due, so that losing a job, or the whole queue, costs only time. */
 export async function sweep(store: Store): Promise<void> {
   await expireLeases(store)
+  const [{ policy }, paused] = await Promise.all([currentPolicy(store), isPaused(store)])
   const jobs = await store.db.execute<Pick<Job, 'kind' | 'key'>>(sql`
     select 'gate' as kind, conversation as key from ${arrivals} where read_after <= now()
     union select 'eval', conversation from ${decisions} where outcome = 'judging'
+    union select 'candidates', conversation from (${dueBatches(policy.judge)}) due
     union select 'outbox', thread from ${outbox} where state = 'due'
     union select 'upkeep', ticket_id::text from ${upkeep} where looks_wanted <> looks_taken
     union select 'run', id::text from ${tickets} where state = 'queued'`)
-  await store.queue.add([...jobs])
+  await store.queue.add(jobs.filter(({ kind }) => !paused || !HELD_BY_PAUSE.includes(kind)))
 }

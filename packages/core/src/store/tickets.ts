@@ -1,4 +1,4 @@
-import { and, desc, eq, isNull, sql } from 'drizzle-orm'
+import { and, desc, eq, inArray, isNull, sql } from 'drizzle-orm'
 import type { Notice, TicketStatus } from '../notices/notice.ts'
 import { nextState, type StopReason, type TicketEvent } from '../tickets/ticket-state.ts'
 import type { Place } from '../triggers/trigger.ts'
@@ -17,11 +17,11 @@ export const findTicket = async (reader: Reader, id: number) => (await select(re
 export const lockTicket = async (tx: Tx, id: number): Promise<Ticket> =>
   only(await select(tx, id).for('no key update'))
 
-export const liveTickets = ({ db }: Reader, repository: string, limit: number) =>
+export const liveTickets = ({ db }: Reader, repositories: string[], limit: number) =>
   db
     .select()
     .from(tickets)
-    .where(and(sql`${tickets.state} <> 'ended'`, eq(tickets.repository, repository)))
+    .where(and(sql`${tickets.state} <> 'ended'`, inArray(tickets.repository, repositories)))
     .orderBy(desc(tickets.id))
     .limit(limit)
 

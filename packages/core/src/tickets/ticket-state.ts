@@ -24,6 +24,8 @@ export type StopReason =
   | { kind: 'refused'; violations: Violation[] }
   | { kind: 'stopped'; by: string }
   | { kind: 'ticket-ended' }
+  /** All work is held. It goes on by itself when that is lifted. */
+  | { kind: 'paused' }
   /** Its Mandate has a successor, under which another Run carries on. */
   | { kind: 'superseded' }
   | { kind: 'unauthorised'; actor: string }
@@ -72,6 +74,7 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
   const unlessUnread = (waitingFor: WaitingFor) => (event.unread ? QUEUED : waiting(waitingFor))
   switch (event.reason.kind) {
     case 'superseded':
+    case 'paused':
     case 'shutdown':
     case 'lease-expired':
       return QUEUED

@@ -1,3 +1,4 @@
+export * from './controls.ts'
 export * from './outbox.ts'
 export * from './policies.ts'
 export * from './runs.ts'

@@ -25,6 +25,7 @@ export const outbox = pgTable(
     dueAt: now(),
   },
   (table) => [
+    index().on(table.thread, table.dueAt),
     index('outbox_unsent')
       .on(table.thread, table.id)
       .where(sql`state <> 'sent'`),

@@ -42,6 +42,8 @@ export const tickets = pgTable(
     pullRequest: json<PullRequestLink & { own: boolean }>(),
     /** Why its unpublished changes may not leave, while that waits for a person. */
     refusal: json<Violation[]>(),
+    /** A Ticket in another repository that this one was opened with, or from. */
+    linkedTo: int8().references((): AnyPgColumn => tickets.id),
     muted: boolean().notNull().default(false),
     /** Positions in the inbox: the last one written, read as of the checkpoint, and answered. */
     inboxEnd: integer().notNull().default(0),
@@ -93,6 +95,7 @@ export const mandates = pgTable(
   },
   (table) => [
     unique().on(table.ticketId, table.id),
+    index().on(table.createdAt),
     uniqueIndex('mandates_one_first')
       .on(table.ticketId)
       .where(sql`predecessor_id is null`),

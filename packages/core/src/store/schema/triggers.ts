@@ -3,6 +3,7 @@ import { boolean, index, pgTable, text } from 'drizzle-orm/pg-core'
 import type { Charge } from '../../budget/budget.ts'
 import type { Route } from '../../gate/gate.ts'
 import type { Outcome } from '../../gate/outcome.ts'
+import type { Mark, Proposal } from '../../rules/proposal.ts'
 import type { Reading } from '../../sources/source.ts'
 import type { Place, Sender, Trigger } from '../../triggers/trigger.ts'
 import { id, instant, int8, json, now, prose } from './columns.ts'
@@ -58,12 +59,24 @@ export const decisions = pgTable(
     policyVersion: int8().notNull(),
     evalId: int8().references(() => evals.id),
     ticketId: int8(),
+    rule: text(),
+    proposal: json<Proposal>(),
+    mark: text().$type<Mark>(),
+    markedBy: prose(),
+    /** A follow-up that this Ticket's agent sent back to the judge. */
+    handBack: json<{ ticket: number; why: string }>(),
     decidedAt: now(),
   },
   (table) => [
     index('decisions_judging')
       .on(table.conversation, table.seq)
       .where(sql`outcome = 'judging'`),
+    index('decisions_batched')
+      .on(table.conversation, table.seq)
+      .where(sql`outcome = 'batched'`),
+    index('decisions_rule')
+      .on(table.rule, table.seq)
+      .where(sql`rule is not null`),
     index('decisions_pending')
       .on(table.seq)
       .where(sql`outcome in ('failed', 'unauthorised')`),

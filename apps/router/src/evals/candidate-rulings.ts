@@ -1,0 +1,97 @@
+import { coversRepository, rulesFor, type ActiveRule, type Proposal } from '@remit/core'
+import { z } from 'zod'
+import type { Docket, Item } from './docket.ts'
+import {
+  citation,
+  line,
+  parseVerdict,
+  requireRepository,
+  requireTicket,
+  VerdictError,
+  type Cited,
+} from './verdict.ts'
+
+const rulingSchema = z.discriminatedUnion('action', [
+  z.object({
+    action: z.literal('open'),
+    ...citation,
+    rule: z.string(),
+    repository: z.string().toLowerCase(),
+    title: line(100),
+  }),
+  z.object({ action: z.literal('attach'), ...citation, ticket: z.int() }),
+  z.object({ action: z.literal('ignore'), ...citation }),
+])
+
+/** Work that a Rule welcomes. */
+export interface Inference {
+  rule: ActiveRule
+  proposal: Proposal
+  reason: string
+  /** False: it waits for a person. */
+  mayStart: boolean
+}
+
+export type CandidateRuling = Cited &
+  ({ action: 'ignore'; reason: string; ticketId?: number } | ({ action: 'open' } & Inference))
+
+/** What the judge proposes for a batch of candidates, and what the Policy lets come of it. */
+export function candidateRulings(output: string, docket: Docket): CandidateRuling[] {
+  const { rulings, uncited } = parseVerdict(output, docket, rulingSchema)
+  const passedOver = uncited.map((item): CandidateRuling => ({
+    action: 'ignore',
+    granting: item,
+    cited: [item],
+    reason: 'The judge found that no Rule fits.',
+  }))
+  const ruled = rulings.map((ruling): CandidateRuling => {
+    const { granting, cited, reason } = ruling
+    if (ruling.action === 'open') {
+      return { action: 'open', granting, cited, ...infer(docket, ruling) }
+    }
+    if (ruling.action === 'ignore') return { action: 'ignore', granting, cited, reason }
+    // Nobody asked, so the Ticket's agent is not woken for it.
+    requireTicket(docket, granting, ruling.ticket)
+    return { action: 'ignore', granting, cited, reason, ticketId: ruling.ticket }
+  })
+  return [...passedOver, ...ruled]
+}
+
+/** The judge can be talked into citing the wrong message, so it is all that it read that counts. */
+const hasStranger = ({ reading, context }: Item) =>
+  reading.standing !== 'authorised' ||
+  context.messages.some(({ standing }) => standing === 'stranger')
+
+function infer(
+  docket: Docket,
+  ruling: Extract<z.output<typeof rulingSchema>, { action: 'open' }> & Cited,
+): Inference {
+  const { granting, cited, repository, title } = ruling
+  const { trigger, reading, context } = granting
+  requireRepository(docket, granting, repository)
+  const rule = rulesFor(docket.policy, trigger, reading).find(({ name }) => name === ruling.rule)
+  if (!rule || !coversRepository(rule, repository)) {
+    throw new VerdictError(`The Rule ${ruling.rule} was not on offer for ${granting.id}.`)
+  }
+
+  const said = docket.items
+    .filter((item) => cited.includes(item) || item.trigger.place.thread === trigger.place.thread)
+    .map(({ trigger, reading: { standing, text } }) => ({
+      author: trigger.sender.name,
+      standing,
+      text,
+    }))
+  const isDemoted = rule.mode === 'auto' && docket.items.some(hasStranger)
+  return {
+    rule,
+    mayStart: rule.mode === 'auto' && !isDemoted,
+    reason: ruling.reason + (isDemoted ? ' A stranger took part, so a person must start it.' : ''),
+    proposal: {
+      repository,
+      title,
+      request: reading.text,
+      evidence: cited.filter((item) => item !== granting).map((item) => item.trigger.id),
+      context: { ...context, messages: [...context.messages, ...said] },
+    },
+  }
+}

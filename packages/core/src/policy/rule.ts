@@ -1,0 +1,83 @@
+import { CronExpressionParser } from 'cron-parser'
+import { z } from 'zod'
+import { globs, section } from './section.ts'
+
+export const modeSchema = z.enum(['off', 'observe', 'auto'])
+
+export type Mode = z.output<typeof modeSchema>
+
+const filter = (description: string) =>
+  z.array(z.string().min(1).toLowerCase()).default([]).describe(description)
+
+const succeeds = (attempt: (text: string) => unknown) => (text: string) => {
+  try {
+    attempt(text)
+    return true
+  } catch {
+    return false
+  }
+}
+
+const cron = z.string().refine(
+  succeeds((text) => CronExpressionParser.parse(text.trim() || 'blank').prev()),
+  'write a cron schedule, such as "0 9 * * MON"',
+)
+
+const timezone = z.string().refine(
+  succeeds((timeZone) => new Intl.DateTimeFormat('en', { timeZone })),
+  'write a time zone such as UTC or Asia/Shanghai',
+)
+
+const prose = z.string().trim().min(1).max(2000)
+
+const ruleSchema = section({
+  when: prose.optional().describe('Which talk calls for work, in prose, for the judge.'),
+  schedule: cron.optional().describe('Fires at these times instead.'),
+  timezone: timezone.default('UTC').describe('For `schedule`.'),
+  on: z.enum(['ci-failure']).optional().describe('Fires when CI fails on the default branch.'),
+  task: prose.optional().describe('What the agent is to do. `schedule` and `on` need one.'),
+  mode: modeSchema.optional().describe("Overrides the Policy's mode, unless that is `off`."),
+  repositories: filter('Only in these repositories.'),
+  chats: filter('Only in these chats.'),
+  labels: filter('Only where one of these labels is set.'),
+  events: filter('Only these kinds of message, such as `issue` or `comment`.'),
+  strangers: z.boolean().default(false).describe("Also look at strangers' words, for proposals."),
+  paths: globs.describe('All that its Tickets may change.'),
+  profile: z.string().default('small-change'),
+  dailyCap: z.int().positive().default(5).describe('Tickets that it may open in a UTC day.'),
+}).superRefine((rule, context) => {
+  const refuse = (message: string, ...path: string[]) =>
+    context.addIssue({ code: 'custom', message, path })
+  if ([rule.when, rule.schedule, rule.on].filter(Boolean).length !== 1) {
+    refuse('give exactly one of `when`, `schedule` and `on`')
+  } else if (!rule.when) {
+    if (!rule.task) refuse('add `task`, to say what the agent is to do')
+    for (const key of ['chats', 'labels', 'events'] as const) {
+      if (rule[key].length > 0) refuse('only a Rule with `when` reads messages; remove this', key)
+    }
+  }
+})
+
+/** Says which unrequested work is welcome. */
+export type Rule = z.output<typeof ruleSchema>
+
+const DEFAULT_RULES = {
+  typos: {
+    when: 'Someone points out a wrong word or a broken link in the docs, and the right one is clear.',
+    paths: ['docs/**', '**/*.md'],
+  },
+  'small-bugs': {
+    when: 'Someone reports a small bug, with the error or the steps to see it and the behaviour that is expected, and nobody has said that they will fix it.',
+    profile: 'change',
+    dailyCap: 3,
+  },
+}
+
+const ruleName = z
+  .string()
+  .regex(/^[\p{L}\p{N}_-]+$/u, 'name a Rule with letters, digits and hyphens')
+
+export const rulesSchema = z
+  .preprocess((value) => value ?? {}, z.record(ruleName, ruleSchema))
+  .prefault(DEFAULT_RULES)
+  .describe('Which unrequested work is welcome. Your own Rules replace the two default ones.')

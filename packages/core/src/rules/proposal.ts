@@ -1,0 +1,16 @@
+import type { Context } from '../sources/source.ts'
+
+/** The Ticket that a Rule would open, or did. Its paths and Profile are the Rule's when it starts. */
+export interface Proposal {
+  repository: string
+  title: string
+  /** The words that it was inferred from, or the Rule's task. */
+  request: string
+  /** The ids of the other Triggers that bear on it. */
+  evidence: string[]
+  /** What the agent is given to read. */
+  context: Context
+}
+
+/** A person's opinion of a Decision. */
+export type Mark = 'right' | 'wrong'
