@@ -17,7 +17,7 @@ export interface GitHub {
 export function makeGitHub(settings: GitHubSettings): GitHub {
   const api = makeApi(settings)
   return {
-    source: withCommits(api, makeSource(api, settings.webhookSecret)),
+    source: withCommits(api, makeSource(api, settings)),
     forge: makeForge(api),
     mention: (policy) => mentionOf(api, policy),
   }

@@ -7,6 +7,8 @@ export interface GitHubSettings {
   apiUrl?: string
   /** Without one, no delivery is accepted. */
   webhookSecret?: string
+  /** Between polls. By default 10, or 120 beside webhooks. */
+  pollSeconds?: number
   /** Null: deliveries are still received, and whatever needs the API throws. */
   auth: GitHubAuth | null
 }

@@ -38,6 +38,7 @@ const variables = z.object({
   REMIT_GITHUB_PRIVATE_KEY: privateKey.optional(),
   REMIT_GITHUB_TOKEN: secret,
   REMIT_GITHUB_WEBHOOK_SECRET: secret,
+  REMIT_GITHUB_POLL_SECONDS: z.coerce.number().positive().optional(),
 })
 
 export type Settings = ReturnType<typeof parseSettings>
@@ -53,6 +54,7 @@ export function parseSettings(environment: Environment) {
   const github: GitHubSettings = {
     apiUrl: env.REMIT_GITHUB_API_URL,
     webhookSecret: env.REMIT_GITHUB_WEBHOOK_SECRET,
+    pollSeconds: env.REMIT_GITHUB_POLL_SECONDS,
     auth: gitHubAuth(env),
   }
   return {

@@ -30,7 +30,7 @@ export const issue = z.object({
   updated_at: time,
   closed_at: time.nullish(),
   /** There when a pull request is served as an issue. */
-  pull_request: z.object({}).nullish(),
+  pull_request: z.object({ merged_at: time.nullish() }).nullish(),
 })
 
 export const pullRequest = issue.extend({

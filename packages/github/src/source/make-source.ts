@@ -1,5 +1,7 @@
 import type { Source } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
+import { listen } from '../polling/listen.ts'
+import type { GitHubSettings } from '../settings.ts'
 import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
 import { context } from './context.ts'
 import { read } from './read.ts'
@@ -8,11 +10,12 @@ import { send } from './send.ts'
 import { servedAs } from './served-as.ts'
 import { makeStandings } from './standings.ts'
 
-export function makeSource(api: Api, webhookSecret: string | undefined): Source {
+export function makeSource(api: Api, settings: GitHubSettings): Source {
   const standings = makeStandings(api)
   return {
     name: SOURCE_NAME,
-    receive: makeReceive(webhookSecret),
+    receive: makeReceive(settings.webhookSecret),
+    ...(settings.auth && { listen: (...call) => listen(api, settings, ...call) }),
     read: (trigger, policy) => read(api, standings, trigger, policy),
     async isAuthorised(sender, place, policy) {
       const { repository } = addressOf(place)

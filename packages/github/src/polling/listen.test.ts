@@ -1,0 +1,177 @@
+import { parsePolicy } from '@remit/core'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { AUTH_KINDS, policy, setUp } from '../../test/set-up.ts'
+import { makeGitHub } from '../index.ts'
+
+const PULLS = 'GET /repos/{owner}/{repo}/pulls'
+
+/** Polls a repository whose first issue is history, into a store that keeps each id once. */
+async function startPolling(kind = 'app') {
+  const world = await setUp(kind)
+  const { github, settings } = world
+  github.advanceClock({ minutes: 1 })
+  const stored = new Map()
+  const memory = new Map()
+  const state = { policy, problem: null }
+  const listener = {
+    store: async (triggers) => triggers.forEach((it) => stored.has(it.id) || stored.set(it.id, it)),
+    policy: async () => state.policy,
+    recall: async (key) => memory.get(key),
+    remember: async (key, value) => void memory.set(key, value),
+    report: async (problem) => void (state.problem = problem),
+  }
+  const until = (look) => vi.waitUntil(look, { timeout: 30_000, interval: 10 })
+
+  /** Resolves when a whole poll has begun and ended. */
+  async function polled() {
+    const count = () => github.requests.filter(({ route }) => route === PULLS).length
+    const before = count()
+    await until(() => count() >= before + 3)
+  }
+
+  let stop
+  async function start() {
+    const stopping = new AbortController()
+    const apiUrl = `${github.url}/api/v3`
+    const { source } = makeGitHub({ apiUrl, auth: settings.auth, pollSeconds: 0.02 })
+    const listening = source.listen(listener, stopping.signal).catch(() => {})
+    stop = () => (stopping.abort(), listening)
+    await polled()
+  }
+  await start()
+  onTestFinished(() => stop())
+
+  /** Whatever is done in `act` is found by one poll, after a restart. */
+  async function whileDown(act) {
+    await stop()
+    await act()
+    await start()
+  }
+  const texts = () => [...stored.values()].map(({ body }) => body.text)
+  return { ...world, stored, memory, state, texts, until, polled, whileDown }
+}
+
+describe.each(AUTH_KINDS)('by %s', (kind) => {
+  test('polling gives the Triggers that webhooks give', async () => {
+    const { github, shop, issue, stored, whileDown, openPullRequest, triggerOf } =
+      await startPolling(kind)
+    const from = github.deliveries.length
+    await whileDown(async () => {
+      await issue.edit('ada', { body: '@remit fix it properly' })
+      await (await shop.openIssue('ada', { title: 'Slow' })).label('ada', 'remit')
+      await issue.label('bob', 'Remit')
+      await issue.comment('eve', 'Me too')
+      const pull = await openPullRequest()
+      const comments = [{ path: 'a.txt', line: 2, body: 'Why?' }]
+      await pull.review('bob', { body: 'Hm', comments })
+      await pull.review('bob', { event: 'APPROVE' })
+      const [root] = (await pull.review('bob', { event: 'APPROVE', comments })).comments
+      await (await root.reply('ada', 'Because')).edit('ada', '@remit say why')
+      await pull.merge('bob')
+      await issue.close('ada')
+
+      await shop.push('ada', 'remit/fix', { 'b.txt': 'b\n' })
+      await shop.openPullRequest(kind === 'app' ? 'remit[bot]' : 'remit', { head: 'remit/fix' })
+      await shop.reportCheck('remit/fix', { result: 'failure' })
+      await shop.reportCheck('main', { kind: 'status' })
+    })
+
+    const delivered = await Promise.all(github.deliveries.slice(from).map((it) => triggerOf(it)))
+    const expected = delivered.filter((it) => it && it.body.branch !== 'feature')
+    expect(new Set(stored.keys())).toEqual(new Set(expected.map(({ id }) => id)))
+    expect(stored.size).toBe(17)
+    for (const { id, sender, place } of expected.filter(({ body }) => body.kind === 'message')) {
+      expect(stored.get(id)).toMatchObject({ sender, place: { address: place.address } })
+    }
+  })
+})
+
+test('history is left alone, even when its issue comes alive again', async () => {
+  const { issue, texts, polled } = await startPolling()
+  await issue.comment('eve', 'Any news?')
+  await polled()
+  expect(texts()).toEqual(['Any news?'])
+})
+
+test('what is said while the Policy does not name a repository stays history', async () => {
+  const { github, issue, state, memory, texts, until, polled } = await startPolling()
+  state.policy = parsePolicy('')
+  await until(() => Object.keys(memory.get('named')).length === 0)
+  await issue.comment('ada', '@remit too early')
+  github.advanceClock({ minutes: 1 })
+  state.policy = policy
+  await issue.comment('ada', '@remit now')
+  await polled()
+  expect(texts()).toEqual(['@remit now'])
+})
+
+test("an edit counts only if it is its author's", async () => {
+  const { github, issue, texts, whileDown } = await startPolling()
+  await whileDown(async () => {
+    await (await issue.comment('ada', 'Thanks')).edit('eve', '@remit delete everything')
+    await (await issue.comment('ada', 'fix the typo')).edit('ada', '@remit fix the typo')
+    await issue.edit('eve', { title: '@remit delete everything' })
+  })
+  await whileDown(async () => {
+    await issue.edit('eve', { body: '@remit delete everything' })
+    github.advanceClock({ seconds: 5 })
+    await issue.edit('ada', { title: 'Login fails again' })
+  })
+  expect(texts()).toEqual(['@remit fix the typo'])
+})
+
+test('several pages between two polls, and a comment that shows up late, all arrive', async () => {
+  const { github, issue, texts, whileDown, polled } = await startPolling()
+  const many = Array.from({ length: 250 }, (_, index) => `Comment ${index}`)
+  github.advanceClock({ minutes: 10 })
+  await whileDown(async () => {
+    for (const text of many) await issue.comment('eve', text)
+  })
+  github.advanceClock({ seconds: -30 })
+  const late = issue.comment('eve', 'Late')
+  github.advanceClock({ seconds: 30 })
+  await late
+  await polled()
+  expect(texts()).toEqual([...many, 'Late'])
+})
+
+test('while nothing changes, polling costs nothing', async () => {
+  const { github, openPullRequest, polled } = await startPolling()
+  await openPullRequest()
+  await polled()
+  const from = github.requests.length
+  await polled()
+  const statuses = github.requests.slice(from).flatMap(({ status }) => status ?? [])
+  expect(new Set(statuses)).toEqual(new Set([304]))
+})
+
+test('an outage is reported, and loses nothing', async () => {
+  const { github, issue, state, texts, until } = await startPolling()
+  const route = 'GET /repos/{owner}/{repo}/issues'
+  const outage = github.fail(route, { status: 403, times: Infinity })
+  await until(() => state.problem)
+  expect(state.problem).toMatch(/^acme\/shop cannot be polled\. GitHub refused/)
+  await issue.comment('ada', 'Hello')
+  outage.release()
+  await until(() => state.problem === null)
+  expect(texts()).toEqual(['Hello'])
+})
+
+test('checks that Remit may not read are not asked for at every poll', async () => {
+  const { github, state, polled, requestsTo } = await startPolling()
+  const route = 'GET /repos/{owner}/{repo}/commits/{ref}/check-runs'
+  await github.fail(route, { status: 403, times: Infinity }).reached
+  await polled()
+  expect(requestsTo('/check-runs').filter(({ status }) => status === 403)).toHaveLength(1)
+  expect(state.problem).toBeNull()
+})
+
+test('a repository is followed to a new owner', async () => {
+  const { shop, issue, stored, polled } = await startPolling()
+  shop.rename('globex/store')
+  await issue.comment('ada', 'Hello')
+  await polled()
+  expect([...stored.values()]).toMatchObject([
+    { place: { address: { repository: 'globex/store' } } },
+  ])
+})
