@@ -12,6 +12,7 @@ import {
   type Tx,
 } from '@remit/core/store'
 import { applyFact } from './apply-fact.ts'
+import { deliverEvidence } from './deliver-evidence.ts'
 import { deliver } from './deliver.ts'
 import { explainSilence } from './explain-silence.ts'
 import { acknowledge, type Gated } from './gated.ts'
@@ -79,6 +80,7 @@ async function act(
       tx.due('eval', trigger.place.conversation)
       return { outcome: 'judging' }
     case 'deliver':
+      if ('evidenceFor' in routing) return deliverEvidence(tx, gated, routing.evidenceFor)
       for (const ticketId of routing.ticketIds) await deliver(tx, gated, ticketId)
       return { outcome: 'delivered', ticketId: routing.ticketIds[0] }
     case 'command':

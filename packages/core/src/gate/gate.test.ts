@@ -8,11 +8,15 @@ const subscribed = (role, muted = false) => ({ subscriptions: [{ ticketId: 7, ro
 function route(reading, thread = {}, trigger = message) {
   const teammate = { repositories: ['a/b'], standing: 'authorised', addressee: 'nobody' }
   const quiet = { subscriptions: [], actedOn: false, askedBack: false }
-  return gate(trigger, { ...teammate, ownWords: 'do it', ...reading }, { ...quiet, ...thread })
-    .route
+  return gate(
+    trigger,
+    { ...teammate, text: 'do it', ownWords: 'do it', ...reading },
+    { ...quiet, ...thread },
+  ).route
 }
 
 const mention = { addressee: 'remit' }
+const reviewBot = { standing: 'bot', fromReviewBot: true }
 
 test.for([
   ['a mention', mention, {}, 'request'],
@@ -20,6 +24,15 @@ test.for([
   ['a repository that is not served', { ...mention, repositories: [] }, {}, 'ignore'],
   ['Remit itself', { ...mention, standing: 'self' }, subscribed('origin'), 'ignore'],
   ['a bot', { ...mention, standing: 'bot' }, subscribed('own-pull-request'), 'ignore'],
+  ['a review bot on our pull request', reviewBot, subscribed('own-pull-request'), 'deliver'],
+  [
+    'a review bot with a command word',
+    { ...reviewBot, ...mention, ownWords: 'approve' },
+    subscribed('own-pull-request'),
+    'deliver',
+  ],
+  ['a review bot anywhere else', { ...reviewBot, ...mention }, subscribed('guest'), 'ignore'],
+  ['a review bot when muted', reviewBot, subscribed('own-pull-request', true), 'ignore'],
   ['a stranger', { ...mention, standing: 'stranger' }, subscribed('origin'), 'ignore'],
   ['a message that says nothing', { text: '' }, { askedBack: true }, 'ignore'],
   ['a command word', { ...mention, ownWords: 'Stop!' }, subscribed('guest'), 'command'],

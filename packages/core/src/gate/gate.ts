@@ -21,6 +21,7 @@ export type Routing = { reason: string } & (
   | { route: 'ignore' | 'request' | 'candidate' | 'fact' }
   | { route: 'command'; command: Command }
   | { route: 'deliver'; ticketIds: number[] }
+  | { route: 'deliver'; evidenceFor: number }
 )
 
 export type Route = Routing['route']
@@ -35,7 +36,13 @@ export function gate({ body }: Trigger, reading: Reading, thread: Surroundings):
   if (body.kind === 'message' && !reading.text && reading.addressee !== 'remit') {
     return ignore('It says nothing.')
   }
-  if (reading.standing === 'bot') return ignore('A bot wrote it.')
+  if (reading.standing === 'bot') {
+    const own = thread.subscriptions.find(({ role }) => role === 'own-pull-request')
+    if (!reading.fromReviewBot || !own || own.muted || thread.actedOn) {
+      return ignore('A bot wrote it.')
+    }
+    return { route: 'deliver', evidenceFor: own.ticketId, reason: 'A listed review bot wrote it.' }
+  }
   if (reading.standing === 'stranger') return ignore('The sender may not ask for work here.')
   if (body.kind === 'action') {
     return { route: 'command', command: body.command, reason: 'A person chose this command.' }

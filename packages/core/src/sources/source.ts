@@ -22,6 +22,8 @@ export interface Reading {
   /** Where there are none: the piece of Policy that would serve it, if it may be told that. */
   missingPolicy?: string
   standing: Standing
+  /** The sender is a bot whose reviews the Policy wants an agent to see. */
+  fromReviewBot?: boolean
   /** `other`: it does not mention Remit, and opens by addressing somebody else. */
   addressee: 'remit' | 'other' | 'nobody'
   /** The message as its readers see it, with hidden text removed. Empty for other Triggers. */
@@ -108,7 +110,7 @@ export interface Source {
   isAuthorised(sender: Sender, place: Place, policy: Policy, repository?: string): Promise<boolean>
   context(trigger: Trigger<Message>, policy: Policy): Promise<Context>
   /** The Thread as it is now, far beyond what `context` holds, and cleaned in the same way. */
-  transcript?(place: Place, policy: Policy): Promise<Context>
+  transcript?(place: Place, requestedAt: string): Promise<Context>
   /** Throws `PermanentError` if it is gone, or larger than `maxBytes`. */
   download?(attachment: Attachment, maxBytes: number, signal: AbortSignal): Promise<Uint8Array>
   digests?(policy: Policy): DigestOrder[]

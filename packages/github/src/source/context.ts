@@ -1,4 +1,4 @@
-import { code, type Context, type Message, type Trigger } from '@remit/core'
+import { code, type Context, type Message, type Place, type Trigger } from '@remit/core'
 import { lastEdits } from '../api/edits.ts'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
@@ -22,13 +22,17 @@ type Written = Pick<Post, 'author' | 'heading' | 'text' | 'nodeId' | 'updatedAt'
 
 type Entry = Written & { shown: string }
 
-function entry(written: Written, maxBytes: number): Entry {
+export function entry(written: Written, maxBytes: number): Entry {
   const text = [written.heading, removeHidden(written.text)].filter(Boolean).join('\n\n')
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes))
   return { ...written, shown: read < text.length ? shorten(text, read) : text }
 }
 
-async function readOpening(api: Api, { repository, number }: Address, isPullRequest: boolean) {
+export async function readOpening(
+  api: Api,
+  { repository, number }: Address,
+  isPullRequest: boolean,
+) {
   const route = `GET /repos/{owner}/{repo}/${isPullRequest ? 'pulls' : 'issues'}/{number}`
   const { data } = await api.request(repository, route, { number })
   if (!isPullRequest) return { ...objects.issue.parse(data), heading: null }
@@ -62,6 +66,36 @@ async function editedAfter(api: Api, repository: string, entries: Entry[], time:
   return new Set(ids.filter((id) => (edits.get(id)?.at ?? '') > time))
 }
 
+export const kindsAt = ({ pullRequest }: Place): Post['kind'][] =>
+  pullRequest === null ? ['comment'] : ['comment', 'review', 'inline-comment']
+
+export const openingOf = (issue: Awaited<ReturnType<typeof readOpening>>): Written => ({
+  author: senderOf(issue.user),
+  heading: issue.heading,
+  text: issue.body,
+  nodeId: issue.node_id,
+  updatedAt: issue.updated_at,
+})
+
+/** Gives each entry its author's standing, and sees to those edited since the request. */
+export async function present(
+  api: Api,
+  standings: Standings,
+  repository: string,
+  all: Entry[],
+  requestedAt: string,
+): Promise<Context['messages']> {
+  const entries = all.filter(({ shown }) => shown)
+  const edited = await editedAfter(api, repository, entries, requestedAt)
+  const messages = entries.map(async ({ author, text, shown, nodeId }) => {
+    const standing = await standings.of(repository, author, text)
+    // What a teammate pointed at must not be swapped for something else before it is read.
+    const changed = standing === 'authorised' ? `${EDITED}\n\n${shown}` : WITHHELD
+    return { author: author.name, standing, text: edited.has(nodeId) ? changed : shown }
+  })
+  return Promise.all(messages)
+}
+
 export async function context(
   api: Api,
   standings: Standings,
@@ -69,24 +103,13 @@ export async function context(
 ): Promise<Context> {
   const address = addressOf(trigger.place)
   const isPullRequest = trigger.place.pullRequest !== null
-  const kinds: Post['kind'][] = isPullRequest
-    ? ['comment', 'review', 'inline-comment']
-    : ['comment']
   const [issue, ...lists] = await Promise.all([
     readOpening(api, address, isPullRequest),
-    ...kinds.map((kind) => postsBefore(api, trigger, kind)),
+    ...kindsAt(trigger.place).map((kind) => postsBefore(api, trigger, kind)),
   ])
 
-  const opening = entry(
-    {
-      author: senderOf(issue.user),
-      heading: issue.heading,
-      text: address.subject.kind === 'body' ? '' : issue.body,
-      nodeId: issue.node_id,
-      updatedAt: issue.updated_at,
-    },
-    MAX_OPENING_BYTES,
-  )
+  const text = address.subject.kind === 'body' ? '' : issue.body
+  const opening = entry({ ...openingOf(issue), text }, MAX_OPENING_BYTES)
   const newest = lists.flat().toSorted((a, b) => b.postedAt.localeCompare(a.postedAt))
   const recent: Entry[] = []
   let bytes = Buffer.byteLength(opening.shown)
@@ -97,14 +120,8 @@ export async function context(
     recent.unshift(next)
   }
 
-  const entries = [opening, ...recent].filter(({ shown }) => shown)
-  const edited = await editedAfter(api, address.repository, entries, trigger.occurredAt)
-  const messages = entries.map(async ({ author, text, shown, nodeId }) => {
-    const standing = await standings.of(address.repository, author, text)
-    // What a teammate pointed at must not be swapped for something else before it is read.
-    const changed = standing === 'authorised' ? `${EDITED}\n\n${shown}` : WITHHELD
-    return { author: author.name, standing, text: edited.has(nodeId) ? changed : shown }
-  })
+  const entries = [opening, ...recent]
+  const messages = await present(api, standings, address.repository, entries, trigger.occurredAt)
   const title = removeInvisible(trigger.body.title ?? issue.title)
-  return { title, messages: await Promise.all(messages) }
+  return { title, messages }
 }

@@ -4,11 +4,13 @@ import { listen } from '../polling/listen.ts'
 import type { GitHubSettings } from '../settings.ts'
 import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
 import { context } from './context.ts'
+import { isReviewBot } from './names.ts'
 import { read } from './read.ts'
 import { makeReceive } from './receive.ts'
 import { send } from './send.ts'
 import { servedAs } from './served-as.ts'
 import { makeStandings } from './standings.ts'
+import { transcript } from './transcript.ts'
 
 export function makeSource(api: Api, settings: GitHubSettings): Source {
   const standings = makeStandings(api)
@@ -16,13 +18,17 @@ export function makeSource(api: Api, settings: GitHubSettings): Source {
     name: SOURCE_NAME,
     receive: makeReceive(settings.webhookSecret),
     ...(settings.auth && { listen: (...call) => listen(api, settings, ...call) }),
-    read: (trigger, policy) => read(api, standings, trigger, policy),
+    read: async (trigger, policy) => ({
+      ...(await read(api, standings, trigger, policy)),
+      fromReviewBot: isReviewBot(trigger.sender, policy) || undefined,
+    }),
     async isAuthorised(sender, place, policy) {
       const { repository } = addressOf(place)
       const served = await servedAs(api, place, policy)
       return served !== null && standings.mayWriteNow(repository, sender)
     },
     context: (trigger) => context(api, standings, trigger),
+    transcript: (place, requestedAt) => transcript(api, standings, place, requestedAt),
     send: (envelope, policy) => send(api, envelope, policy),
   }
 }

@@ -1,4 +1,4 @@
-import type { Policy } from '@remit/core'
+import type { Policy, Sender } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
 
 export const DEFAULT_NAME = 'remit'
@@ -14,3 +14,6 @@ export const mentionOf = async (api: Api, policy: Policy) => `@${(await namesOf(
 
 export const isOurLabel = (name: string, { github }: Policy) =>
   name.toLowerCase() === github.label.toLowerCase()
+
+export const isReviewBot = ({ bot, name }: Sender, { github }: Policy) =>
+  bot && github.reviewBots.includes(name.toLowerCase())

@@ -1,4 +1,4 @@
-import type { Notice } from '@remit/core'
+import { wordNotice, type Notice, type Voice } from '@remit/core'
 import { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
 import { newestFirst } from '../api/newest-first.ts'
@@ -26,10 +26,10 @@ export async function postReview(
   api: Api,
   address: Address,
   review: Review,
-  how: { marker: Marker; firstAttempt: boolean; word: (review: Review) => string },
+  how: { marker: Marker; firstAttempt: boolean; voice: Voice },
 ): Promise<void> {
   const { repository, number } = address
-  const { marker, firstAttempt, word } = how
+  const { marker, firstAttempt, voice } = how
   if (!firstAttempt) {
     for await (const { author, text } of discussion(api, address, 'review')) {
       if (hasMarker(text, marker) && (await isOurs(api, author, text))) return
@@ -42,7 +42,10 @@ export async function postReview(
       event: 'COMMENT',
       commit_id: commit,
       body: markedBody(
-        word({ ...review, findings: review.findings.filter((it) => !inline.includes(it)) }),
+        wordNotice(
+          { ...review, findings: review.findings.filter((it) => !inline.includes(it)) },
+          voice,
+        ),
         marker,
       ),
       comments: inline.map(({ path, line, text }) => ({

@@ -8,6 +8,7 @@ import { tame } from '../markdown/tame.ts'
 import { addressOf, type Address } from '../triggers/place.ts'
 import { discussion } from './discussion.ts'
 import { mentionOf } from './names.ts'
+import { postReview } from './post-review.ts'
 import { fetchReview, inlineSubject, loneComment, type WholeReview } from './review.ts'
 import { isOurs } from './standings.ts'
 
@@ -79,7 +80,12 @@ export async function send(api: Api, envelope: Envelope, policy: Policy): Promis
 
   const marker = { type: notice.type, key }
   const mention = await mentionOf(api, policy)
-  const body = markedBody(wordNotice(notice, { language, mention, tame }), marker)
+  const voice = { language, mention, tame }
+  if (notice.type === 'review' && place.pullRequest !== null) {
+    await postReview(api, address, notice, { marker, firstAttempt, voice })
+    return null
+  }
+  const body = markedBody(wordNotice(notice, voice), marker)
   const edit = ({ kind, id }: Receipt) =>
     unlessGone(api.request(address.repository, `PATCH ${COMMENT[kind]}`, { id, body }))
 

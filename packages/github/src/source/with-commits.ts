@@ -40,6 +40,11 @@ export const withCommits = (api: Api, source: Source): Source => ({
     commitAddressOf(trigger.place)
       ? { title: null, messages: [] }
       : source.context(trigger, ...rest),
+  transcript: async (place, ...rest) =>
+    (!commitAddressOf(place) && (await source.transcript?.(place, ...rest))) || {
+      title: null,
+      messages: [],
+    },
   send: async (envelope, policy) =>
     commitAddressOf(envelope.place) ? null : source.send(envelope, policy),
 })
