@@ -5,6 +5,7 @@ import { createServer, request } from 'node:http'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream'
+import { makeSecrets } from '@remit/core/secrets'
 import { call, fail, play, say, stall, startModel } from '@remit/simulator'
 import { execa } from 'execa'
 import { describe, expect, test as base } from 'vitest'
@@ -12,7 +13,14 @@ import { z } from 'zod'
 import { removeSlot } from '../sandbox/sandbox.ts'
 import { defineTool, startAgent } from './agent.ts'
 
-const SESSION = { id: 'ticket-1', model: 'deepseek-v4-flash', effort: 'low', instructions: '' }
+const KNOWN_SECRET = 'dummy-deployment-key-1'
+const SESSION = {
+  id: 'ticket-1',
+  model: 'deepseek-v4-flash',
+  effort: 'low',
+  instructions: '',
+  jobMs: 600_000,
+}
 
 /** A scripted model behind a unix socket, and agents that use it, each in a slot of its own. */
 const test = base.extend({
@@ -40,6 +48,7 @@ const test = base.extend({
       const agent = await startAgent(
         { slotDir, objectsDir: slotDir, mounts: [], gatewaySocket, ...spec },
         tools,
+        makeSecrets([KNOWN_SECRET]).mask,
       )
       agents.push(agent)
       const worktree = join(slotDir, 'repo')

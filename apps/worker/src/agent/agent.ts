@@ -22,6 +22,8 @@ export interface Session {
   effort: Effort
   /** Appended to the system prompt. */
   instructions: string
+  /** The longest that one command may run. */
+  jobMs: number
 }
 
 /** DSH in a sandbox. All that it reports is well-formed, and none of it is proof. */
@@ -36,6 +38,8 @@ export interface Agent {
    * session has read or holds is not delivered again, also after a resume.
    */
   send(...messages: Message[]): void
+  /** Adds a notice to the agent's next step, if it takes one for a reason other than a person. */
+  nudge(text: string): void
   /** For one reader at a time. Leaving a loop over it loses nothing. */
   events: AsyncIterable<AgentEvent>
   /** The whole session log so far. May be called at any time, from a tool too. */
@@ -49,8 +53,12 @@ export interface Agent {
   close(): Promise<void>
 }
 
-/** Boots DSH. The worktree need not exist until `open`. */
-export async function startAgent(spec: SandboxSpec, tools: readonly AgentTool[]): Promise<Agent> {
+/** Boots DSH. The worktree need not exist until `open`. `mask` sees every tool's result. */
+export async function startAgent(
+  spec: SandboxSpec,
+  tools: readonly AgentTool[],
+  mask: (text: string) => string,
+): Promise<Agent> {
   if (!spec.gatewaySocket) throw new Error('An agent needs a gatewaySocket to reach its model.')
   const { env = {}, ...bare } = spec
   const schemas = tools.map(toolSchema)
@@ -58,7 +66,7 @@ export async function startAgent(spec: SandboxSpec, tools: readonly AgentTool[])
     argv: [NODE, '--disable-sigusr1', '--max-semi-space-size=1', '--optimize-for-size', SCRIPT],
     script: await agentBundle(),
   })
-  const { events, write, request, kill, abortTools, ended } = connectAgent(sandbox, tools)
+  const { events, write, request, kill, abortTools, ended } = connectAgent(sandbox, tools, mask)
 
   async function close() {
     kill('it was closed')
@@ -75,12 +83,13 @@ export async function startAgent(spec: SandboxSpec, tools: readonly AgentTool[])
   return {
     events,
     close,
-    async open({ id, log, model, effort, instructions }) {
+    async open({ id, log, model, effort, instructions, jobMs }) {
       const logBase64 = log && Buffer.from(log).toString('base64')
       const systemPrompt = `${SYSTEM_PROMPT}\n${instructions}`
-      await request({ type: 'open', id, logBase64, model, effort, systemPrompt })
+      await request({ type: 'open', id, logBase64, model, effort, systemPrompt, jobMs })
     },
     send: (...messages) => write({ type: 'send', messages }),
+    nudge: (text) => write({ type: 'nudge', text }),
     snapshot: () => request({ type: 'snapshot' }),
     async cancel(reason) {
       abortTools(reason)

@@ -2,12 +2,14 @@ import { keepTail } from '../sandbox/keep-tail.ts'
 import type { Sandbox } from '../sandbox/start-sandbox.ts'
 import type { AgentTool } from './agent-tool.ts'
 import { makeEventQueue } from './event-queue.ts'
+import { maskPieces } from './mask-pieces.ts'
 import type { AgentLine, HostLine, Request } from './protocol.ts'
 import { readLines } from './read-lines.ts'
 import { makeToolRunner } from './tool-runner.ts'
 
 const ANSWER_TIMEOUT_MS = 60_000
 const MAX_LOG_BYTES = 256 * 1024 ** 2
+const MAX_UNREAD_BYTES = 64 * 1024 ** 2
 const STDERR_CHARS = 2000
 
 export interface Snapshot {
@@ -23,7 +25,11 @@ interface Waiting extends PromiseWithResolvers<Snapshot> {
 }
 
 /** The host's end of the pipe. An agent that breaks the protocol or stops answering is killed. */
-export function connectAgent(sandbox: Sandbox, tools: readonly AgentTool[]) {
+export function connectAgent(
+  sandbox: Sandbox,
+  tools: readonly AgentTool[],
+  mask: (text: string) => string,
+) {
   const stderr = keepTail([sandbox.stderr], STDERR_CHARS)
   const queue = makeEventQueue()
   const waiting: Waiting[] = []
@@ -56,6 +62,10 @@ export function connectAgent(sandbox: Sandbox, tools: readonly AgentTool[]) {
 
   function receive(line: AgentLine, bytes: number) {
     if (line.type === 'event') return queue.push(line.event, bytes)
+    if (line.type === 'mask') {
+      if (sandbox.stdin.writableLength > MAX_UNREAD_BYTES) throw new Error('it reads no answers')
+      return write({ type: 'masked', call: line.call, texts: maskPieces(line.texts, mask) })
+    }
     if (line.type === 'call-tool') {
       // A call that crossed a cancel on the pipe belongs to the turn that is being cancelled.
       if (!waiting.some(({ type }) => type === 'cancel')) runner.call(line)

@@ -30,6 +30,7 @@ export interface Open {
   model: string
   effort: Effort
   systemPrompt: string
+  jobMs: number
 }
 
 /** Each is answered by one `done` or `failed`, in the order sent. */
@@ -42,7 +43,18 @@ export type Request =
 export type HostLine =
   | Request
   | { type: 'send'; messages: Message[] }
-  | { type: 'tool-answer'; call: number; result: ToolResult }
+  | { type: 'nudge'; text: string }
+  | { type: 'tool-answer'; call: number; result: Answers['call-tool'] }
+  | { type: 'masked'; call: number; texts: Answers['mask'] }
+
+/** What the host answers to each of the agent's questions. */
+export interface Answers {
+  'call-tool': ToolResult
+  /** The texts, masked. Null if none of them holds a secret. */
+  mask: string[] | null
+}
+
+const label = z.string().max(256)
 
 const turnEndReason = z.discriminatedUnion('kind', [
   z.object({ kind: z.enum(['completed', 'aborted', 'max-tokens', 'blocked', 'interrupted']) }),
@@ -54,8 +66,8 @@ const sessionEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('step'), text: z.string() }),
   z.object({
     type: z.literal('tool-call'),
-    callId: z.string(),
-    name: z.string(),
+    callId: label,
+    name: label,
     /** As the model wrote them, and cut if long, so not always valid JSON. */
     arguments: z.string(),
   }),
@@ -79,6 +91,7 @@ export const agentLine = z.discriminatedUnion('type', [
     name: z.string(),
     args: z.unknown(),
   }),
+  z.object({ type: z.literal('mask'), call: z.int(), texts: z.array(z.string()) }),
   /** A piece of the log, ahead of a snapshot's `done`. */
   z.object({ type: z.literal('log'), base64: z.string() }),
   z.object({ type: z.literal('done'), read: z.array(z.string()).optional() }),
@@ -88,6 +101,7 @@ export const agentLine = z.discriminatedUnion('type', [
 export type TurnEndReason = z.infer<typeof turnEndReason>
 export type SessionEvent = z.infer<typeof sessionEvent>
 export type AgentLine = z.infer<typeof agentLine>
+export type Question = Extract<AgentLine, { type: keyof Answers }>
 export type ToolCall = Extract<AgentLine, { type: 'call-tool' }>
 
 export type AgentEvent =

@@ -7,6 +7,7 @@ import {
 } from '@remit/core'
 import type { Reservation } from '@remit/core/store'
 import Fastify, { type FastifyReply } from 'fastify'
+import type { Pacer } from '../pace/make-pacer.ts'
 import { pinRequest } from './pin-request.ts'
 import { relayStream } from './relay-stream.ts'
 
@@ -20,13 +21,16 @@ export interface GatewayOptions {
   mandate: Pick<Mandate, 'model' | 'effort'>
   /** Throws when the Run may spend nothing more. */
   reserve(call: CallBounds): Promise<Reservation>
+  pacer: Pick<Pacer, 'admit' | 'refund' | 'answered'>
+  /** An answer that falls silent for this long is dropped, and DSH asks again. */
+  silenceMs: number
   /** Providers quote a refused key back. */
   mask: (text: string) => string
 }
 
 /** A sandbox's only way to a model. It holds the key, and every call is paid for in advance. */
 export async function startGateway(options: GatewayOptions): Promise<AsyncDisposable> {
-  const { endpoint, mask } = options
+  const { endpoint, mask, pacer } = options
   const authorization = `Bearer ${apiKeyOf(endpoint)}`
   const closing = new AbortController()
   const refuse = (reply: FastifyReply, status: number, message: string) =>
@@ -37,9 +41,11 @@ export async function startGateway(options: GatewayOptions): Promise<AsyncDispos
   server.post('/chat/completions', async ({ body }, reply) => {
     const request = pinRequest(body, options.mandate)
     if (!request) return refuse(reply, 400, 'That is not a chat-completions request.')
+    if (!(await pacer.admit())) return refuse(reply, 402, 'The turn has reached its limit.')
     const reservation = await options.reserve(request.bounds)
     if (reservation.kind === 'refused') return refuse(reply, 402, 'The budget is spent.')
 
+    const dropped = new AbortController()
     let response: Response
     try {
       response = await fetch(`${endpoint.baseUrl}/chat/completions`, {
@@ -47,13 +53,15 @@ export async function startGateway(options: GatewayOptions): Promise<AsyncDispos
         headers: { authorization, 'content-type': 'application/json', accept: 'text/event-stream' },
         body: request.withOutputTokens(reservation.outputTokens),
         redirect: 'error',
-        signal: closing.signal,
+        signal: AbortSignal.any([closing.signal, dropped.signal]),
       })
     } catch (error) {
+      pacer.refund()
       if (!closing.signal.aborted) await reservation.settle(NOTHING)
       return refuse(reply, 502, `The model could not be reached: ${describeError(error)}`)
     }
     if (!response.ok || !response.body) {
+      pacer.refund()
       await reservation.settle(NOTHING)
       return reply
         .code(response.status)
@@ -63,10 +71,21 @@ export async function startGateway(options: GatewayOptions): Promise<AsyncDispos
 
     const { raw } = reply.hijack()
     raw.writeHead(200, { 'content-type': 'text/event-stream' })
-    return relayStream(response.body, (text) => raw.write(text), reservation.settle).then(
-      () => void raw.end(),
-      () => void raw.destroy(),
-    )
+    const silence = setTimeout(() => dropped.abort(), options.silenceMs)
+    return relayStream(response.body, {
+      write: (text) => raw.write(text),
+      onOutput: () => silence.refresh(),
+      async finish({ usage, toolCalls }) {
+        clearTimeout(silence)
+        if (usage) await reservation.settle(usage)
+        return pacer.answered(toolCalls, reservation.left)
+      },
+    })
+      .then(
+        () => void raw.end(),
+        () => void raw.destroy(),
+      )
+      .finally(() => clearTimeout(silence))
   })
   server.setErrorHandler((error, _request, reply) => refuse(reply, 503, describeError(error)))
   await server.listen({ path: options.socketPath })

@@ -3,20 +3,31 @@ import { once } from 'node:events'
 import type { StopReason } from '@remit/core'
 import { inboxAfter } from '@remit/core/store'
 import type { Message } from '../agent/agent.ts'
+import type { Supervisor } from '../pace/supervise.ts'
 import { dropRefusal, escalateRefusal } from '../publish/refusal.ts'
 import { hasUnpublishedWork } from '../worktree/worktree.ts'
 import type { Hold } from './hold-lease.ts'
-import { inputMessage, isSilence, ownMessage, positionOf } from './messages.ts'
+import { inputMessage, isSilence, notice, ownMessage, positionOf } from './messages.ts'
 import { RunEnded } from './run.ts'
 import { newTurn, type Session } from './session.ts'
 
+const SPEAKING_TOOLS = new Set(['submit', 'reply', 'ask'])
+
 /** Feeds the agent its inbox until it has nothing left to do. `notes` from Remit go first. */
-export async function converse(session: Session, hold: Hold, notes: string[]): Promise<StopReason> {
+export async function converse(
+  session: Session,
+  hold: Hold,
+  supervisor: Supervisor,
+  notes: string[],
+): Promise<StopReason> {
   const { run, agent } = session
   const { store, ticket, secrets, signal } = run
   let sent = 0
   /** The text of the latest step, unless that step went on to call a tool. */
   let lastWords = ''
+  /** The text of the latest step if it did, which is the answer if the next step adds nothing. */
+  let aside = ''
+  let stepText = ''
 
   function send(messages: Message[]) {
     sent += messages.length
@@ -42,6 +53,8 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
   }
 
   await deliver(notes)
+  /** The last input that has had its turn's limits: each input earns them once. */
+  let paced = session.delivered
   // A delivery that fails here is made at the next renewal, or by the next Run.
   hold.onRenewed((inboxEnd) => void (inboxEnd > session.delivered && deliver().catch(() => {})))
   hold.renew()
@@ -55,10 +68,16 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
       signal.throwIfAborted()
       if (!next || next.done) throw new Error('The agent has gone.')
       const event = next.value
+      supervisor.observe(event)
       switch (event.type) {
         case 'read': {
           const position = positionOf(event.id)
           if (position === null) break
+          if (position > paced && position <= session.delivered) {
+            paced = position
+            supervisor.pacer.newTurn()
+          }
+          aside = ''
           // The message came while the agent was writing its answer to the ones before.
           if (lastWords) await answer()
           session.heard = Math.min(position, session.delivered)
@@ -66,10 +85,13 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
           break
         }
         case 'step':
-          lastWords = event.text
+          stepText = event.text.trim() && event.text
+          lastWords = stepText || aside
+          aside = ''
           break
         case 'tool-call':
           lastWords = ''
+          aside = SPEAKING_TOOLS.has(event.name) ? '' : stepText
           break
         case 'tool-result':
           break
@@ -88,7 +110,8 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
           turn.concluded = true
           await deliver()
           if (event.sent < sent) break
-          return session.refusal ? { kind: 'refused', violations: session.refusal } : turn.outcome
+          if (session.refusal) return { kind: 'refused', violations: session.refusal }
+          return (await cutShort(session, supervisor)) ?? turn.outcome
         }
         case 'tool-failed':
           throw event.error
@@ -101,9 +124,17 @@ export async function converse(session: Session, hold: Hold, notes: string[]): P
   }
 }
 
-const note = (text: string): Message => ({ id: randomUUID(), from: 'remit', text })
+const note = (text: string): Message => ({ id: randomUUID(), from: 'remit', text: notice(text) })
 
 const providerError = (detail: string) => new RunEnded({ kind: 'provider-error', detail })
+
+/** An agent that wraps up as told, with a change unpublished, leaves it to a person to continue. */
+async function cutShort({ turn, workspace }: Session, { pacer }: Supervisor) {
+  const warning = turn.outcome.kind === 'finished' ? pacer.warning() : null
+  return warning && (await hasUnpublishedWork(workspace.slot.offline, workspace.known()))
+    ? warning
+    : null
+}
 
 /** Sees to the changes that an idle agent has not published. True if it should be told of them. */
 async function shouldRemind(session: Session): Promise<boolean> {

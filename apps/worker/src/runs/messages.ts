@@ -5,6 +5,7 @@ import type { Message } from '../agent/agent.ts'
 import type { Run } from './run.ts'
 
 const SILENCE = 'NO_REPLY'
+const MAX_REQUEST_CHARS = 2000
 
 export const isSilence = (text: string) => ['', SILENCE].includes(text.replaceAll(/[\s`*.]/g, ''))
 
@@ -14,12 +15,14 @@ type Prompt =
   | 'behind'
   | 'carry-on'
   | 'evidence'
+  | 'no-progress'
   | 'prepare-failed'
   | 'refused'
   | 'repair-ci'
   | 'repair-conflict'
   | 'unsubmitted'
   | 'verify-failed'
+  | 'wrap-up'
 
 /** Remit's own words to the agent: a Markdown file with its `{{placeholders}}` filled in. */
 export const ownMessage = (name: Prompt, values: Record<string, string> = {}) =>
@@ -27,21 +30,35 @@ export const ownMessage = (name: Prompt, values: Record<string, string> = {}) =>
     .replaceAll(/\{\{(\w+)\}\}/g, (_placeholder, key: string) => values[key] ?? '')
     .trim()
 
+/** Marks a message as Remit's own, as opposed to a person's, the Policy's or the repository's. */
+export const notice = (text: string) => tagged('notice', {}, text)
+
 /** The Mandate, as the agent needs to know it. Code enforces it whatever the agent makes of it. */
-export function assignment({ ticket, mandate: { scope }, repository }: Run): string {
+export function assignment({ ticket, mandate, repository }: Run): string {
+  const { scope, request, actor, budget } = mandate
   const list = (globs: string[]) => globs.map(code).join(', ')
   const bounds = scope.write
     ? [
         scope.paths.length > 0 && `Change only ${list(scope.paths)}.`,
         `Do not change ${list([...scope.exclude, ...scope.protect])}.`,
         scope.approved.length > 0 && `As an exception you may change ${list(scope.approved)}.`,
-        repository.verify && `When you submit, Remit runs ${code(repository.verify)} itself.`,
+        repository.verify &&
+          `The one verification is ${code(repository.verify)}. Remit runs it itself when you submit.`,
+        'Stop as soon as the change is made and has passed one check.',
       ]
-    : ['This Ticket is read-only: answer, and change nothing.']
+    : ['This Ticket is read-only: change nothing, and stop as soon as you can answer.']
+  const words =
+    request.length > MAX_REQUEST_CHARS
+      ? `${request.slice(0, MAX_REQUEST_CHARS).toWellFormed()} […]`
+      : request
   return ownMessage('assignment', {
     repository: ticket.repository,
     bounds: bounds.flatMap((line) => (line ? `- ${line}` : [])).join('\n'),
+    network: ['package registries', ...repository.hosts].join(', '),
+    limits: `${budget.turn.steps} steps and ${budget.turn.toolCalls} tool calls`,
     silence: SILENCE,
+    request: tagged('request', { from: actor.sender.name }, words),
+    guidance: repository.guidance ? tagged('policy', {}, repository.guidance) : '',
   })
 }
 
@@ -51,7 +68,8 @@ export const positionOf = (id: string) => Number(/^input-(\d+)$/.exec(id)?.[1]) 
 
 export function inputMessage({ position, input }: InboxEntry): Message {
   const id = inputId(position)
-  if (input.kind === 'approval') return { id, from: 'remit', text: ownMessage('approved', input) }
+  if (input.kind === 'approval')
+    return { id, from: 'remit', text: notice(ownMessage('approved', input)) }
   if (input.kind === 'repair') {
     const text = ownMessage(`repair-${input.of}`, { ...input, detail: defuse(input.text) })
     return { id, from: 'remit', text }
@@ -74,7 +92,10 @@ function discussion({ title, messages }: Context): string {
 
 /** Nobody's text can close its own element, or open one in somebody else's name. */
 const defuse = (text: string) =>
-  text.replaceAll(/<(?=\s*\/?\s*(message|earlier|discussion)\b)/gi, '&lt;')
+  text.replaceAll(
+    /<(?=\s*\/?\s*(message|earlier|notice|policy|request|skills|discussion)\b)/gi,
+    '&lt;',
+  )
 
 const quote = (value: string) => JSON.stringify(defuse(value))
 

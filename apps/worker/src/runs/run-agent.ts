@@ -2,9 +2,11 @@ import { describeError, type StopReason } from '@remit/core'
 import { reserveCall, type Checkpoint } from '@remit/core/store'
 import { startAgent } from '../agent/agent.ts'
 import { startGateway } from '../gateway/start-gateway.ts'
+import { supervise } from '../pace/supervise.ts'
 import type { Slot } from '../slots/slots.ts'
 import { makeTools } from '../tools/make-tools.ts'
 import { openWorkspace } from '../workspace/open-workspace.ts'
+import { hideCredentials } from '../worktree/hide-credentials.ts'
 import { converse } from './converse.ts'
 import type { Hold } from './hold-lease.ts'
 import { assignment } from './messages.ts'
@@ -21,6 +23,7 @@ export async function runAgent(
 ): Promise<StopReason> {
   const { store, lease, ticket, mandate, log } = run
   await using cleanup = new AsyncDisposableStack()
+  const supervisor = cleanup.use(supervise(run))
 
   cleanup.use(
     await startGateway({
@@ -28,6 +31,8 @@ export async function runAgent(
       endpoint: run.model,
       mandate,
       mask: run.secrets.mask,
+      pacer: supervisor.pacer,
+      silenceMs: run.policy.limits.modelSilenceSeconds * 1000,
       async reserve(call) {
         const reservation = await reserveCall(store, lease, mandate, run.policy, call)
         if (reservation.kind === 'refused') run.end({ kind: 'budget', limit: reservation.limit })
@@ -39,20 +44,36 @@ export async function runAgent(
   // DSH boots while the worktree is being made. It is given no session until both are ready.
   const ready = Promise.withResolvers<Session>()
   const tools = makeTools(ready.promise)
-  const booting = startAgent({ ...slot.online, gatewaySocket: slot.gatewaySocket }, tools.all)
+  const booting = startAgent(
+    { ...slot.online, gatewaySocket: slot.gatewaySocket },
+    tools.all,
+    run.secrets.mask,
+  )
   const booted = booting.catch(() => null)
   cleanup.defer(async () => (await booted)?.close())
   const { workspace, notes: findings } = await openWorkspace(run, slot, checkpoint?.worktree)
   const agent = await booting
 
   const { model, effort } = mandate
-  const instructions = assignment(run)
-  await agent.open({ id: `ticket-${ticket.id}`, log: checkpoint?.log, model, effort, instructions })
-  const session = makeSession(run, agent, workspace)
+  const instructions = run.secrets.mask(assignment(run))
+  const { jobMs } = mandate.budget.turn
+  const [hidden] = await Promise.all([
+    hideCredentials(slot.offline, workspace.survey.start, run.repository.reveal),
+    agent.open({
+      id: `ticket-${ticket.id}`,
+      log: checkpoint?.log,
+      model,
+      effort,
+      instructions,
+      jobMs,
+    }),
+  ])
+  supervisor.start(agent, workspace, Boolean(checkpoint?.worktree.bundle))
+  const session = makeSession(run, agent, workspace, hidden)
   ready.resolve(session)
 
   try {
-    return await converse(session, hold, [...findings, ...notes])
+    return await converse(session, hold, supervisor, [...findings, ...notes])
   } catch (error) {
     await agent.cancel(describeError(error))
     await tools.settled()

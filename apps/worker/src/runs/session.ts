@@ -39,6 +39,8 @@ export interface Session {
   run: Run
   agent: Agent
   workspace: Workspace
+  /** The credential files that read as a notice, which must never be published in their place. */
+  hidden: string[]
   turn: Turn
   /** The last inbox position that was sent to the agent. */
   delivered: number
@@ -58,7 +60,12 @@ export interface Session {
   speak(notice: (ticket: Ticket) => Notice | null, how: { final: boolean }): Promise<void>
 }
 
-export function makeSession(run: Run, agent: Agent, workspace: Workspace): Session {
+export function makeSession(
+  run: Run,
+  agent: Agent,
+  workspace: Workspace,
+  hidden: string[],
+): Session {
   const { store, lease } = run
   let saving: Promise<unknown> = Promise.resolve()
 
@@ -80,6 +87,7 @@ export function makeSession(run: Run, agent: Agent, workspace: Workspace): Sessi
     run,
     agent,
     workspace,
+    hidden,
     turn: newTurn(),
     delivered: run.ticket.inboxRead,
     heard: run.ticket.inboxRead,

@@ -20,11 +20,15 @@ import tokenMeter from '@deepseek-ai/dsh-token-meter'
 import * as fileTools from '@deepseek-ai/dsh-tool-fs'
 import * as jobTools from '@deepseek-ai/dsh-tool-jobs'
 import tools from '@deepseek-ai/dsh-tools'
-import { forward, forwardEgress } from '../../sandbox/inside/forward.ts'
+import { forward } from '../../sandbox/inside/forward.ts'
 import { GATEWAY_SOCKET, SLOT } from '../../sandbox/inside/paths.ts'
 import type { Boot } from '../protocol.ts'
-import { bashTool, FOREGROUND_MS } from './bash-tool.ts'
+import { FOREGROUND_MS } from './bash-tool.ts'
 import { hostTool } from './host-tool.ts'
+import { maskResults } from './mask-results.ts'
+import { recogniseImages } from './recognise-images.ts'
+import { searchTools } from './search-tools.ts'
+import { trimTools } from './trim-tools.ts'
 
 /** Less than the models allow, because every step pays for the whole context. */
 const CONTEXT_TOKENS = 128_000
@@ -33,8 +37,8 @@ const MAX_COMMAND_OUTPUT_BYTES = 24_000
 const MAX_AGENTS_MD_BYTES = 65_536
 const KILL_GRACE_MS = 500
 
-/** Starts DSH with our tools and no session. */
-export async function boot({ tools: hostTools, env, hasEgress }: Boot): Promise<Context> {
+/** Starts DSH with no session, and with the tools that need none. */
+export async function boot({ tools: hostTools }: Boot): Promise<Context> {
   // DSH wants a key. The gateway ignores this one and adds the real one.
   process.env.DEEPSEEK_API_KEY = 'held-by-the-gateway'
 
@@ -71,7 +75,9 @@ export async function boot({ tools: hostTools, env, hasEgress }: Boot): Promise<
   await ctx.plugin(tokenMeter)
   await ctx.plugin(compaction, {})
 
-  ctx.tools.register(bashTool(ctx, { ...env, ...(hasEgress && (await forwardEgress())) }))
-  for (const schema of hostTools) ctx.tools.register(hostTool(schema))
+  for (const tool of [...searchTools, ...hostTools.map(hostTool)]) ctx.tools.register(tool)
+  maskResults(ctx)
+  recogniseImages(ctx)
+  trimTools(ctx)
   return ctx
 }

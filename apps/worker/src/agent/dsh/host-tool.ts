@@ -2,39 +2,31 @@ import { addAbortListener } from 'node:events'
 import type { ToolDefinition } from '@deepseek-ai/dsh-tools'
 import type { ToolResult } from '../agent-tool.ts'
 import type { ToolSchema } from '../protocol.ts'
-import { tellHost } from './host.ts'
-
-const waiting = new Map<number, (result: ToolResult) => void>()
-let calls = 0
+import { toolCalls } from './ask-host.ts'
+import { textOutput } from './text-output.ts'
 
 /** A tool that passes its calls to the host, which also checks their arguments. */
 export function hostTool(schema: ToolSchema): ToolDefinition {
+  const { name } = schema
   return {
     ...schema,
-    output: {
-      schema: { type: 'string' },
-      render: (_args, text) => (typeof text === 'string' ? [{ type: 'text', text }] : []),
-    },
+    output: textOutput,
     async execute(args, exec) {
-      const call = ++calls
-      const { promise, resolve } = Promise.withResolvers<ToolResult>()
-      waiting.set(call, resolve)
-      tellHost({ type: 'call-tool', call, callId: exec.callId, name: schema.name, args })
-      const listener = addAbortListener(exec.signal, () =>
-        resolve({ text: 'The turn was cancelled before this call returned.', isError: true }),
+      const { callId, signal } = exec
+      const cancelled = Promise.withResolvers<ToolResult>()
+      const listener = addAbortListener(signal, () =>
+        cancelled.resolve({
+          text: 'The turn was cancelled before this call returned.',
+          isError: true,
+        }),
       )
-      const { text, isError, endsTurn } = await promise
+      const answer = toolCalls.ask((call) => ({ type: 'call-tool', call, callId, name, args }))
+      const { text, isError, endsTurn } = await Promise.race([answer, cancelled.promise])
       listener[Symbol.dispose]()
-      waiting.delete(call)
 
       if (endsTurn) exec.concludeTurn()
       else if (isError) throw new Error(text)
       return text
     },
   }
-}
-
-/** An answer to a call that was cancelled meanwhile is dropped. */
-export function answerHostTool(call: number, result: ToolResult): void {
-  waiting.get(call)?.(result)
 }

@@ -2,20 +2,25 @@
 import { createInterface } from 'node:readline'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
+import { forwardEgress } from '../../sandbox/inside/forward.ts'
 import type { HostLine, Request } from '../protocol.ts'
+import { maskings, toolCalls } from './ask-host.ts'
+import { bashTool } from './bash-tool.ts'
 import { boot } from './boot.ts'
-import { answerHostTool } from './host-tool.ts'
+import { briefSteps } from './brief-steps.ts'
 import { tellHost } from './host.ts'
 import { openSession } from './open-session.ts'
 import { reportEvents } from './report-events.ts'
 import { sendSnapshot } from './send-snapshot.ts'
 import { makeSteering, type Steering } from './steering.ts'
+import { keepTodoList } from './todo-list.ts'
 
 // An agent that tidies up with `pkill node` should not end itself.
 process.title = 'remit-agent'
 
 let ctx: Context
-let session: { agent: Agent; steering: Steering } | undefined
+let env: Record<string, string>
+let session: { agent: Agent; steering: Steering; nudge(text: string): void } | undefined
 
 function opened() {
   if (!session) throw new Error('No session is open.')
@@ -26,12 +31,15 @@ async function answer(request: Request): Promise<{ read?: string[] }> {
   switch (request.type) {
     case 'boot':
       ctx = await boot(request)
+      env = { ...request.env, ...(request.hasEgress && (await forwardEgress())) }
       reportEvents(ctx)
       return {}
     case 'open': {
       if (session) throw new Error('A session is already open.')
       const agent = await openSession(ctx, request)
-      session = { agent, steering: makeSteering(ctx, agent) }
+      ctx.tools.register(bashTool(ctx, env, request.jobMs))
+      keepTodoList(ctx, agent)
+      session = { agent, steering: makeSteering(ctx, agent), ...briefSteps(ctx, agent) }
       return {}
     }
     case 'snapshot':
@@ -42,9 +50,9 @@ async function answer(request: Request): Promise<{ read?: string[] }> {
   }
 }
 
-for await (const text of createInterface({ input: process.stdin })) {
-  const line: HostLine = JSON.parse(text)
-  if (line.type === 'tool-answer') answerHostTool(line.call, line.result)
+async function obey(line: Exclude<HostLine, { type: 'masked' }>): Promise<void> {
+  if (line.type === 'tool-answer') toolCalls.answer(line.call, line.result)
+  else if (line.type === 'nudge') opened().nudge(line.text)
   else if (line.type === 'send') opened().steering.send(line.messages)
   else {
     try {
@@ -53,5 +61,13 @@ for await (const text of createInterface({ input: process.stdin })) {
       tellHost({ type: 'failed', message: error instanceof Error ? error.message : String(error) })
     }
   }
+}
+
+let obeying = Promise.resolve()
+for await (const text of createInterface({ input: process.stdin })) {
+  const line: HostLine = JSON.parse(text)
+  // This one cannot queue: a cancel waits for the tool whose result is being masked.
+  if (line.type === 'masked') maskings.answer(line.call, line.texts)
+  else obeying = obeying.then(() => obey(line))
 }
 process.exit()

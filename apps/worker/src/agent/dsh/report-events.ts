@@ -1,12 +1,13 @@
 import type { Context } from '@deepseek-ai/cordis'
-import type { ContentBlock } from '@deepseek-ai/dsh-llm'
 import type { TurnEndReason as DshTurnEndReason } from '@deepseek-ai/dsh-session'
 import type { TurnEndReason } from '../protocol.ts'
 import { emit } from './host.ts'
 import { isFromHost } from './messages.ts'
+import { textOf } from './text-output.ts'
 
 // Events are for following along. The log has everything in full.
 const PREVIEW_CHARS = 8000
+const NAME_CHARS = 100
 const ANSWER_CHARS = 400_000
 
 /** Tells the host what happens in the session. */
@@ -32,7 +33,7 @@ export function reportEvents(ctx: Context): void {
         emit({
           type: 'tool-call',
           callId: data.callId,
-          name: data.name,
+          name: cut(data.name, NAME_CHARS),
           arguments: cut(data.arguments),
         })
         break
@@ -57,10 +58,6 @@ export function reportEvents(ctx: Context): void {
 function toReason(reason: DshTurnEndReason): TurnEndReason {
   if (reason.kind !== 'error') return { kind: reason.kind }
   return { kind: 'error', status: reason.error.status, message: cut(reason.error.message) }
-}
-
-function textOf(blocks: readonly ContentBlock[]): string {
-  return blocks.map((block) => (block.type === 'text' ? block.text : '')).join('')
 }
 
 function cut(text: string, maxChars = PREVIEW_CHARS): string {

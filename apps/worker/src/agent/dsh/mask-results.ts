@@ -1,0 +1,64 @@
+import { readFile } from 'node:fs/promises'
+import { resolve } from 'node:path'
+import type { Context } from '@deepseek-ai/cordis'
+import type { JsonValue } from '@deepseek-ai/dsh-session'
+import { MASK } from '@remit/core/secrets/mask'
+import { WORKTREE } from '../../sandbox/inside/paths.ts'
+import { maskings } from './ask-host.ts'
+import { argument, textOf } from './text-output.ts'
+
+const NOT_THE_SECRET = `${MASK} stands for a secret that you were not shown; the file has the real one.`
+
+/** The host masks, as only it may know this deployment's credentials. Null: nothing to mask. */
+const mask = (texts: string[]) => maskings.ask((call) => ({ type: 'mask', call, texts }))
+
+/** Masks every tool's result before the model or the log has it, and keeps masks out of files. */
+export function maskResults(ctx: Context): void {
+  ctx.on('tools/execute', async ({ name }, next) => {
+    const result = await next()
+    if (result.isError) {
+      const [text] = (await mask([textOf(result.content)])) ?? []
+      if (text === undefined) return result
+      return { isError: true, error: { message: text }, content: [{ type: 'text', text }] }
+    }
+    // DSH would log a diff of the whole file before and after, which the call already implies.
+    if (name === 'edit' || name === 'write') {
+      return { ...result, value: { ...Object(result.value), before: '', after: '' } }
+    }
+    const texts: string[] = []
+    mapStrings(result.value, (text) => (texts.push(text), text))
+    const masked = (await mask(texts))?.values()
+    if (!masked) return result
+    return { ...result, value: mapStrings(result.value, () => masked.next().value ?? MASK) }
+  })
+
+  ctx.on('tools/pre-execute', async ({ name, arguments: args }, next) => {
+    if (!(await addsMask(name, args))) return next()
+    return { kind: 'deny', reason: `${NOT_THE_SECRET} Use edit, on the text around it.` }
+  })
+
+  ctx.on('tools/post-execute', async ({ name, arguments: args }, result, next) => {
+    if (name !== 'bash' || !argument(args, 'command').includes(MASK)) return next()
+    const text = `\n<notice>${NOT_THE_SECRET} If this command wrote it to a file, undo that.</notice>`
+    return { kind: 'accept', content: [...result.content, { type: 'text', text }] }
+  })
+}
+
+async function addsMask(tool: string, args: unknown): Promise<boolean> {
+  const masks = (text: string) => text.split(MASK).length - 1
+  if (tool !== 'edit' && tool !== 'write') return false
+  const written = masks(argument(args, tool === 'edit' ? 'new_string' : 'content'))
+  if (written === 0) return false
+  const path = resolve(WORKTREE, argument(args, 'file_path'))
+  const file = await readFile(path, 'utf8').catch(() => '')
+  return written > masks(file)
+}
+
+function mapStrings(value: JsonValue, map: (text: string) => string): JsonValue {
+  if (typeof value === 'string') return map(value)
+  if (typeof value !== 'object' || value === null) return value
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, map))
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, mapStrings(item, map)]),
+  )
+}
