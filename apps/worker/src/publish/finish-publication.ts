@@ -1,10 +1,13 @@
-import { PermanentError, wordVerification, type PullRequest } from '@remit/core'
+import { hasArrived, PermanentError, wordVerification, type PullRequest } from '@remit/core'
 import { abandonPublication, completePublication, type Publication } from '@remit/core/store'
 import { pushCommit } from '../check/check.ts'
 import type { Mirror } from '../mirror/mirror.ts'
 import { patiently } from '../runs/patiently.ts'
 import type { Run } from '../runs/run.ts'
 import { parseBundle } from '../worktree/bundle.ts'
+
+/** How GitHub words a refusal by branch protection, and by a ruleset. */
+const PROTECTED = /protected branch|repository rule violations/i
 
 /**
  * Pushes a recorded publication and sees to its pull request. Every step is safe to repeat, so
@@ -14,7 +17,7 @@ export async function finishPublication(
   run: Run,
   mirror: Mirror,
   publication: Publication,
-): Promise<'published' | 'behind'> {
+): Promise<'published' | 'late' | 'behind'> {
   const { store, lease } = run
   const abandon = () => store.transaction((tx) => abandonPublication(tx, lease, publication))
   let arrival
@@ -25,18 +28,17 @@ export async function finishPublication(
     throw error
   }
   if (!arrival) return abandon().then(() => 'behind')
-  const { branch, pullRequest } = arrival
-  await store.transaction((tx) =>
-    completePublication(tx, lease, { ...publication, branch }, pullRequest),
-  )
-  return 'published'
+  const { pushed, pullRequest } = arrival
+  await store.transaction((tx) => completePublication(tx, lease, pushed, pullRequest))
+  return hasArrived(pullRequest, pushed.commit) ? 'published' : 'late'
 }
 
 async function deliver(
-  { forge, ticket }: Run,
+  run: Run,
   mirror: Mirror,
   publication: Publication,
-): Promise<{ branch: string; pullRequest: PullRequest } | null> {
+): Promise<{ pushed: Publication; pullRequest: PullRequest } | null> {
+  const { forge, ticket, mandate } = run
   const { repository } = ticket
   const { into, commit, title, summary, verification } = publication
   const [{ defaultBranch }, remote, before] = await Promise.all([
@@ -47,11 +49,19 @@ async function deliver(
 
   // A closed pull request's branch is finished with, and may have been deleted on purpose.
   const isLate = before !== null && before.state !== 'open'
+  if (isLate && hasArrived(before, commit)) return { pushed: publication, pullRequest: before }
   const branch = isLate ? `${ticket.branch}-${commit.slice(0, 7)}` : publication.branch
   await mirror.fetchCommits(remote, parseBundle(publication.bundle)?.needs ?? [])
   const pushed = await pushCommit(mirror, publication, { remote, branch, defaultBranch })
   if (pushed.kind === 'behind') return null
-  if (pushed.kind === 'rejected') throw new PermanentError(`The push was refused. ${pushed.detail}`)
+  if (pushed.kind === 'rejected') {
+    const isTheirs = !isLate && branch !== ticket.branch
+    if (!isTheirs || !PROTECTED.test(pushed.detail)) {
+      throw new PermanentError(`The push was refused. ${pushed.detail}`)
+    }
+    const beside = { baseBranch: branch, detour: 'protected' } as const
+    return deliver(run, mirror, { ...publication, branch: ticket.branch, into: beside })
+  }
 
   const pullRequest =
     'pullRequest' in into
@@ -63,6 +73,7 @@ async function deliver(
           summary,
           footer: wordVerification(verification, ticket.language),
           origin: ticket.origin,
+          requester: 'rule' in mandate.actor ? undefined : mandate.actor.sender.name,
         })
-  return { branch, pullRequest }
+  return { pushed: { ...publication, branch }, pullRequest }
 }

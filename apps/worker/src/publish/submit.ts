@@ -43,8 +43,8 @@ export async function submit(
   }
   if (!mandate.scope.write) return answerOnly('Answered. This Ticket publishes no changes.')
 
-  const behind = () => back(ownMessage('behind', { branch: workspace.survey.destination.branch }))
-  if (!(await workspace.refresh())) return behind()
+  const task = await workspace.refresh()
+  if (task) return back(task)
   const { destination, tips } = workspace.survey
 
   let work
@@ -67,7 +67,10 @@ export async function submit(
   turn.refusal = null
   await dropRefusal(session)
 
-  const verification = await verify({ ...run, ...today }, work, signal)
+  const verification = {
+    ...(await verify({ ...run, ...today }, work, signal)),
+    gaps: workspace.gaps,
+  }
   const failed = verification.result === 'failed'
   if (failed && !turn.failedVerification) {
     turn.failedVerification = true
@@ -75,12 +78,16 @@ export async function submit(
     return back(ownMessage('verify-failed', { command: code(command), output: codeBlock(output) }))
   }
 
-  const { branch, baseBranch, pullRequest } = destination
+  // Verifying can take minutes, and a push would undo a force-push that only took commits away.
+  const sinceVerified = verification.result !== 'not-configured' && (await workspace.refresh())
+  if (sinceVerified) return back(sinceVerified)
+
+  const { branch, baseBranch, pullRequest, detour } = destination
   // A failing change is not put on somebody else's branch. It is offered to them as a draft.
   const target =
     failed && branch !== ticket.branch
-      ? { branch: ticket.branch, into: { baseBranch: branch } }
-      : { branch, into: pullRequest === null ? { baseBranch } : { pullRequest } }
+      ? { branch: ticket.branch, into: { baseBranch: branch, detour: 'unverified' as const } }
+      : { branch, into: pullRequest === null ? { baseBranch, detour } : { pullRequest } }
   signal.throwIfAborted()
   const publication = await session.checkpoint({ midTurn: false }, (tx) =>
     recordPublication(tx, run.lease, { ...work, ...target, title, summary, verification }),
@@ -91,12 +98,18 @@ export async function submit(
     if (error instanceof PermanentError) turn.concluded = false
     throw error
   })
-  await workspace.refresh()
+  const next = await workspace.refresh()
   if (result === 'behind') {
     turn.concluded = false
-    return behind()
+    return back(next ?? ownMessage('behind', { branch }))
   }
   turn.outcome = { kind: 'submitted' }
+  if (result === 'late') {
+    return {
+      text: 'Its pull request has closed. The requester knows where the work is kept.',
+      endsTurn: true,
+    }
+  }
   return { text: 'Published, and the requester has been told.', endsTurn: true }
 }
 

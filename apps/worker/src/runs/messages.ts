@@ -10,16 +10,26 @@ const MAX_REQUEST_CHARS = 2000
 export const isSilence = (text: string) => ['', SILENCE].includes(text.replaceAll(/[\s`*.]/g, ''))
 
 type Prompt =
+  | 'afresh'
   | 'approved'
   | 'assignment'
   | 'behind'
   | 'carry-on'
+  | 'diff'
+  | 'earlier-ticket'
   | 'evidence'
+  | 'failing'
+  | 'inline'
+  | 'leftovers'
+  | 'no-lfs'
   | 'no-progress'
+  | 'no-submodules'
   | 'prepare-failed'
+  | 'rebuilt'
   | 'refused'
   | 'repair-ci'
   | 'repair-conflict'
+  | 'rewritten'
   | 'unsubmitted'
   | 'verify-failed'
   | 'wrap-up'
@@ -71,19 +81,22 @@ export function inputMessage({ position, input }: InboxEntry): Message {
   if (input.kind === 'approval')
     return { id, from: 'remit', text: notice(ownMessage('approved', input)) }
   if (input.kind === 'repair') {
-    const text = ownMessage(`repair-${input.of}`, { ...input, detail: defuse(input.text) })
-    return { id, from: 'remit', text }
+    const text = ownMessage(`repair-${input.of}`, { ...input, detail: input.text })
+    return { id, from: 'remit', text: notice(text) }
   }
   if (input.kind === 'evidence') {
     const findings = tagged('earlier', { from: input.author, standing: 'bot' }, input.text)
-    return { id, from: 'remit', text: ownMessage('evidence', { findings }) }
+    return { id, from: 'remit', text: `${notice(ownMessage('evidence'))}\n${findings}` }
   }
-  const message = tagged('message', { from: input.author }, input.text)
+  const message = [
+    tagged('message', { from: input.author }, input.text),
+    ...(input.inline && input.inline.length > 0 ? [notice(ownMessage('inline'))] : []),
+  ].join('\n')
   const text = input.kind === 'request' ? `${discussion(input.context)}\n\n${message}` : message
   return { id, from: 'person', text }
 }
 
-function discussion({ title, messages }: Context): string {
+export function discussion({ title, messages }: Context): string {
   const earlier = messages.map(({ author, standing, text }) =>
     tagged('earlier', { from: author, standing }, text),
   )
@@ -91,7 +104,7 @@ function discussion({ title, messages }: Context): string {
 }
 
 /** Nobody's text can close its own element, or open one in somebody else's name. */
-const defuse = (text: string) =>
+export const defuse = (text: string) =>
   text.replaceAll(
     /<(?=\s*\/?\s*(message|earlier|notice|policy|request|skills|discussion)\b)/gi,
     '&lt;',

@@ -1,6 +1,7 @@
 import { describeError, type StopReason } from '@remit/core'
 import { reserveCall, type Checkpoint } from '@remit/core/store'
 import { startAgent } from '../agent/agent.ts'
+import { openSession } from '../briefing/open-session.ts'
 import { startGateway } from '../gateway/start-gateway.ts'
 import { supervise } from '../pace/supervise.ts'
 import type { Slot } from '../slots/slots.ts'
@@ -43,7 +44,7 @@ export async function runAgent(
 
   // DSH boots while the worktree is being made. It is given no session until both are ready.
   const ready = Promise.withResolvers<Session>()
-  const tools = makeTools(ready.promise)
+  const tools = makeTools(ready.promise, ticket)
   const booting = startAgent(
     { ...slot.online, gatewaySocket: slot.gatewaySocket },
     tools.all,
@@ -57,9 +58,9 @@ export async function runAgent(
   const { model, effort } = mandate
   const instructions = run.secrets.mask(assignment(run))
   const { jobMs } = mandate.budget.turn
-  const [hidden] = await Promise.all([
+  const [hidden, briefing] = await Promise.all([
     hideCredentials(slot.offline, workspace.survey.start, run.repository.reveal),
-    agent.open({
+    openSession(run, agent, workspace, {
       id: `ticket-${ticket.id}`,
       log: checkpoint?.log,
       model,
@@ -73,7 +74,7 @@ export async function runAgent(
   ready.resolve(session)
 
   try {
-    return await converse(session, hold, supervisor, [...findings, ...notes])
+    return await converse(session, hold, supervisor, [...briefing, ...findings, ...notes])
   } catch (error) {
     await agent.cancel(describeError(error))
     await tools.settled()

@@ -4,12 +4,17 @@ import { z } from 'zod'
 import { defineTool, type AgentTool, type ToolResult } from '../agent/agent.ts'
 import { submit } from '../publish/submit.ts'
 import type { Session } from '../runs/session.ts'
+import { answerInline } from './answer-inline.ts'
+import { readMore, readMoreParameters } from './read-more.ts'
 
 const markdown = z.string().trim().min(1)
 const keepWorking = z.boolean().optional().describe('Go on instead of ending your turn.')
 
-/** The tools through which an agent reaches people. They wait for the session to exist. */
-export function makeTools(ready: Promise<Session>) {
+/**
+ * The tools through which an agent reaches people. They wait for the session to exist, and are
+ * the same in each Run of a Ticket, since a change would cost the cache of its whole history.
+ */
+export function makeTools(ready: Promise<Session>, { origin }: Pick<Ticket, 'origin'>) {
   let running: Promise<unknown> = Promise.resolve()
 
   function tool<Parameters extends z.ZodObject>(
@@ -43,14 +48,16 @@ export function makeTools(ready: Promise<Session>) {
       {
         name: 'reply',
         description: 'Answer the people in the thread, in Markdown.',
-        parameters: z.object({ text: markdown, keepWorking }),
+        parameters: z.object({ text: markdown, to: z.string().optional(), keepWorking }),
       },
-      (session, { text, keepWorking }) =>
-        post(session, !keepWorking, ({ spent }) => ({
-          type: 'answer',
-          text,
-          spent: keepWorking ? null : spent,
-        })),
+      (session, { text, to, keepWorking }) =>
+        to
+          ? answerInline(session, to, text)
+          : post(session, !keepWorking, ({ spent }) => ({
+              type: 'answer',
+              text,
+              spent: keepWorking ? null : spent,
+            })),
     ),
     tool(
       {
@@ -64,10 +71,42 @@ export function makeTools(ready: Promise<Session>) {
         return post(session, !keepWorking, () => ({ type: 'question', text: question }))
       },
     ),
+    tool(
+      {
+        name: 'read_more',
+        description: "Read the whole thread, or the pull request's discussion, diff or CI logs.",
+        parameters: readMoreParameters,
+      },
+      readMore,
+    ),
   ]
 
+  const review = tool(
+    {
+      name: 'review',
+      description: 'Post your one review of the pull request, when asked for that. Ends your turn.',
+      parameters: z.object({
+        summary: markdown,
+        findings: z.array(
+          z.object({ path: z.string(), line: z.number().multipleOf(1), text: markdown }),
+        ),
+      }),
+    },
+    (session, { summary, findings }) => {
+      const { askedOn, start } = session.workspace.survey
+      const commit = askedOn?.headCommit ?? start
+      return post(session, true, ({ spent }) => ({
+        type: 'review',
+        summary,
+        findings,
+        commit,
+        spent,
+      }))
+    },
+  )
+
   /** `settled` resolves when no call is under way: a cancelled turn does not wait for its last. */
-  return { all, settled: () => running }
+  return { all: origin.pullRequest === null ? all : [...all, review], settled: () => running }
 }
 
 async function post(session: Session, final: boolean, notice: (ticket: Ticket) => Notice) {

@@ -1,4 +1,4 @@
-import type { PullRequest } from '@remit/core'
+import type { Detour, PullRequest } from '@remit/core'
 
 /** Where a Ticket's work starts from, and where its commits go. */
 export interface Destination {
@@ -7,6 +7,8 @@ export interface Destination {
   baseBranch: string
   /** The pull request that `branch` has. Null: one is to be opened. */
   pullRequest: number | null
+  /** Why the commits cannot go to the pull request on which they were asked for. */
+  detour?: Detour
 }
 
 /** `pullRequest` is the one that the Ticket last published to, or else the one it was asked on. */
@@ -25,7 +27,7 @@ export function destinationOf(
   if (!pullRequest || (pullRequest.state !== 'open' && !ticket.hasPublished)) return fromDefault
 
   const { number, headRef, headBranch, baseBranch } = pullRequest
-  if (headBranch === null) return ownPullRequest(headRef, baseBranch)
-  if (headBranch === defaultBranch) return fromDefault
+  if (headBranch === null) return { ...ownPullRequest(headRef, baseBranch), detour: 'fork' }
+  if (headBranch === defaultBranch) return { ...fromDefault, detour: 'default-branch' }
   return { startRef: headRef, branch: headBranch, baseBranch, pullRequest: number }
 }

@@ -1,8 +1,10 @@
-import { code, codeBlock } from '@remit/core'
+import { code, codeBlock, type Gap } from '@remit/core'
+import { lastDelivered } from '@remit/core/store'
 import { ownMessage } from '../runs/messages.ts'
-import { patiently } from '../runs/patiently.ts'
 import type { Run } from '../runs/run.ts'
 import type { Slot } from '../slots/slots.ts'
+import { followRewrite } from '../worktree/follow-rewrite.ts'
+import { useInstructionsOf } from '../worktree/use-instructions-of.ts'
 import {
   catchUp,
   createWorktree,
@@ -11,6 +13,8 @@ import {
   withoutTraces,
   type SavedWorktree,
 } from '../worktree/worktree.ts'
+import { fetchSaved } from './fetch-saved.ts'
+import { findGaps } from './find-gaps.ts'
 import { runCommand } from './run-command.ts'
 import { surveyRemote, type Survey } from './survey-remote.ts'
 
@@ -18,10 +22,13 @@ import { surveyRemote, type Survey } from './survey-remote.ts'
 export interface Workspace {
   slot: Slot
   survey: Survey
+  gaps: Gap[]
+  /** The saved worktree could not be restored, and this one began at the branch's head. */
+  rebuilt: boolean
   /** Commits that the remote has, and that bundles therefore leave out. */
   known(): string[]
-  /** Looks at the remote again. False if the branch has commits that only a merge can bring in. */
-  refresh(): Promise<boolean>
+  /** Looks at the remote again. Returns what the agent must do, if it cannot simply be followed. */
+  refresh(): Promise<string | null>
 }
 
 /** Fills an empty slot and runs `prepare` there. `notes` are what the agent should know of that. */
@@ -30,16 +37,29 @@ export async function openWorkspace(
   slot: Slot,
   saved: SavedWorktree | undefined,
 ): Promise<{ workspace: Workspace; notes: string[] }> {
-  const { forge, ticket, repository, signal } = run
+  const { store, ticket, repository, signal } = run
   const { mirror, offline } = slot
 
-  async function keepUp({ tips, destination }: Survey) {
-    const tip = tips[destination.branch]
-    return !tip || (await catchUp(offline, tip)) !== 'diverged'
+  const [survey, delivered] = await Promise.all([
+    surveyRemote(run, mirror),
+    lastDelivered(store, ticket.id),
+  ])
+  /** Commits that the remote is known to have had. */
+  const seen = new Set([...(saved?.needs ?? []), ...(delivered ? [delivered.commit] : [])])
+
+  async function keepUp({ tips, start, destination: { branch } }: Survey, tip = tips[branch]) {
+    if (!tip) return null
+    const published = [start, ...Object.values(tips)]
+    const dropped = await followRewrite(offline, { tip, seen, published })
+    seen.add(tip)
+    if (dropped) return ownMessage('rewritten', { branch, tip, dropped })
+    return (await catchUp(offline, tip)) === 'diverged' ? ownMessage('behind', { branch }) : null
   }
   const workspace: Workspace = {
     slot,
-    survey: await surveyRemote(run, mirror),
+    survey,
+    gaps: [],
+    rebuilt: false,
     known() {
       // On a branch that never got its pull request, work is pushed and yet not published.
       const { start, tips, destination } = workspace.survey
@@ -54,16 +74,28 @@ export async function openWorkspace(
   }
 
   const notes: string[] = []
-  const { destination, start, committer, tips } = workspace.survey
-  const { branch } = destination
-  await createWorktree(offline, { branch, commit: start, committer, tracking: tips }, signal)
-  if (saved) {
-    const fetchNeeds = async () =>
-      mirror.fetchCommits(await forge.remote(ticket.repository), saved.needs, signal)
-    await patiently(fetchNeeds, signal)
+  const { destination, start, committer, tips, askedOn } = survey
+  const { branch, baseBranch, detour } = destination
+  const [gaps] = await Promise.all([
+    findGaps(mirror, start),
+    createWorktree(offline, { branch, commit: start, committer, tracking: tips }, signal),
+  ])
+  workspace.gaps = gaps
+  if (tips[branch]) seen.add(tips[branch])
+  if (saved && (await fetchSaved(run, mirror, saved.needs))) {
     await restoreWorktree(offline, saved)
-    if (!(await keepUp(workspace.survey))) notes.push(ownMessage('behind', { branch }))
+    // A fork's new commits are taken in where that is easy. Nothing of ours has to wait for them.
+    if (detour === 'fork' && !tips[branch]) await keepUp(survey, start)
+    const task = await keepUp(survey)
+    if (task) notes.push(task)
+  } else if (saved) {
+    workspace.rebuilt = true
+    notes.push(ownMessage('rebuilt'))
   }
+
+  // Whoever can open a pull request from a fork must not get to instruct the agent.
+  const trusted = tips[baseBranch] ?? tips[survey.defaultBranch]
+  if (askedOn?.headBranch === null && trusted) await useInstructionsOf(offline, trusted)
 
   const { prepare } = repository
   if (prepare) {

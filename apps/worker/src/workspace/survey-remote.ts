@@ -1,4 +1,4 @@
-import { PermanentError, type Repository } from '@remit/core'
+import { PermanentError, type PullRequest, type Repository } from '@remit/core'
 import { findTicket } from '@remit/core/store'
 import type { Mirror } from '../mirror/mirror.ts'
 import { patiently } from '../runs/patiently.ts'
@@ -10,6 +10,8 @@ import { destinationOf, type Destination } from './destination.ts'
 export interface Survey extends Repository {
   destination: Destination
   start: string
+  /** The pull request on which the work was asked for, if it was on one. */
+  askedOn: PullRequest | null
   /** Only our own repository's branches: a fork's commits have not been accepted by anyone. */
   tips: Tracking
 }
@@ -18,15 +20,16 @@ export function surveyRemote({ store, forge, ticket, signal }: Run, mirror: Mirr
   const name = ticket.repository
   return patiently(async (): Promise<Survey> => {
     const published = (await findTicket(store, ticket.id))?.pullRequest
-    const number = published?.number ?? ticket.origin.pullRequest
-    const [repository, remote, pullRequest] = await Promise.all([
+    const asked = ticket.origin.pullRequest
+    const [repository, remote, askedOn, other] = await Promise.all([
       forge.repository(name),
       forge.remote(name),
-      number === null ? null : forge.pullRequest(name, number),
+      asked === null ? null : forge.pullRequest(name, asked),
+      published && published.number !== asked ? forge.pullRequest(name, published.number) : null,
     ])
     const { defaultBranch } = repository
     const own = { branch: ticket.branch, hasPublished: Boolean(published) }
-    const destination = destinationOf(own, defaultBranch, pullRequest)
+    const destination = destinationOf(own, defaultBranch, other ?? askedOn)
 
     const branches = new Set([defaultBranch, destination.baseBranch, destination.branch])
     const refs = new Set([destination.startRef, ...branches.values().map(refOf)])
@@ -40,7 +43,7 @@ export function surveyRemote({ store, forge, ticket, signal }: Run, mirror: Mirr
       const commit = commits.get(refOf(branch))
       return commit ? [[branch, commit] as const] : []
     })
-    return { ...repository, destination, start, tips: Object.fromEntries(tips) }
+    return { ...repository, destination, start, askedOn, tips: Object.fromEntries(tips) }
   }, signal)
 }
 

@@ -23,7 +23,7 @@ export async function withoutTraces<T>(spec: SandboxSpec, prepare: () => Promise
   return result
 }
 
-async function ignoreUntracked(spec: SandboxSpec): Promise<void> {
+export async function ignoreUntracked(spec: SandboxSpec): Promise<void> {
   const list = `${ENTER} git ls-files -z --others --exclude-standard --directory --no-empty-directory`
   // Latin-1 carries any bytes there and back.
   const paths = (await runScript(spec, list)).toString('latin1').split('\0').slice(0, -1)

@@ -27,6 +27,10 @@ export interface PullRequest {
   place: Place
 }
 
+/** Whether a commit that was pushed to its branch counts, or came after its end. */
+export const hasArrived = ({ state, headCommit }: PullRequest, commit: string) =>
+  state === 'open' || headCommit === commit
+
 /** One of the things that CI reports on a commit. */
 export interface Check {
   name: string

@@ -1,5 +1,5 @@
 import { and, desc, eq } from 'drizzle-orm'
-import type { PullRequest } from '../sources/forge.ts'
+import { hasArrived, type PullRequest } from '../sources/forge.ts'
 import { lockConversation } from './arrivals.ts'
 import { awaitingPlaces } from './inbox.ts'
 import { fence, fenceAction, type Lease } from './runs.ts'
@@ -71,7 +71,7 @@ export async function completePublication(
   const { number, url, place } = pullRequest
   await lockConversation(tx, place.conversation)
   const { ticket } = await fence(tx, lease)
-  const arrived = pullRequest.state === 'open' || pullRequest.headCommit === publication.commit
+  const arrived = hasArrived(pullRequest, publication.commit)
   await setState(tx, publication, arrived ? 'published' : 'late')
 
   const opened = 'baseBranch' in publication.into

@@ -1,0 +1,73 @@
+import { code, codeBlock, describeError, stateName, type PullRequest } from '@remit/core'
+import { earlierTicket, lastDelivered, loadCheckpoint } from '@remit/core/store'
+import { ownMessage } from '../runs/messages.ts'
+import type { Run } from '../runs/run.ts'
+import { describeFailures } from '../upkeep/describe-failures.ts'
+import { fetchSaved } from '../workspace/fetch-saved.ts'
+import type { Workspace } from '../workspace/open-workspace.ts'
+import { parseBundle } from '../worktree/bundle.ts'
+import { importEarlier } from '../worktree/import-earlier.ts'
+import { readDiff } from './read-diff.ts'
+
+const MAX_DIFF_CHARS = 16_000
+const MAX_SUMMARY_CHARS = 2000
+
+/** What an agent with a new session should know before it reads the request. */
+export async function brief(run: Run, workspace: Workspace): Promise<string[]> {
+  const { askedOn } = workspace.survey
+  // The work can go on without any of these, and `read_more` will say what is wrong.
+  const optional = (note: Promise<string | null>) =>
+    note.catch((error: unknown) => {
+      run.signal.throwIfAborted()
+      const fields = { ticket: run.ticket.id, error: run.secrets.mask(describeError(error)) }
+      run.log.warn(fields, 'part of a briefing is missing')
+      return null
+    })
+  const notes = await Promise.all([
+    optional(whatCameBefore(run, workspace)),
+    askedOn && optional(diffOf(run, workspace, askedOn)),
+    askedOn && optional(failuresOn(run, askedOn)),
+  ])
+  const gaps = workspace.gaps.map((gap) => ownMessage(`no-${gap}`))
+  return [...gaps, ...notes.filter((note) => note !== null)]
+}
+
+async function diffOf(run: Run, { slot }: Workspace, pull: PullRequest) {
+  const diff = await readDiff(run, slot.mirror, pull)
+  if (!diff) return null
+  const shown =
+    diff.length > MAX_DIFF_CHARS
+      ? `${diff.slice(0, MAX_DIFF_CHARS).toWellFormed()}\n[cut short]`
+      : diff
+  return ownMessage('diff', { diff: codeBlock(shown) })
+}
+
+async function failuresOn({ forge, ticket, secrets }: Run, { headCommit }: PullRequest) {
+  const failures = await describeFailures(
+    await forge.checks(ticket.repository, headCommit),
+    secrets,
+  )
+  return failures ? ownMessage('failing', { failures }) : null
+}
+
+async function whatCameBefore(run: Run, { slot }: Workspace) {
+  const { store, ticket } = run
+  const earlier = await earlierTicket(store, ticket)
+  if (!earlier) return null
+  const [delivered, checkpoint] = await Promise.all([
+    lastDelivered(store, earlier.id),
+    loadCheckpoint(store, earlier.id),
+  ])
+  const saved = checkpoint?.worktree.bundle && parseBundle(checkpoint.worktree.bundle)
+  const hasLeftovers =
+    saved &&
+    (await fetchSaved(run, slot.mirror, saved.needs)) &&
+    (await importEarlier(slot.offline, saved, delivered?.commit))
+  return ownMessage('earlier-ticket', {
+    title: code(earlier.title),
+    ending: stateName(earlier.status),
+    pullRequest: earlier.pullRequest?.url ?? 'none',
+    summary: codeBlock(delivered?.summary.slice(0, MAX_SUMMARY_CHARS).toWellFormed() ?? 'None.'),
+    leftovers: hasLeftovers ? ownMessage('leftovers') : '',
+  })
+}

@@ -1,0 +1,21 @@
+import { fenceAction, inboxAfter, tell } from '@remit/core/store'
+import type { ToolResult } from '../agent/agent.ts'
+import type { Session } from '../runs/session.ts'
+
+/** Answers one inline comment in its own thread. The turn goes on, as others may wait. */
+export async function answerInline(
+  session: Session,
+  id: string,
+  text: string,
+): Promise<ToolResult> {
+  const { store, ticket, lease } = session.run
+  const comment = (await inboxAfter(store, ticket.id, 0))
+    .flatMap(({ input }) => ('inline' in input && input.inline) || [])
+    .find((each) => each.id === id)
+  if (!comment) return { text: 'You were given no inline comment with that id.', isError: true }
+  await session.checkpoint({ midTurn: true }, async (tx, locked) => {
+    await fenceAction(tx, lease)
+    await tell(tx, locked, [comment.place], { type: 'answer', text, spent: null })
+  })
+  return { text: 'Posted.' }
+}

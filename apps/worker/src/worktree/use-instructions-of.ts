@@ -1,0 +1,41 @@
+import { commitId } from '../mirror/names.ts'
+import type { SandboxSpec } from '../sandbox/sandbox.ts'
+import { ENTER, runScript } from './run-script.ts'
+import { ignoreUntracked } from './without-traces.ts'
+
+/** The files and folders that agents take instructions or skills from, at any depth. */
+const INSTRUCTIONS = [
+  'AGENTS.md',
+  'AGENTS.local.md',
+  'CLAUDE.md',
+  'CLAUDE.local.md',
+  '.agents',
+  '.claude',
+  '.dsh',
+].flatMap((name) => [`:(glob)**/${name}`, `:(glob)**/${name}/**`])
+
+const SCRIPT = `${ENTER}
+base=$1
+shift
+differing() {
+  filter=$1
+  shift
+  GIT_LITERAL_PATHSPECS=0 git diff-tree -r -z --name-only --no-renames --diff-filter="$filter" \\
+    "$base" "$head" -- "$@"
+}
+differing d "$@" >/tmp/theirs
+differing a "$@" >/tmp/ours
+git update-index --skip-worktree -z --stdin </tmp/theirs
+xargs -0 -r rm -rf -- </tmp/theirs
+aside read-tree "$base"
+aside checkout-index -f -z --stdin </tmp/ours
+`
+
+/**
+ * Puts a trusted commit's instructions and skills in place of the checkout's, without that counting
+ * as a change. Only for a worktree in which no agent is at work.
+ */
+export async function useInstructionsOf(spec: SandboxSpec, commit: string): Promise<void> {
+  await runScript(spec, SCRIPT, { args: [commitId(commit), ...INSTRUCTIONS] })
+  await ignoreUntracked(spec)
+}
