@@ -7,6 +7,7 @@ import { judgeRequests } from './evals/judge-requests.ts'
 import { passGate } from './gate/pass-gate.ts'
 import { keepListening } from './intake/keep-listening.ts'
 import { webhookRoutes } from './intake/webhook-routes.ts'
+import { postDigests } from './outbox/post-digests.ts'
 import { sendNotices } from './outbox/send-notices.ts'
 import type { RouterServices } from './services.ts'
 
@@ -56,6 +57,7 @@ export async function startRouter(
   let sweeping: Promise<void> | undefined
   const sweepOnce = () => {
     sweeping ??= sweep(store)
+      .then(() => postDigests(services))
       .catch((error: unknown) => log.warn({ error: describeError(error) }, 'sweep failed'))
       .finally(() => (sweeping = undefined))
   }

@@ -1,1 +1,2 @@
+export { makeFeishu } from './make-feishu.ts'
 export type { FeishuSettings } from './settings.ts'

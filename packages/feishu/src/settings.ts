@@ -5,6 +5,6 @@ export interface FeishuSettings {
   domain: string
   /** With these, events come by webhook. Without, over the long connection. */
   webhook: { encryptKey: string; verificationToken: string } | null
-  /** The Source's patience with a silent connection, after a ping. */
+  /** A connection that says nothing for this long after a ping is replaced. */
   pingTimeoutSeconds: number
 }

@@ -1,10 +1,9 @@
 import { describeError, PermanentError } from '@remit/core'
 import {
   claimForEval,
-  decidedInThread,
   lockConversation,
   recordEval,
-  regateTriggers,
+  regateHeld,
   type CurrentPolicy,
   type Decided,
   type Tx,
@@ -79,13 +78,6 @@ async function conclude(
   if (!claimed) return
 
   await settle()
-  const threads = route === 'request' ? waiting.map(({ trigger }) => trigger.place.thread) : []
-  for (const thread of new Set(threads)) {
-    const held = await decidedInThread(tx, thread, ['held'])
-    await regateTriggers(
-      tx,
-      held.map(({ trigger }) => trigger.seq),
-    )
-  }
+  if (route === 'request') await regateHeld(tx, conversation)
   await routeArrivals(tx, current, conversation)
 }

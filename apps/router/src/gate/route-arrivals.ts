@@ -39,12 +39,16 @@ export async function routeArrivals(
     if (!reading) continue
     const { thread } = trigger.place
 
-    const [subscriptions, actedOn, recalled, asked] = await Promise.all([
+    const [subscribed, actedOn, recalled, asked] = await Promise.all([
       subscriptionsOf(tx, thread),
       isMessage(trigger) && wasActedOn(tx, trigger.body.messageId),
       isMessage(trigger) && wasRecalled(tx, trigger.body.messageId),
       decidedInThread(tx, thread, ['asked']),
     ])
+    // A Thread keeps its Subscriptions when the Policy takes a repository from it, but not their use.
+    const subscriptions = subscribed.filter(
+      ({ repository }) => trigger.body.kind === 'fact' || reading.repositories.includes(repository),
+    )
     const askedBack = asked.some((each) => each.trigger.sender.id === trigger.sender.id)
     const routing = gate(trigger, reading, { subscriptions, actedOn, recalled, askedBack })
     const stops =
@@ -74,6 +78,7 @@ async function act(
   switch (routing.route) {
     case 'ignore':
     case 'candidate':
+      await explainSilence(tx, gated)
       return consider(gated.current.policy, gated, routing, gated)
     case 'request':
       await acknowledge(tx, gated)

@@ -14,6 +14,7 @@ import { ownMessage } from '../runs/messages.ts'
 import type { Session } from '../runs/session.ts'
 import { bundleWork, WorktreeError } from '../worktree/worktree.ts'
 import { finishPublication } from './finish-publication.ts'
+import { quotedIn, quotedInCommits } from './keep-private.ts'
 import { dropRefusal, escalateRefusal } from './refusal.ts'
 import { verify } from './verify.ts'
 
@@ -23,6 +24,9 @@ export interface Submission {
 }
 
 const back = (text: string): ToolResult => ({ text, isError: true })
+
+const quoted = (where: string, passage: string) =>
+  back(ownMessage('quoted', { where, passage: code(passage) }))
 
 /** Takes the agent's work through the check and `verify` to the remote, or hands it back. */
 export async function submit(
@@ -47,6 +51,9 @@ export async function submit(
   if (task) return back(task)
   const { destination, tips } = workspace.survey
 
+  const passage = await quotedIn(session, [title, summary])
+  if (passage) return quoted('the title or summary', passage)
+
   let work
   try {
     work = await bundleWork(offline, { message: title, published: workspace.known() })
@@ -64,6 +71,8 @@ export async function submit(
     secrets,
   })
   if (violations.length > 0) return refuse(session, violations)
+  const committed = await quotedInCommits(session, work)
+  if (committed) return quoted("a commit's message", committed)
   turn.refusal = null
   await dropRefusal(session)
 

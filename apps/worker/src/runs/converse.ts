@@ -5,6 +5,7 @@ import { inboxAfter } from '@remit/core/store'
 import type { Message } from '../agent/agent.ts'
 import type { Supervisor } from '../pace/supervise.ts'
 import { dropRefusal, escalateRefusal } from '../publish/refusal.ts'
+import { makeAttachments } from '../workspace/make-attachments.ts'
 import { hasUnpublishedWork } from '../worktree/worktree.ts'
 import type { Hold } from './hold-lease.ts'
 import { inputMessage, isSilence, notice, ownMessage, positionOf } from './messages.ts'
@@ -22,6 +23,7 @@ export async function converse(
 ): Promise<StopReason> {
   const { run, agent } = session
   const { store, ticket, secrets, signal } = run
+  const placeAttachments = makeAttachments(run, session.workspace.slot.offline)
   let sent = 0
   /** The text of the latest step, unless that step went on to call a tool. */
   let lastWords = ''
@@ -36,10 +38,14 @@ export async function converse(
 
   async function deliver(first: string[] = []) {
     const stored = await inboxAfter(store, ticket.id, session.delivered)
+    const placed = await Promise.all(stored.map(placeAttachments))
     signal.throwIfAborted()
     const entries = stored.filter(({ position }) => position > session.delivered)
     session.delivered += entries.length
-    const messages = [...first.map(note), ...entries.map(inputMessage)]
+    const messages = [
+      ...first.map(note),
+      ...entries.map((entry) => inputMessage(entry, placed[stored.indexOf(entry)])),
+    ]
     if (messages.length > 0) send(messages)
   }
 
@@ -52,6 +58,8 @@ export async function converse(
     )
   }
 
+  // A resumed agent expects to find what came with the messages that it has read.
+  await Promise.all((await inboxAfter(store, ticket.id, 0)).map(placeAttachments))
   await deliver(notes)
   /** The last input that has had its turn's limits: each input earns them once. */
   let paced = session.delivered

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs'
 import { code, type Context } from '@remit/core'
 import type { InboxEntry } from '@remit/core/store'
 import type { Message } from '../agent/agent.ts'
+import type { Placed } from '../workspace/make-attachments.ts'
 import type { Run } from './run.ts'
 
 const SILENCE = 'NO_REPLY'
@@ -26,6 +27,8 @@ type Prompt =
   | 'no-submodules'
   | 'prepare-failed'
   | 'rebuilt'
+  | 'private'
+  | 'quoted'
   | 'refused'
   | 'repair-ci'
   | 'repair-conflict'
@@ -76,7 +79,10 @@ export const inputId = (position: number) => `input-${position}`
 
 export const positionOf = (id: string) => Number(/^input-(\d+)$/.exec(id)?.[1]) || null
 
-export function inputMessage({ position, input }: InboxEntry): Message {
+export function inputMessage(
+  { position, input, place }: InboxEntry,
+  placed: Placed[] = [],
+): Message {
   const id = inputId(position)
   if (input.kind === 'approval')
     return { id, from: 'remit', text: notice(ownMessage('approved', input)) }
@@ -92,9 +98,19 @@ export function inputMessage({ position, input }: InboxEntry): Message {
     tagged('message', { from: input.author }, input.text),
     ...(input.inline && input.inline.length > 0 ? [notice(ownMessage('inline'))] : []),
   ].join('\n')
-  const text = input.kind === 'request' ? `${discussion(input.context)}\n\n${message}` : message
-  return { id, from: 'person', text }
+  const parts = [
+    input.kind === 'request' && discussion(input.context),
+    message,
+    placed.length > 0 && notice(placed.map(attachmentLine).join('\n')),
+    input.kind === 'request' && place.private && notice(ownMessage('private')),
+  ]
+  return { id, from: 'person', text: parts.filter(Boolean).join('\n\n') }
 }
+
+const attachmentLine = (placed: Placed) =>
+  'path' in placed
+    ? `Attached ${placed.attachment.kind}: ${placed.path}`
+    : `The attachment ${code(placed.attachment.name)} could not be fetched. ${placed.problem}`
 
 export function discussion({ title, messages }: Context): string {
   const earlier = messages.map(({ author, standing, text }) =>

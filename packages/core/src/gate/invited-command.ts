@@ -1,8 +1,9 @@
 import { stateName } from '../tickets/state-name.ts'
 import type { TicketState } from '../tickets/ticket-state.ts'
-import type { Command } from './command.ts'
 
-const COMMAND_FOR: Partial<Record<ReturnType<typeof stateName>, Command>> = {
+type Invited = 'stop' | 'continue' | 'approve' | 'retry'
+
+const COMMAND_FOR: Partial<Record<ReturnType<typeof stateName>, Invited>> = {
   queued: 'stop',
   running: 'stop',
   budget: 'continue',

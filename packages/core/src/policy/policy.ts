@@ -83,6 +83,12 @@ export const policySchema = section({
   limits: section({
     repliesPerHour: z.int().positive().default(30).describe('What Remit says in one Thread.'),
     files: z.int().positive().default(100).describe('Changed files in one publication.'),
+    attachmentMegabytes: z
+      .number()
+      .positive()
+      .max(100)
+      .default(20)
+      .describe('One image or file for an agent.'),
     repairRounds: z
       .int()
       .nonnegative()

@@ -81,6 +81,10 @@ export const regateThread = (tx: Tx, thread: string, afterSeq: number) =>
 
 export const regateTriggers = (tx: Tx, seqs: number[]) => regate(tx, inArray(decisions.seq, seqs))
 
+/** Lets a Conversation's held commands try again. */
+export const regateHeld = (tx: Tx, conversation: string) =>
+  regate(tx, and(eq(decisions.conversation, conversation), sql`${decisions.outcome} = 'held'`))
+
 async function regate(tx: Tx, which: SQL | undefined): Promise<void> {
   const undone = await tx.db.delete(decisions).where(which).returning({
     seq: decisions.seq,

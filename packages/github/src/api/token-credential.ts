@@ -1,5 +1,4 @@
-import { PermanentError } from '@remit/core'
-import { makeCache } from './cache.ts'
+import { makeCache, PermanentError } from '@remit/core'
 import { connect } from './connect.ts'
 import { withRepository, type Credential, type Identity } from './credential.ts'
 import { user } from './objects.ts'

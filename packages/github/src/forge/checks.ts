@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from 'node:util'
-import type { Check as ForgeCheck } from '@remit/core'
+import { removeInvisible, type Check as ForgeCheck } from '@remit/core'
 import { z } from 'zod'
 import { checkRunsPage, statusesPage, type Check } from '../api/checks.ts'
 import type { Api } from '../api/make-api.ts'
 import { isRefusal } from '../api/refusal.ts'
-import { removeHidden, removeInvisible } from '../markdown/remove-hidden.ts'
+import { removeHidden } from '../markdown/remove-hidden.ts'
 
 const MAX_LOG_CHARACTERS = 1_000_000
 

@@ -1,5 +1,4 @@
-import type { Forge, Repository } from '@remit/core'
-import { makeCache } from '../api/cache.ts'
+import { makeCache, type Forge, type Repository } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
 import { checksOn } from './checks.ts'

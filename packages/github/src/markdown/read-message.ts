@@ -1,6 +1,6 @@
-import type { Reading } from '@remit/core'
+import { removeInvisible, type Reading } from '@remit/core'
 import { linesOf, parser } from './parser.ts'
-import { removeHidden, removeInvisible } from './remove-hidden.ts'
+import { removeHidden } from './remove-hidden.ts'
 import { rewriteProse } from './rewrite-prose.ts'
 import { spellLink } from './spell-inline.ts'
 

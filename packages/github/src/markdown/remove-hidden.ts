@@ -1,11 +1,10 @@
+import { removeInvisible } from '@remit/core'
 import { parser, respellEntities } from './parser.ts'
 import { rewriteProse } from './rewrite-prose.ts'
 import { settle } from './settle.ts'
 import { spellLink, type Speller } from './spell-inline.ts'
 
 const IMAGE = '(image)'
-
-const INVISIBLE = /(@?)[[\p{Default_Ignorable_Code_Point}\p{Cc}\uFFF9-\uFFFB]--[\t\n\r]]+/gv
 
 // Once begun, each of these patterns matches, if need be at the end of the text. So none looks
 // at a character twice, however many are left open.
@@ -19,10 +18,6 @@ const CITATION = /\[\^[^\s\]]{1,100}\](?!:)/g
 /** Tags that change what their content means. */
 const KEPT_TAGS = /^(?:blockquote|code|pre|details|summary|del|s|strike)$/
 const SPACING_TAGS = /^(?:br|hr|p|div|li|dt|dd|tr|td|th|h[1-6])$/
-
-/** People put an invisible character after `@` so as not to mention, and it must stay that way. */
-export const removeInvisible = (text: string) =>
-  text.replaceAll(INVISIBLE, (_, at: string) => at && '@ ')
 
 function cleanText(text: string) {
   const plain = respellEntities(text, (decoded) => {

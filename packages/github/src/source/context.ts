@@ -1,9 +1,16 @@
-import { code, type Context, type Message, type Place, type Trigger } from '@remit/core'
+import {
+  code,
+  removeInvisible,
+  type Context,
+  type Message,
+  type Place,
+  type Trigger,
+} from '@remit/core'
 import { lastEdits } from '../api/edits.ts'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
 import { markerType } from '../markdown/marker.ts'
-import { removeHidden, removeInvisible } from '../markdown/remove-hidden.ts'
+import { removeHidden } from '../markdown/remove-hidden.ts'
 import { shorten } from '../markdown/shorten.ts'
 import { addressOf, type Address } from '../triggers/place.ts'
 import { senderOf } from '../triggers/sender.ts'

@@ -1,9 +1,8 @@
-import { code, type Sender } from '@remit/core'
+import { code, removeInvisible, type Sender } from '@remit/core'
 import type { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
 import { newestFirst } from '../api/newest-first.ts'
 import * as objects from '../api/objects.ts'
-import { removeInvisible } from '../markdown/remove-hidden.ts'
 import type { Address, Subject } from '../triggers/place.ts'
 import { senderOf } from '../triggers/sender.ts'
 

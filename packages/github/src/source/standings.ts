@@ -1,6 +1,5 @@
-import type { Sender, Standing } from '@remit/core'
+import { makeCache, type Sender, type Standing } from '@remit/core'
 import { z } from 'zod'
-import { makeCache } from '../api/cache.ts'
 import type { Api } from '../api/make-api.ts'
 import { user } from '../api/objects.ts'
 import { unlessGone } from '../api/refusal.ts'

@@ -1,6 +1,5 @@
-import type { Context, Place } from '@remit/core'
+import { removeInvisible, type Context, type Place } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
-import { removeInvisible } from '../markdown/remove-hidden.ts'
 import { addressOf } from '../triggers/place.ts'
 import { entry, kindsAt, openingOf, present, readOpening } from './context.ts'
 import { discussion, type Post } from './discussion.ts'

@@ -1,8 +1,7 @@
-import { code, type Source } from '@remit/core'
+import { code, removeInvisible, type Source } from '@remit/core'
 import { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
 import { unlessGone } from '../api/refusal.ts'
-import { removeInvisible } from '../markdown/remove-hidden.ts'
 import { commitAddressOf } from '../triggers/commit-facts.ts'
 import { servedAs } from './served-as.ts'
 

@@ -2,6 +2,7 @@
 
 export const SLOT = '/slot'
 export const WORKTREE = '/slot/repo'
+export const ATTACHMENTS = '/slot/attachments'
 export const HOME = '/slot/home'
 export const MIRROR_OBJECTS = '/mirror/objects'
 export const NODE_PREFIX = '/remit/node'

@@ -74,6 +74,9 @@ export const decisions = pgTable(
     index('decisions_batched')
       .on(table.conversation, table.seq)
       .where(sql`outcome = 'batched'`),
+    index('decisions_held')
+      .on(table.conversation)
+      .where(sql`outcome = 'held'`),
     index('decisions_rule')
       .on(table.rule, table.seq)
       .where(sql`rule is not null`),

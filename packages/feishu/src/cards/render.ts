@@ -1,0 +1,107 @@
+import { invitedCommand, stateName, wordNotice } from '@remit/core'
+import type { Language, Notice, TicketStatus } from '@remit/core'
+import type { ButtonValue } from '../triggers/click-trigger.ts'
+import type { Address } from '../triggers/place.ts'
+import { cardMarkdown, shorten, withoutMentions } from './tame.ts'
+import { WORDS } from './words.ts'
+
+type Worded = Exclude<Notice, { type: 'acknowledged' }>
+
+export interface Audience {
+  address: Address
+  language: Language
+  botName: string
+  /** Replies there that do not mention the bot never reach it. */
+  needsMention: boolean
+}
+
+export interface Form {
+  msg_type: 'interactive' | 'text'
+  content: string
+}
+
+const COLOURS: Partial<Record<ReturnType<typeof stateName>, string>> = {
+  queued: 'blue',
+  running: 'blue',
+  review: 'green',
+  idle: 'green',
+  merged: 'purple',
+  failed: 'red',
+  stopped: 'grey',
+  closed: 'grey',
+}
+
+const plain = (content: string) => ({ tag: 'plain_text', content })
+
+const textForm = (text: string): Form => ({
+  msg_type: 'text',
+  content: JSON.stringify({ text: withoutMentions(text) }),
+})
+
+/** A notice as a card, as plain text, and as the least that can be said if both are refused. */
+export function render(
+  notice: Worded,
+  audience: Audience,
+): Record<'card' | 'text' | 'least', Form> {
+  const { language, botName, needsMention } = audience
+  const words = WORDS[language]
+  const invitesReply = ['status', 'question', 'result', 'answer'].includes(notice.type)
+  const text = [
+    wordNotice(notice, { language, mention: `@${botName}`, tame: shorten }),
+    ...(needsMention && invitesReply ? [words.mentionToReply] : []),
+  ].join('\n\n')
+
+  const card = {
+    schema: '2.0',
+    config: { update_multi: true, enable_forward: false },
+    header: notice.type === 'status' ? header(notice.ticket) : undefined,
+    body: {
+      elements: [{ tag: 'markdown', content: cardMarkdown(text) }, ...controls(notice, audience)],
+    },
+  }
+  const link = 'pullRequest' in notice ? notice.pullRequest.url : ''
+  return {
+    card: { msg_type: 'interactive', content: JSON.stringify(card) },
+    text: textForm(text),
+    least: textForm(`${words.withheld} ${link}`.trim()),
+  }
+}
+
+const header = ({ repository, status }: TicketStatus) => ({
+  title: plain(repository),
+  template: COLOURS[stateName(status)] ?? 'orange',
+})
+
+function controls(notice: Worded, { address, language }: Audience): object[] {
+  const words = WORDS[language]
+
+  function button(label: string, action?: ButtonValue['action']) {
+    const { rootId, inTopic, directWith } = address
+    const value: ButtonValue = { rootId, inTopic, isDirect: directWith !== null, language, action }
+    const type = action?.command === 'stop' ? 'danger' : 'primary'
+    return { tag: 'button', text: plain(label), type, behaviors: [{ type: 'callback', value }] }
+  }
+
+  function commandButton({ id, status, occasion }: TicketStatus, prefix = '') {
+    const command = invitedCommand(status)
+    if (!command) return []
+    const label = stateName(status) === 'budget' ? words.moreBudget : words.buttons[command]
+    return [button(prefix + label, { command, ticketId: id, occasion })]
+  }
+
+  switch (notice.type) {
+    case 'status':
+      return commandButton(notice.ticket)
+    case 'which':
+      return notice.tickets.flatMap((ticket) =>
+        commandButton(ticket, `${words.ticket(ticket.id)} · `),
+      )
+    case 'question': {
+      const input = { tag: 'input', name: 'answer', required: true, width: 'fill' }
+      const submit = { ...button(words.answer), name: 'submit', form_action_type: 'submit' }
+      return [{ tag: 'form', name: 'question', elements: [input, submit] }]
+    }
+    default:
+      return []
+  }
+}

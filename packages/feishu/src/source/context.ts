@@ -1,0 +1,78 @@
+import type { Context, Message, Policy, Standing, Trigger } from '@remit/core'
+import { fetchHistory, fetchMessage, quoteForward } from '../messages/fetch-messages.ts'
+import type { ChatMessage } from '../messages/message.ts'
+import { readContent } from '../messages/read-content.ts'
+import { addressOf, isBot, type Address } from '../triggers/place.ts'
+import { accessOf } from './access.ts'
+import type { Feishu } from './feishu.ts'
+
+const MAX_MESSAGES = 20
+const MAX_MESSAGE_CHARS = 8000
+const NEARBY_MS = 60 * 60_000
+/** An image or file that its sender follows with a request this soon belongs to that request. */
+const JUST_BEFORE_MS = 5 * 60_000
+
+/** What the message replies to comes first, and then the discussion before it. */
+export async function context(
+  feishu: Feishu,
+  trigger: Trigger<Message>,
+  policy: Policy,
+): Promise<Context> {
+  const address = addressOf(trigger.place)
+  const untilMs = Date.parse(trigger.occurredAt)
+  const ancestorIds = new Set([address.parentId, address.rootId].filter((id) => id !== null))
+  ancestorIds.delete(address.messageId ?? '')
+  const [fetched, nearby] = await Promise.all([
+    Promise.all(ancestorIds.values().map((id) => fetchMessage(feishu.api, id))),
+    discussion(feishu, address, untilMs),
+  ])
+  const ancestors = fetched.flatMap(([message]) => message ?? [])
+  const earlier = [
+    ...ancestors,
+    ...nearby.filter(({ message_id: id }) => id !== address.messageId && !ancestorIds.has(id)),
+  ].filter(({ deleted, type }) => !deleted && type !== 'system')
+
+  const belongs = (message: ChatMessage) =>
+    message.isFromPerson &&
+    (ancestors.includes(message) ||
+      (message.senderId === trigger.sender.id && message.create_time >= untilMs - JUST_BEFORE_MS))
+  return {
+    title: null,
+    messages: await Promise.all(
+      earlier.map((message) => describe(feishu, policy, address, message)),
+    ),
+    attachments: [
+      ...(trigger.body.attachments ?? []),
+      ...earlier.filter(belongs).flatMap((message) => readContent(message).attachments),
+    ],
+  }
+}
+
+async function discussion({ api, directory }: Feishu, address: Address, untilMs: number) {
+  const { chatId, directWith, topicId, rootId, messageId } = address
+  if (!directWith && !(await directory.hearsEverything())) return []
+  const span = { untilMs, limit: MAX_MESSAGES }
+  if (topicId && rootId !== messageId) return fetchHistory(api, ['thread', topicId], span)
+  // Chatter is judged together with its neighbours, and a call for each line would spend the quota.
+  const bot = await directory.bot()
+  if (!directWith && !address.mentions.some((mention) => isBot(mention, bot))) return []
+  return fetchHistory(api, ['chat', chatId], { ...span, sinceMs: untilMs - NEARBY_MS })
+}
+
+async function describe(feishu: Feishu, policy: Policy, address: Address, message: ChatMessage) {
+  const { message_id: id, senderId, isFromPerson, type } = message
+  const words =
+    type === 'merge_forward' ? await quoteForward(feishu, id) : readContent(message).text
+  const mark = id === address.parentId ? '[the message that is replied to]\n' : ''
+
+  let standing: Standing = senderId === feishu.settings.appId ? 'self' : 'bot'
+  if (isFromPerson)
+    standing = (await accessOf(feishu, policy, address, senderId)).mayAsk
+      ? 'authorised'
+      : 'stranger'
+  return {
+    author: standing === 'self' ? 'Remit' : (feishu.directory.nameOf(senderId) ?? senderId),
+    standing,
+    text: mark + words.slice(0, MAX_MESSAGE_CHARS).toWellFormed(),
+  }
+}

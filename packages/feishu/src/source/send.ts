@@ -1,0 +1,96 @@
+import { createHash } from 'node:crypto'
+import { PermanentError, type Envelope, type Json, type Policy } from '@remit/core'
+import { z } from 'zod'
+import type { Api } from '../api/make-api.ts'
+import { isRefusal, unlessRefused } from '../api/refusal.ts'
+import { render, type Form } from '../cards/render.ts'
+import { id } from '../messages/message.ts'
+import { addressOf, type Address } from '../triggers/place.ts'
+import { accessOf } from './access.ts'
+import type { Feishu } from './feishu.ts'
+
+const receiptSchema = z.object({ messageId: id, isCard: z.boolean() }).nullable()
+
+const sent = z.object({ data: z.object({ message_id: id }) })
+
+export async function send(feishu: Feishu, envelope: Envelope, policy: Policy): Promise<Json> {
+  const { api, directory } = feishu
+  const { key, firstAttempt, notice, language, repository } = envelope
+  const address = addressOf(envelope.place)
+  if (notice.type === 'acknowledged') {
+    const data = { reaction_type: { emoji_type: 'OnIt' } }
+    await unlessRefused(
+      api.request('POST', `/im/v1/messages/${address.messageId}/reactions`, { data }),
+      'gone',
+    )
+    return null
+  }
+  if (repository && !(await repositoriesOf(feishu, policy, address)).includes(repository)) {
+    throw new PermanentError(
+      `The Policy no longer binds the chat ${address.chatId} to ${repository}.`,
+    )
+  }
+
+  const [bot, hearsEverything] = await Promise.all([
+    directory.bot(),
+    directory.hearsEverything().catch(() => false),
+  ])
+  const needsMention = !hearsEverything && !address.directWith
+  const { card, text, least } = render(notice, {
+    address,
+    language,
+    botName: bot.name,
+    needsMention,
+  })
+  const edit = (messageId: string) =>
+    unlessRefused(
+      api.request('PATCH', `/im/v1/messages/${messageId}`, { data: { content: card.content } }),
+      'gone',
+    )
+
+  // A status that had to go as text stays as it is, rather than be sent again at every change.
+  const previous = receiptSchema.parse(envelope.replaces)
+  if (previous && (!previous.isCard || (await edit(previous.messageId)))) return previous
+
+  const deliver = (form: Form, name: string) =>
+    post(api, address, form, `${key} ${name} ${previous?.messageId}`)
+  const cardId = await unlessRefused(deliver(card, 'card'), 'format', 'content')
+  if (cardId) {
+    // An earlier attempt may have got through, with the status as it was then.
+    if (!firstAttempt && notice.type === 'status') await edit(cardId)
+    return { messageId: cardId, isCard: true }
+  }
+  try {
+    return { messageId: await deliver(text, 'text'), isCard: false }
+  } catch (error) {
+    if (isRefusal(error, 'format', 'content')) await deliver(least, 'least')
+    throw error
+  }
+}
+
+async function repositoriesOf(feishu: Feishu, policy: Policy, address: Address): Promise<string[]> {
+  const { chatId, directWith } = address
+  if (directWith) return (await accessOf(feishu, policy, address, directWith)).repositories
+  return policy.feishu.chats[chatId]?.repositories ?? []
+}
+
+/** Replies to the message, or if that is gone to the top of its Thread, and never starts another. */
+async function post(api: Api, address: Address, form: Form, key: string): Promise<string> {
+  const { chatId, messageId, rootId, inTopic } = address
+  // Feishu sends once whatever comes under one uuid within an hour.
+  const uuid = createHash('sha256').update(key).digest('hex').slice(0, 40)
+  const call = async (path: string, fields: object, params = {}) =>
+    sent.parse(await api.request('POST', path, { params, data: { ...form, uuid, ...fields } })).data
+      .message_id
+  if (!messageId)
+    return call('/im/v1/messages', { receive_id: chatId }, { receive_id_type: 'chat_id' })
+
+  async function replyTo(target: string) {
+    const path = `/im/v1/messages/${target}/reply`
+    return (
+      (await unlessRefused(call(path, { reply_in_thread: inTopic }), 'thread')) ?? call(path, {})
+    )
+  }
+  if (!rootId || rootId === messageId) return replyTo(messageId)
+  return (await unlessRefused(replyTo(messageId), 'gone')) ?? replyTo(rootId)
+}
