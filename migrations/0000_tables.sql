@@ -274,6 +274,7 @@ CREATE INDEX "tickets_live" ON "tickets" USING btree ("state","repository") WHER
 CREATE INDEX "arrivals_conversation_seq_index" ON "arrivals" USING btree ("conversation","seq");--> statement-breakpoint
 CREATE INDEX "decisions_judging" ON "decisions" USING btree ("conversation","seq") WHERE outcome = 'judging';--> statement-breakpoint
 CREATE INDEX "decisions_batched" ON "decisions" USING btree ("conversation","seq") WHERE outcome = 'batched';--> statement-breakpoint
+CREATE INDEX "decisions_held" ON "decisions" USING btree ("conversation") WHERE outcome = 'held';--> statement-breakpoint
 CREATE INDEX "decisions_rule" ON "decisions" USING btree ("rule","seq") WHERE rule is not null;--> statement-breakpoint
 CREATE INDEX "decisions_pending" ON "decisions" USING btree ("seq") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
 CREATE INDEX "triggers_thread_seq_index" ON "triggers" USING btree ("thread","seq");--> statement-breakpoint
