@@ -33,6 +33,7 @@ export async function grantRequest(
   )
   const others = cited.filter((item) => !own.includes(item))
   const request = own.map(({ reading }) => reading.text).join('\n\n')
+  const inline = own.flatMap(({ reading }) => reading.inline ?? [])
   const evidence = cited.filter((item) => item !== granting).map((item) => item.trigger.id)
 
   const ticketIds: number[] = []
@@ -41,7 +42,13 @@ export async function grantRequest(
     const terms = termsFor(current, { repository, profile, request, evidence, bounds: ruling })
     let ticketId = await ownerOf(tx, place.thread, repository)
     if (ticketId === undefined) {
-      const input = { kind: 'request', author: sender.name, text: request, context } as const
+      const input = {
+        kind: 'request',
+        author: sender.name,
+        text: request,
+        context,
+        inline,
+      } as const
       const linkedTo = handedBack?.ticket ?? ticketIds[0]
       ticketId = (await openTicket(tx, { repository, title, trigger, terms, input, linkedTo })).id
       outcome = 'opened'

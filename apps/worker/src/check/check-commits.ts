@@ -2,6 +2,7 @@ import type { Scope, Violation } from '@remit/core'
 import { MASK, type Secrets } from '@remit/core/secrets'
 import type { Mirror } from '../mirror/mirror.ts'
 import type { Work } from '../worktree/bundle.ts'
+import { checkMessages } from './check-messages.ts'
 import { checkScope, type Change } from './check-scope.ts'
 import { checkSecrets } from './check-secrets.ts'
 import { checkSymlinks } from './check-symlinks.ts'
@@ -13,13 +14,15 @@ export interface CheckOptions {
   published: string[]
   scope: Scope
   secrets: Secrets
+  /** Makes a commit message harmless on the Forge. */
+  tame?: (message: string) => string
 }
 
 /** Why the work may not leave; nothing if it may. Throws only if the check could not be made. */
 export async function checkCommits(
   mirror: Mirror,
   work: Work,
-  { published, scope, secrets }: CheckOptions,
+  { published, scope, secrets, tame }: CheckOptions,
 ): Promise<Violation[]> {
   const violations = await withImport(mirror, work, async (imported): Promise<Violation[]> => {
     const commits = await readCommits(imported, published)
@@ -29,7 +32,8 @@ export async function checkCommits(
       ...(await checkSecrets(imported, commits, secrets)),
     ]
     if (found.some(({ kind }) => kind === 'too-many-bytes')) return found
-    return [...found, ...(await checkSymlinks(imported, commits))]
+    const messages = tame ? await checkMessages(imported, commits, tame) : []
+    return [...found, ...messages, ...(await checkSymlinks(imported, commits))]
   }).catch((error: unknown): Violation[] => {
     if (error instanceof MalformedError) return [{ kind: 'malformed', detail: error.message }]
     throw error

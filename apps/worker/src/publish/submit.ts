@@ -54,9 +54,10 @@ export async function submit(
   const passage = await quotedIn(session, [title, summary])
   if (passage) return quoted('the title or summary', passage)
 
+  const tame = (message: string) => run.forge.tameMessage(message, ticket.origin)
   let work
   try {
-    work = await bundleWork(offline, { message: title, published: workspace.known() })
+    work = await bundleWork(offline, { message: tame(title), published: workspace.known() })
   } catch (error) {
     if (error instanceof WorktreeError) return back(error.message)
     throw error
@@ -69,6 +70,7 @@ export async function submit(
     published: Object.values(tips),
     scope: { ...mandate.scope, protect },
     secrets,
+    tame,
   })
   if (violations.length > 0) return refuse(session, violations)
   const committed = await quotedInCommits(session, work)

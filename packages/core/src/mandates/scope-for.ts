@@ -39,6 +39,7 @@ export function approveViolations(scope: Scope, violations: Violation[]): Scope 
       case 'symlink':
       case 'secret':
       case 'too-many-bytes':
+      case 'message':
       case 'malformed':
         return null
     }

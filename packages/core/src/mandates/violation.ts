@@ -6,6 +6,8 @@ export type Violation =
   | { kind: 'symlink'; path: string }
   /** `path` is null when the secret is in a commit's message or header. */
   | { kind: 'secret'; path: string | null; commit: string }
+  /** Its message would ping somebody, or close an issue that is not the Ticket's. */
+  | { kind: 'message'; commit: string }
   | { kind: 'too-many-files' | 'too-many-lines' | 'too-many-bytes'; count: number; limit: number }
   /** Git itself refuses the commits, or they do not descend from the repository's history. */
   | { kind: 'malformed'; detail: string }

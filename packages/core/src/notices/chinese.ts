@@ -143,6 +143,8 @@ export const chinese: Catalogue = {
       case 'too-many-lines':
       case 'too-many-bytes':
         return `改动共 ${count(violation.count)} ${UNITS[violation.kind]}，上限为 ${count(violation.limit)}。`
+      case 'message':
+        return `提交 ${violation.commit.slice(0, 7)} 的提交说明会提醒他人或关闭其他议题。请改写：名字前不加 \`@\`，议题编号前不用关闭关键词。`
       case 'malformed':
         return `Git 拒绝了这些提交：${code(violation.detail)}`
     }

@@ -149,6 +149,8 @@ export const english: Catalogue = {
       case 'too-many-lines':
       case 'too-many-bytes':
         return `The change has ${count(violation.count)} ${violation.kind.slice('too-many-'.length)}; the limit is ${count(violation.limit)}.`
+      case 'message':
+        return `The message of commit ${violation.commit.slice(0, 7)} would ping somebody or close another issue. Reword it with no \`@\` before a name, and no closing keyword before an issue's number.`
       case 'malformed':
         return `Git refuses the commits: ${code(violation.detail)}`
     }

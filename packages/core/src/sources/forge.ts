@@ -65,6 +65,8 @@ export interface Forge {
   pullRequest(name: string, number: number): Promise<PullRequest>
   /** Opens a draft, or returns the pull request that is already open for this branch. */
   openPullRequest(name: string, draft: PullRequestDraft): Promise<PullRequest>
+  /** A commit message that pings nobody, and closes no issue but `origin`. */
+  tameMessage(message: string, origin: Place): string
   /** Takes a pull request out of draft. */
   markReady(name: string, number: number): Promise<void>
   checks(name: string, commit: string): Promise<Check[]>

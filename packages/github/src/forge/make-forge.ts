@@ -1,6 +1,9 @@
 import { makeCache, type Forge, type Repository } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
+import { tameMessage } from '../markdown/tame.ts'
+import { commitAddressOf } from '../triggers/commit-facts.ts'
+import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
 import { checksOn } from './checks.ts'
 import { markReady } from './mark-ready.ts'
 import { openPullRequest } from './open-pull-request.ts'
@@ -47,6 +50,12 @@ export function makeForge(api: Api): Forge {
         number,
       })
       return pullRequestOf(objects.pullRequest.parse(data))
+    },
+
+    tameMessage(message, origin) {
+      const isIssue =
+        origin.source === SOURCE_NAME && origin.pullRequest === null && !commitAddressOf(origin)
+      return tameMessage(message, isIssue ? addressOf(origin).number : null)
     },
 
     openPullRequest: (name, draft) => openPullRequest(api, name, draft),

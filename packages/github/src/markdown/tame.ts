@@ -21,6 +21,13 @@ const withoutPings = (text: string) =>
 /** "Fixes issue #1" reads the same and closes nothing, even in the message of a squashed commit. */
 const withoutClosing = (text: string) => text.replaceAll(CLOSING_KEYWORD, '$&issue ')
 
+/** For a commit message, which is plain text and may close the issue `own`. */
+export const tameMessage = (message: string, own: number | null): string =>
+  withoutPings(message).replaceAll(CLOSING_KEYWORD, (keyword, at: number, text: string) => {
+    const number = /^#(\d+)\b/.exec(text.slice(at + keyword.length))?.[1]
+    return Number(number) === own ? keyword : `${keyword}issue `
+  })
+
 const speller: Speller = {
   text: (text) =>
     withoutPings(
