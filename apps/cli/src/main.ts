@@ -1,4 +1,5 @@
 import { program } from 'commander'
+import { addEvidenceCommands } from './commands/evidence.ts'
 import { addListCommands } from './commands/lists.ts'
 import { addPolicyCommands } from './commands/policy.ts'
 import { printable } from './terminal/print.ts'
@@ -30,6 +31,7 @@ program
 
 addListCommands(program)
 addPolicyCommands(program)
+addEvidenceCommands(program)
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', () => {})

@@ -1,5 +1,6 @@
 import { count, dollars } from '@remit/core/amounts'
 import type { TicketDetail, TicketSummary } from '@remit/router'
+import { duration } from './duration.ts'
 import { age, table } from './table.ts'
 
 export function describeState(ticket: TicketSummary): string {
@@ -8,16 +9,24 @@ export function describeState(ticket: TicketSummary): string {
 }
 
 export function describeTicket(ticket: TicketDetail): string {
-  const { spent, pullRequest } = ticket
+  const { spent, pullRequest, time, usage, steps, stepsAfterLastChange } = ticket
   const heading = [
     `Ticket ${ticket.id}: ${ticket.title}`,
     `${ticket.repository}, ${describeState(ticket)}`,
-    `Spent ${dollars(spent.costMicros)}, ${count(spent.tokens)} tokens, ${Math.round(spent.activeMs / 1000)} s`,
+    `Spent ${dollars(spent.costMicros)}, ${count(spent.tokens)} tokens (${count(usage.cachedInputTokens)} cached, ${count(usage.outputTokens)} output), ${duration(spent.activeMs)} active`,
+    `Steps: ${steps}${stepsAfterLastChange === null ? '' : `, ${stepsAfterLastChange} after the last file change`}`,
     ticket.url && `Asked at ${ticket.url}`,
     pullRequest && `Pull request ${pullRequest.url}`,
   ]
   return [
     heading.filter(Boolean).join('\n'),
+    table([time], {
+      queue: ({ queueMs }) => duration(queueMs),
+      preparation: ({ preparationMs }) => duration(preparationMs),
+      model: ({ modelMs }) => duration(modelMs),
+      tools: ({ toolsMs }) => duration(toolsMs),
+      'waiting for people': ({ waitingMs }) => duration(waitingMs),
+    }),
     table(ticket.mandates, {
       mandate: (mandate) => mandate.id,
       actor: (mandate) => mandate.actor,

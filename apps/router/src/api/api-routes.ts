@@ -5,6 +5,7 @@ import type { FastifyError, FastifyPluginAsync } from 'fastify'
 import { z } from 'zod'
 import type { RouterServices } from '../services.ts'
 import { listPending } from './list-pending.ts'
+import { stepRoutes } from './step-routes.ts'
 import { listTickets, showTicket } from './ticket-views.ts'
 import { listTriggers } from './list-triggers.ts'
 
@@ -39,6 +40,8 @@ export const apiRoutes =
       const ticket = await showTicket(store, id)
       return ticket ?? reply.code(404).send({ message: `There is no Ticket ${id}.` })
     })
+
+    await api.register(stepRoutes(store))
 
     api.get('/policy', () => currentPolicy(store))
     api.get('/policy/history', ({ query }) => policyHistory(store, listQuery.parse(query).limit))

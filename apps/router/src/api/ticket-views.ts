@@ -8,6 +8,7 @@ import {
   type Ticket,
 } from '@remit/core/store'
 import { desc, eq } from 'drizzle-orm'
+import { effortOf } from './ticket-effort.ts'
 
 const { tickets, publications } = tables
 
@@ -46,6 +47,7 @@ export async function showTicket(reader: Reader, id: number) {
   if (!ticket) return null
   return {
     ...summarise(ticket),
+    ...(await effortOf(reader, ticket, runs)),
     mandates: mandates.toReversed().map(({ actor, grantKey: _, createdAt, ...mandate }) => ({
       ...mandate,
       actor: actor.sender.name,

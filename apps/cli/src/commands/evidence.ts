@@ -1,0 +1,16 @@
+import type { Command } from 'commander'
+import type { AnalyzeOptions } from '../analyze/analyze.ts'
+
+export function addEvidenceCommands(program: Command): void {
+  program
+    .command('analyze')
+    .description('show where the time and tokens of a Ticket or a DSH log went')
+    .argument('<file|ticket>', "a session log, plain or zstd, or a Ticket's number")
+    .argument('[other]', 'a second one, to show side by side')
+    .option('--json', 'print JSON')
+    .option('--policy <file>', 'take prices from this Policy')
+    .action(async (first: string, second: string | undefined, options: AnalyzeOptions) => {
+      const { analyze } = await import('../analyze/analyze.ts')
+      await analyze(first, second, options)
+    })
+}

@@ -1,0 +1,46 @@
+import { splitTime } from '@remit/core'
+import {
+  chargesOf,
+  stepsAfterLastChange,
+  type Reader,
+  type Run,
+  type Ticket,
+} from '@remit/core/store'
+
+/** Where a Ticket's time and tokens went. The times are the store's, never the agent's. */
+export async function effortOf(reader: Reader, ticket: Ticket, runs: Run[]) {
+  const [charges, afterLastChange] = await Promise.all([
+    chargesOf(reader, ticket.id),
+    stepsAfterLastChange(reader, ticket.id),
+  ])
+  const changedAt = ticket.changedAt.getTime()
+  const now = ticket.state === 'ended' ? changedAt : Date.now()
+  const timed = runs.map((run) => ({
+    queuedAt: run.queuedAt.getTime(),
+    startedAt: run.startedAt.getTime(),
+    endedAt: run.endedAt?.getTime() ?? Date.now(),
+    calls: charges
+      .filter(({ runId }) => runId === run.id)
+      .map(({ createdAt, settledAt }) => ({
+        startedAt: createdAt.getTime(),
+        endedAt: settledAt?.getTime() ?? null,
+      })),
+  }))
+  const sum = (kind: 'inputTokens' | 'cachedInputTokens' | 'outputTokens') =>
+    charges.reduce((total, { usage }) => total + (usage?.[kind] ?? 0), 0)
+  return {
+    time: splitTime(
+      [ticket.createdAt.getTime(), now],
+      timed,
+      ticket.state === 'queued' ? changedAt : null,
+    ),
+    /** As the provider reported it. `spent` also has the calls that were cut off. */
+    usage: {
+      inputTokens: sum('inputTokens'),
+      cachedInputTokens: sum('cachedInputTokens'),
+      outputTokens: sum('outputTokens'),
+    },
+    steps: charges.length,
+    stepsAfterLastChange: afterLastChange,
+  }
+}
