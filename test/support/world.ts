@@ -1,4 +1,4 @@
-import { startGitHub, startModel } from '@remit/simulator'
+import { startFeishu, startGitHub, startModel } from '@remit/simulator'
 import postgres from 'postgres'
 import { afterAll, beforeAll, beforeEach, expect } from 'vitest'
 import { stringify } from 'yaml'
@@ -9,9 +9,15 @@ import { until } from './until.ts'
 
 /**
  * A running Remit between the two stand-ins. Each test makes a repository of its own in it, with
- * its own scripts, so that tests can share one Remit and run side by side.
+ * its own scripts, so that tests can share one Remit and run side by side. `feishu` adds a third
+ * stand-in, by `long-connection` or `webhook`.
  */
-export async function startWorld({ auth = 'app', env: extraEnv = {}, policy: base = {} } = {}) {
+export async function startWorld({
+  auth = 'app',
+  env: extraEnv = {},
+  policy: base = {},
+  feishu: transport = undefined,
+} = {}) {
   const scripts = new Map()
   const scriptFor = ({ text }) => scripts.get(/acme\/shop-\d+\b/.exec(text)?.[0])
   const [github, model, databaseUrl, dataDir] = await Promise.all([
@@ -23,7 +29,9 @@ export async function startWorld({ auth = 'app', env: extraEnv = {}, policy: bas
     createDatabase(),
     makeDataDir(),
   ])
+  const feishu = transport && (await startFeishu())
   const env = {
+    ...feishu?.credentials(transport),
     ...github.credentials(auth),
     DEEPSEEK_API_KEY: model.apiKey,
     DEEPSEEK_BASE_URL: model.url,
@@ -36,6 +44,7 @@ export async function startWorld({ auth = 'app', env: extraEnv = {}, policy: bas
 
   const world = {
     github,
+    feishu,
     model,
     env,
     /** The Policy as data: change it, then call `applyPolicy`. */
@@ -51,6 +60,8 @@ export async function startWorld({ auth = 'app', env: extraEnv = {}, policy: bas
     async start() {
       world.remit = await startRemit(env)
       github.deliverTo(`${world.remit.url}/webhooks/github`)
+      if (transport === 'webhook') await feishu.deliverTo(`${world.remit.url}/webhooks/feishu`)
+      else if (feishu) await until(feishu.isConnected)
     },
 
     /** `alice` and `bob` may write to it. `profile` makes a Profile that its default judge picks. */
@@ -71,7 +82,7 @@ export async function startWorld({ auth = 'app', env: extraEnv = {}, policy: bas
 
     async [Symbol.asyncDispose]() {
       await world.remit?.[Symbol.asyncDispose]()
-      await Promise.all([github.close(), model.close(), world.sql.end()])
+      await Promise.all([github.close(), feishu?.close(), model.close(), world.sql.end()])
       await dataDir[Symbol.asyncDispose]()
       expect(github.violations).toEqual([])
     },

@@ -1,10 +1,28 @@
 import { join } from 'node:path'
-import { describeError } from '@remit/core'
+import { describeError, gatherNotes } from '@remit/core'
 import type { Service } from './serve.ts'
 import type { Settings } from './settings.ts'
 
 /** What is still to be set up, or else how to ask for work. */
 export async function nextSteps(settings: Settings, service: Service): Promise<string> {
+  const [steps, notes] = await Promise.all([
+    forgeSteps(settings, service),
+    gatherNotes(service.sources, service.policy),
+  ])
+  return [steps, feishuStep(settings, service), ...notes].filter(Boolean).join('\n')
+}
+
+function feishuStep({ feishu, publicUrl }: Settings, { policy, url }: Service): string | null {
+  if (feishu?.webhook)
+    return `Have Feishu deliver events and callbacks to ${publicUrl ?? url}/webhooks/feishu.`
+  if (feishu) return "In Feishu's console, choose the long connection for events and for callbacks."
+  const hasChats = Object.keys(policy.feishu.chats).length > 0
+  return hasChats
+    ? "Set REMIT_FEISHU_APP_ID and REMIT_FEISHU_APP_SECRET to serve the Policy's chats."
+    : null
+}
+
+async function forgeSteps(settings: Settings, service: Service): Promise<string> {
   const { model, github, dataDir, publicUrl } = settings
   const repositories = Object.keys(service.policy.repositories)
   const missing = [

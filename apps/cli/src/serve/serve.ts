@@ -4,6 +4,7 @@ import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { makeSecrets } from '@remit/core/secrets'
 import { applyPolicy, currentPolicy, openStore, startEmbeddedPostgres } from '@remit/core/store'
+import { makeFeishu } from '@remit/feishu'
 import { makeGitHub } from '@remit/github'
 import { startRouter } from '@remit/router'
 import { probeSandbox, startWorker } from '@remit/worker'
@@ -38,7 +39,9 @@ export async function serve(settings: Settings, { policy, logFile }: ServeOption
   if (policy !== undefined) await store.transaction((tx) => applyPolicy(tx, policy, 'owner'))
 
   const github = makeGitHub(settings.github)
-  const services = { store, sources: [github.source], forge: github.forge, model, secrets, log }
+  const sources = [github.source]
+  if (settings.feishu) sources.push(await makeFeishu(settings.feishu))
+  const services = { store, sources, forge: github.forge, model, secrets, log }
   const router = parts.adopt(await startRouter(services, { host, port, ownerToken }), stop)
   parts.adopt(await startWorker(services, settings), stop)
 
@@ -53,6 +56,7 @@ export async function serve(settings: Settings, { policy, logFile }: ServeOption
     ownerToken,
     policy: current.policy,
     github,
+    sources,
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   }
 }

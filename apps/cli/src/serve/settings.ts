@@ -3,6 +3,7 @@ import { isAbsolute } from 'node:path'
 import type { GitHubSettings } from '@remit/github'
 import { z } from 'zod'
 import type { Environment } from '../environment.ts'
+import { feishuSettings, feishuVariables } from './feishu-settings.ts'
 
 const webUrl = z
   .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
@@ -39,6 +40,7 @@ const variables = z.object({
   REMIT_GITHUB_TOKEN: secret,
   REMIT_GITHUB_WEBHOOK_SECRET: secret,
   REMIT_GITHUB_POLL_SECONDS: z.coerce.number().positive().optional(),
+  ...feishuVariables.shape,
 })
 
 export type Settings = ReturnType<typeof parseSettings>
@@ -68,12 +70,16 @@ export function parseSettings(environment: Environment) {
     mounts: env.REMIT_SANDBOX_MOUNTS,
     model: { baseUrl: env.DEEPSEEK_BASE_URL, apiKey: env.DEEPSEEK_API_KEY },
     github,
+    feishu: feishuSettings(env),
     /** To be masked wherever they turn up. */
     secrets: [
       env.DEEPSEEK_API_KEY,
       env.REMIT_GITHUB_PRIVATE_KEY,
       env.REMIT_GITHUB_TOKEN,
       env.REMIT_GITHUB_WEBHOOK_SECRET,
+      env.REMIT_FEISHU_APP_SECRET,
+      env.REMIT_FEISHU_ENCRYPT_KEY,
+      env.REMIT_FEISHU_VERIFICATION_TOKEN,
     ].filter((value) => value !== undefined),
   }
 }
