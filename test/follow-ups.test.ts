@@ -1,6 +1,6 @@
 import { play, say } from '@remit/simulator'
-import { execa } from 'execa'
 import { expect, test } from 'vitest'
+import { isRunning } from './support/is-running.ts'
 import { bash, opens, submit } from './support/scripts.ts'
 import { makePause, until } from './support/until.ts'
 import { said, useWorld } from './support/world.ts'
@@ -9,9 +9,6 @@ const world = useWorld({ env: { REMIT_SLOTS: '8' } })
 
 const inboxHolds = (shop, count) =>
   until(async () => (await shop.ticket('running')).inbox.length === count)
-
-const isRunning = async (marker) =>
-  !(await execa('pgrep', ['-f', marker], { reject: false })).failed
 
 test.concurrent('follow-ups reach a running agent at its next step, once and in order', async () => {
   const pause = makePause()

@@ -1,5 +1,5 @@
 import { zstdCompressSync } from 'node:zlib'
-import { call, play, say } from '@remit/simulator'
+import { call, play } from '@remit/simulator'
 import { expect, test } from 'vitest'
 import { bash, opens, submit } from './support/scripts.ts'
 import { makePause, until } from './support/until.ts'

@@ -1,4 +1,10 @@
-import { hasArrived, PermanentError, wordVerification, type PullRequest } from '@remit/core'
+import {
+  githubLogin,
+  hasArrived,
+  PermanentError,
+  wordVerification,
+  type PullRequest,
+} from '@remit/core'
 import { abandonPublication, completePublication, type Publication } from '@remit/core/store'
 import { pushCommit } from '../check/check.ts'
 import type { Mirror } from '../mirror/mirror.ts'
@@ -38,7 +44,7 @@ async function deliver(
   mirror: Mirror,
   publication: Publication,
 ): Promise<{ pushed: Publication; pullRequest: PullRequest } | null> {
-  const { forge, ticket, mandate } = run
+  const { forge, ticket, mandate, policy } = run
   const { repository } = ticket
   const { into, commit, title, summary, verification } = publication
   const [{ defaultBranch }, remote, before] = await Promise.all([
@@ -73,7 +79,7 @@ async function deliver(
           summary,
           footer: wordVerification(verification, ticket.language),
           origin: ticket.origin,
-          requester: 'rule' in mandate.actor ? undefined : mandate.actor.sender.name,
+          requester: githubLogin(policy, mandate.actor),
         })
   return { pushed: { ...publication, branch }, pullRequest }
 }

@@ -67,6 +67,8 @@ test('a new worktree is clean, on its branch, and shares nothing with another', 
   await agent('put a.txt mine; git stash -q; git config core.hooksPath /tmp')
   const other = await worktree()
   expect(await other.agent('git stash list; git config core.hooksPath || true')).toBe('')
+  await other.agent('put a.txt theirs; git stash -q')
+  expect(await agent('git stash pop -q; cat a.txt')).toBe('mine')
 })
 
 test('submitted work is committed, and checks out in an empty slot', async () => {

@@ -1,6 +1,7 @@
 import { and, eq, isNull } from 'drizzle-orm'
 import type { EndedBy } from '../tickets/ticket-state.ts'
-import { awaitingPlaces } from './inbox.ts'
+import { unattended } from '../upkeep/next-step.ts'
+import { awaitingPlaces, inboxAfter } from './inbox.ts'
 import { runs, subscriptions } from './schema/index.ts'
 import type { Tx } from './store.ts'
 import { interruptRun, moveTicket, tell, type Ticket } from './tickets.ts'
@@ -17,7 +18,8 @@ export async function endTicket(tx: Tx, ticket: Ticket, endedBy: EndedBy): Promi
 
 /** Lets people know that what they wrote to an ended Ticket will get no answer. */
 export async function tellUnanswered(tx: Tx, ticket: Ticket): Promise<void> {
-  if (ticket.inboxAnswered === ticket.inboxEnd) return
+  const inputs = (await inboxAfter(tx, ticket.id, ticket.inboxAnswered)).map(({ input }) => input)
+  if (unattended(inputs).length === inputs.length) return
   const places = await awaitingPlaces(tx, ticket, ticket.inboxEnd)
   await tell(tx, ticket, places, { type: 'remark', remark: 'ended-unanswered' })
 }

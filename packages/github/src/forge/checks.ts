@@ -34,10 +34,29 @@ async function readLog(api: Api, name: string, id: string): Promise<string> {
   }
 }
 
+/** What the credential may not read is one check with no verdict, so that it never passes for green. */
+const unlessForbidden = (kind: Check['kind'], checks: Promise<Check[]>) =>
+  checks.catch((error: unknown): Check[] => {
+    if (!isRefusal(error, 403)) throw error
+    const name = `(no permission to read each ${kind})`
+    return [
+      {
+        kind,
+        id: '',
+        name,
+        result: 'void',
+        url: null,
+        summary: error.message,
+        hasLog: false,
+        finishedAt: null,
+      },
+    ]
+  })
+
 export async function checksOn(api: Api, name: string, commit: string): Promise<ForgeCheck[]> {
   const lists = await Promise.all([
-    list(api, name, commit, 'check-runs', checkRunsPage),
-    list(api, name, commit, 'status', statusesPage),
+    unlessForbidden('check-run', list(api, name, commit, 'check-runs', checkRunsPage)),
+    unlessForbidden('status', list(api, name, commit, 'status', statusesPage)),
   ])
   return lists.flat().map((check) => ({
     name: removeInvisible(check.name),

@@ -1,5 +1,6 @@
 import { PermanentError } from '@remit/core'
 import { z } from 'zod'
+import { GRAPHQL } from '../api/connect.ts'
 import type { Api } from '../api/make-api.ts'
 
 const MUTATION =
@@ -13,9 +14,7 @@ const outcome = z.object({
 export async function markReady(api: Api, name: string, number: number): Promise<void> {
   const pull = await api.request(name, 'GET /repos/{owner}/{repo}/pulls/{number}', { number })
   const { node_id: id } = z.object({ node_id: z.string() }).parse(pull.data)
-  // On Enterprise Server, REST is at /api/v3 and GraphQL at /api/graphql. Elsewhere both are at the root.
-  const route = 'POST /../graphql'
-  const { data } = await api.request(name, route, { query: MUTATION, variables: { id } })
+  const { data } = await api.request(name, GRAPHQL, { query: MUTATION, variables: { id } })
   const [error] = outcome.parse(data).errors
   if (!error) return
   const message = `GitHub did not mark ${name}#${number} as ready: ${error.message}`

@@ -66,9 +66,7 @@ export async function openPullRequest(
       return findOpen()
     }))
   if (!pullRequest) throw new Error(`GitHub does not yet list the pull request of ${headBranch}.`)
-  if (requester && origin.source === SOURCE_NAME) {
-    await requestReview(api, name, pullRequest.number, requester)
-  }
+  if (requester) await requestReview(api, name, pullRequest.number, requester)
   return pullRequestOf(pullRequest)
 }
 
