@@ -2,6 +2,7 @@ import { describeError } from '@remit/core'
 import { sweep } from '@remit/core/store'
 import Fastify, { type FastifyInstance } from 'fastify'
 import { apiRoutes } from './api/api-routes.ts'
+import type { MakeAction } from './api/decision-routes.ts'
 import { judgeCandidates } from './evals/judge-candidates.ts'
 import { judgeRequests } from './evals/judge-requests.ts'
 import { passGate } from './gate/pass-gate.ts'
@@ -15,6 +16,7 @@ export interface RouterSettings {
   host: string
   port: number
   ownerToken: string
+  makeAction: MakeAction
 }
 
 export interface Router {
@@ -28,13 +30,13 @@ const DRAIN_MS = 3000
 
 export async function startRouter(
   services: RouterServices,
-  { host, port, ownerToken }: RouterSettings,
+  { host, port, ownerToken, makeAction }: RouterSettings,
 ): Promise<Router> {
   const { store, log } = services
   const server = Fastify({ requestTimeout: 30_000 })
   server.get('/healthz', () => ({ status: 'ok' }))
   await server.register(webhookRoutes(services), { prefix: '/webhooks' })
-  await server.register(apiRoutes(services, ownerToken), { prefix: '/api' })
+  await server.register(apiRoutes(services, ownerToken, makeAction), { prefix: '/api' })
   const url = await server.listen({ host, port })
 
   const consumers = [

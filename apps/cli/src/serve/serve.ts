@@ -6,6 +6,7 @@ import { makeSecrets } from '@remit/core/secrets'
 import { applyPolicy, currentPolicy, openStore, startEmbeddedPostgres } from '@remit/core/store'
 import { makeFeishu } from '@remit/feishu'
 import { makeGitHub } from '@remit/github'
+import { localAction, localSource, OWNER } from '@remit/local'
 import { startRouter } from '@remit/router'
 import { probeSandbox, startWorker } from '@remit/worker'
 import { makeLog } from './make-log.ts'
@@ -39,10 +40,18 @@ export async function serve(settings: Settings, { policy, logFile }: ServeOption
   if (policy !== undefined) await store.transaction((tx) => applyPolicy(tx, policy, 'owner'))
 
   const github = makeGitHub(settings.github)
-  const sources = [github.source]
+  const sources = [github.source, localSource]
   if (settings.feishu) sources.push(await makeFeishu(settings.feishu))
   const services = { store, sources, forge: github.forge, model, secrets, log }
-  const router = parts.adopt(await startRouter(services, { host, port, ownerToken }), stop)
+  const router = parts.adopt(
+    await startRouter(services, {
+      host,
+      port,
+      ownerToken,
+      makeAction: (body, conversation) => localAction(OWNER, body, conversation),
+    }),
+    stop,
+  )
   parts.adopt(await startWorker(services, settings), stop)
 
   const urlFile = join(dataDir, 'url')

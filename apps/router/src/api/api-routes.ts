@@ -4,7 +4,10 @@ import { applyPolicy, currentPolicy, policyHistory } from '@remit/core/store'
 import type { FastifyError, FastifyPluginAsync } from 'fastify'
 import { z } from 'zod'
 import type { RouterServices } from '../services.ts'
+import { decisionRoutes, type MakeAction } from './decision-routes.ts'
+import { judgeRoutes } from './judge-routes.ts'
 import { listPending } from './list-pending.ts'
+import { pauseRoutes } from './pause-routes.ts'
 import { stepRoutes } from './step-routes.ts'
 import { listTickets, showTicket } from './ticket-views.ts'
 import { listTriggers } from './list-triggers.ts'
@@ -16,8 +19,9 @@ const policyBody = z.object({ yaml: z.string() })
 const digest = (text: string) => createHash('sha256').update(text).digest()
 
 export const apiRoutes =
-  ({ store, secrets, log }: RouterServices, ownerToken: string): FastifyPluginAsync =>
+  (services: RouterServices, ownerToken: string, makeAction: MakeAction): FastifyPluginAsync =>
   async (api) => {
+    const { store, secrets, log } = services
     const expected = digest(`Bearer ${ownerToken}`)
     api.addHook('onRequest', async ({ headers }, reply) => {
       if (timingSafeEqual(digest(headers.authorization ?? ''), expected)) return undefined
@@ -31,6 +35,10 @@ export const apiRoutes =
       if (status >= 500) log.error({ error: describeError(error) }, 'an API call failed')
       return reply.code(status).send({ message: describeError(error) })
     })
+
+    await api.register(decisionRoutes(services, makeAction))
+    await api.register(judgeRoutes(services))
+    await api.register(pauseRoutes(services))
 
     api.get('/triggers', ({ query }) => listTriggers(store, listQuery.parse(query).limit))
     api.get('/pending', ({ query }) => listPending(store, listQuery.parse(query).limit))

@@ -19,6 +19,7 @@ export type PendingItem = {
     | 'not-sent'
     | 'not-read'
     | 'source-down'
+    | 'paused'
   ticketId: number | null
   /** What it is about: a Ticket's title, or the start of a message. */
   subject: string
@@ -74,6 +75,10 @@ export async function listPending({ db }: Reader, limit: number): Promise<Pendin
       select 'not-read', null, g.thread, a.error, g.sender ->> 'name', g.place ->> 'url',
         g.received_at, null
       from ${arrivals} a join ${triggers} g using (seq) where a.error is not null
+
+      union all
+      select 'paused', null, 'All work is paused.', 'Lift it with remit resume.', paused_by, null, since
+      from ${tables.pause}
 
       union all
       select 'source-down', null, source, problem, null, null, since, null

@@ -22,6 +22,7 @@ const summarise = (ticket: Ticket) => ({
   ...ticket.status,
   url: ticket.origin.url,
   pullRequest: ticket.pullRequest,
+  linkedTo: ticket.linkedTo,
   spent: ticket.spent,
   createdAt: ticket.createdAt.toISOString(),
   changedAt: ticket.changedAt.toISOString(),

@@ -1,4 +1,4 @@
-import { coversRepository, rulesFor, type ActiveRule, type Proposal } from '@remit/core'
+import { coversRepository, rulesFor, type Inference } from '@remit/core'
 import { z } from 'zod'
 import type { Docket, Item } from './docket.ts'
 import {
@@ -22,15 +22,6 @@ const rulingSchema = z.discriminatedUnion('action', [
   z.object({ action: z.literal('attach'), ...citation, ticket: z.int() }),
   z.object({ action: z.literal('ignore'), ...citation }),
 ])
-
-/** Work that a Rule welcomes. */
-export interface Inference {
-  rule: ActiveRule
-  proposal: Proposal
-  reason: string
-  /** False: it waits for a person. */
-  mayStart: boolean
-}
 
 export type CandidateRuling = Cited &
   ({ action: 'ignore'; reason: string; ticketId?: number } | ({ action: 'open' } & Inference))

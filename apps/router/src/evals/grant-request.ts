@@ -74,6 +74,6 @@ async function widen(tx: Tx, ticketId: number, trigger: StoredTrigger, terms: Te
   await appendInput(tx, ticket, {
     triggerId: null,
     place: trigger.place,
-    input: { kind: 'approval', author: trigger.sender.name },
+    input: { kind: 'widened', author: trigger.sender.name },
   })
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs'
-import type { Proposal, Rule, Trigger } from '@remit/core'
+import type { Inference, Proposal, Rule, Trigger } from '@remit/core'
 import {
   decidedInThread,
   lockOpenedToday,
@@ -11,7 +11,6 @@ import {
   type Ticket,
   type Tx,
 } from '@remit/core/store'
-import type { Inference } from './candidate-rulings.ts'
 import { termsFor } from './terms-for.ts'
 
 const INFERRED = readFileSync(new URL('inferred.md', import.meta.url), 'utf8').trim()

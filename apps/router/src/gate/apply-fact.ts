@@ -22,7 +22,7 @@ export async function applyFact(
   const { body } = trigger
   const merged = body.kind === 'fact' && body.type === 'pull-request-closed' && body.merged
   let settlement: Settlement = { outcome: 'ignored', reason: 'It changes no Ticket.' }
-  if (body.kind !== 'fact') return settlement
+  if (body.kind !== 'fact' || body.type === 'schedule') return settlement
   if (body.type === 'message-recalled') return applyRecall(tx, body.messageId)
   if ('commit' in body) {
     for (const ticketId of await ticketsConcerned(tx, reading.repositories, body)) {

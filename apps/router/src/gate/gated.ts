@@ -18,8 +18,7 @@ export interface Gated extends Heard {
 export const answer = (tx: Tx, { trigger, reading }: Heard, notice: Notice, key?: string) =>
   postNotice(tx, {
     place: trigger.place,
-    language:
-      (trigger.body.kind === 'action' && trigger.body.language) || languageOf(reading.ownWords),
+    language: ('language' in trigger.body && trigger.body.language) || languageOf(reading.ownWords),
     notice,
     key,
   })

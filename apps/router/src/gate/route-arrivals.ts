@@ -11,10 +11,13 @@ import {
   type Settlement,
   type Tx,
 } from '@remit/core/store'
+import { actOnDecision } from './act-on-decision.ts'
 import { applyFact } from './apply-fact.ts'
+import { breakLoop } from './break-loop.ts'
 import { deliverEvidence } from './deliver-evidence.ts'
 import { deliver } from './deliver.ts'
 import { explainSilence } from './explain-silence.ts'
+import { fireRule } from './fire-rule.ts'
 import { acknowledge, type Gated } from './gated.ts'
 import { runCommand } from './run-command.ts'
 
@@ -75,6 +78,14 @@ async function act(
   routing: Routing,
 ): Promise<Omit<Settlement, 'reason'> & { reason?: string }> {
   const { trigger, reading } = gated
+  const isTalk =
+    isMessage(trigger) &&
+    (routing.route === 'command'
+      ? routing.command !== 'stop'
+      : ['request', 'deliver'].includes(routing.route))
+  const capped = isTalk && (await breakLoop(tx, gated))
+  if (capped) return capped
+
   switch (routing.route) {
     case 'ignore':
     case 'candidate':
@@ -89,8 +100,12 @@ async function act(
       for (const ticketId of routing.ticketIds) await deliver(tx, gated, ticketId)
       return { outcome: 'delivered', ticketId: routing.ticketIds[0] }
     case 'command':
+      if (routing.command === 'decide') return actOnDecision(tx, gated, routing.action)
       return runCommand(tx, gated, routing.command)
-    case 'fact':
-      return applyFact(tx, gated)
+    case 'fact': {
+      const fired = await fireRule(tx, gated)
+      const applied = await applyFact(tx, gated)
+      return fired ?? applied
+    }
   }
 }

@@ -1,9 +1,10 @@
-import type { Command, Remark } from '@remit/core'
+import type { Command, Place, Remark } from '@remit/core'
 import {
   decidedInThread,
   isJudgingRequest,
   lockTicket,
   regateTriggers,
+  settleDecisions,
   type Settlement,
   type Tx,
 } from '@remit/core/store'
@@ -25,11 +26,13 @@ export async function runCommand(
   }
   if (command === 'help') return remark('help')
 
-  const reason = body.kind === 'action' && (await refuseAction(tx, gated, body))
+  const reason = 'ticketId' in body && (await refuseAction(tx, gated, body))
   if (reason) return { outcome: 'ignored', reason }
 
+  if (command === 'retry' && (await retryHandedBack(tx, place))) return { outcome: 'applied' }
+
   const ticketIds =
-    body.kind === 'action' ? [body.ticketId] : gated.subscriptions.map((each) => each.ticketId)
+    'ticketId' in body ? [body.ticketId] : gated.subscriptions.map((each) => each.ticketId)
   const settlements = []
   for (const ticketId of ticketIds) {
     const outcome = await commandTicket(tx, gated, await lockTicket(tx, ticketId), command)
@@ -42,6 +45,7 @@ export async function runCommand(
     return (await commandConversation(tx, gated, command)) ?? remark('no-ticket')
   }
 
+  if (command === 'stop') await dropCandidates(tx, place)
   const earlier = await decidedInThread(tx, place.thread, ['judging', 'failed'])
   const unjudged = earlier.filter(({ decision }) => decision.route === 'request')
   if (unjudged.some(({ decision }) => decision.outcome === 'judging')) return { outcome: 'held' }
@@ -51,4 +55,20 @@ export async function runCommand(
     unjudged.map(({ trigger }) => trigger.seq),
   )
   return { outcome: 'applied' }
+}
+
+/** Gives the judge another try at follow-ups that an agent handed back, if it failed on any. */
+async function retryHandedBack(tx: Tx, { thread, conversation }: Place): Promise<boolean> {
+  const failed = await decidedInThread(tx, thread, ['failed'])
+  const seqs = failed.filter(({ decision }) => decision.handBack).map(({ trigger }) => trigger.seq)
+  if (seqs.length === 0) return false
+  await settleDecisions(tx, seqs, { outcome: 'judging', reason: 'It is being judged again.' })
+  tx.due('eval', conversation)
+  return true
+}
+
+/** A stop must not be followed by a Ticket that a Rule makes of what was said before it. */
+async function dropCandidates(tx: Tx, { thread }: Place): Promise<void> {
+  const seqs = (await decidedInThread(tx, thread, ['batched'])).map(({ trigger }) => trigger.seq)
+  await settleDecisions(tx, seqs, { outcome: 'ignored', reason: 'Somebody said stop.' })
 }

@@ -35,6 +35,7 @@ type Prompt =
   | 'rewritten'
   | 'unsubmitted'
   | 'verify-failed'
+  | 'widened'
   | 'wrap-up'
 
 /** Remit's own words to the agent: a Markdown file with its `{{placeholders}}` filled in. */
@@ -84,6 +85,7 @@ export function inputMessage(
   placed: Placed[] = [],
 ): Message {
   const id = inputId(position)
+  if (input.kind === 'widened') return { id, from: 'remit', text: ownMessage('widened', input) }
   if (input.kind === 'approval')
     return { id, from: 'remit', text: notice(ownMessage('approved', input)) }
   if (input.kind === 'repair') {

@@ -5,6 +5,7 @@ import { defineTool, type AgentTool, type ToolResult } from '../agent/agent.ts'
 import { submit } from '../publish/submit.ts'
 import type { Session } from '../runs/session.ts'
 import { answerInline } from './answer-inline.ts'
+import { HAND_BACK, handBackFollowUp } from './hand-back.ts'
 import { readMore, readMoreParameters } from './read-more.ts'
 
 const markdown = z.string().trim().min(1)
@@ -32,6 +33,7 @@ export function makeTools(ready: Promise<Session>, { origin }: Pick<Ticket, 'ori
   }
 
   const all = [
+    tool(HAND_BACK, handBackFollowUp),
     tool(
       {
         name: 'submit',

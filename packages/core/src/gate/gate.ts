@@ -1,5 +1,5 @@
 import type { Reading } from '../sources/source.ts'
-import type { Trigger } from '../triggers/trigger.ts'
+import type { DecisionAction, Trigger } from '../triggers/trigger.ts'
 import { parseCommand, type Command } from './command.ts'
 
 /** How a Thread came to belong to a Ticket. On somebody else's pull request, Remit is a guest. */
@@ -20,6 +20,7 @@ export interface Surroundings {
 export type Routing = { reason: string } & (
   | { route: 'ignore' | 'request' | 'candidate' | 'fact' }
   | { route: 'command'; command: Command }
+  | { route: 'command'; command: 'decide'; action: DecisionAction }
   | { route: 'deliver'; ticketIds: number[] }
   | { route: 'deliver'; evidenceFor: number }
 )
@@ -45,7 +46,10 @@ export function gate({ body }: Trigger, reading: Reading, thread: Surroundings):
   }
   if (reading.standing === 'stranger') return ignore('The sender may not ask for work here.')
   if (body.kind === 'action') {
-    return { route: 'command', command: body.command, reason: 'A person chose this command.' }
+    const reason = 'A person chose this command.'
+    return 'decision' in body
+      ? { route: 'command', command: 'decide', action: body, reason }
+      : { route: 'command', command: body.command, reason }
   }
   if (thread.recalled) return ignore('It was recalled.')
   if (thread.actedOn) return ignore('It is an edit of a message that was already acted on.')

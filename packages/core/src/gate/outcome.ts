@@ -9,6 +9,8 @@ export const OUTCOMES = [
   'ignored',
   /** A mention by someone who may not ask for work. */
   'unauthorised',
+  /** Remit has replied so often in its Thread that this may be a loop. */
+  'capped',
   'opened',
   /** A Rule would open a Ticket for it, and a person may. */
   'proposed',

@@ -24,14 +24,14 @@ export const coversRepository = (rule: Rule, repository: string) =>
 /** The Rules whose filters let this message through to the judge. */
 export function rulesFor(policy: Policy, trigger: Trigger, reading: Reading): ActiveRule[] {
   if (!isMessage(trigger)) return []
-  const { standing, repositories, chat, labels = [] } = reading
+  const { standing, repositories, chat } = reading
   return activeRules(policy).filter(
     (rule) =>
       rule.when !== undefined &&
       (standing === 'authorised' || (standing === 'stranger' && rule.strangers)) &&
       repositories.some((repository) => coversRepository(rule, repository)) &&
       passes(rule.chats, chat ? [chat] : []) &&
-      passes(rule.labels, labels) &&
+      passes(rule.labels, trigger.body.labels ?? []) &&
       passes(rule.events, [trigger.body.event]),
   )
 }

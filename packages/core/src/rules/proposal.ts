@@ -1,4 +1,5 @@
 import type { Context } from '../sources/source.ts'
+import type { ActiveRule } from './active-rules.ts'
 
 /** The Ticket that a Rule would open, or did. Its paths and Profile are the Rule's when it starts. */
 export interface Proposal {
@@ -14,3 +15,12 @@ export interface Proposal {
 
 /** A person's opinion of a Decision. */
 export type Mark = 'right' | 'wrong'
+
+/** Work that a Rule welcomes. */
+export interface Inference {
+  rule: ActiveRule
+  proposal: Proposal
+  reason: string
+  /** False: it waits for a person. */
+  mayStart: boolean
+}

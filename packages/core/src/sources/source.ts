@@ -30,9 +30,8 @@ export interface Reading {
   text: string
   /** What the sender says in their own voice: `text` less quotations and Remit's name. */
   ownWords: string
-  /** For Rules' filters: the chat that it was said in, and the labels that its Thread has. */
+  /** For Rules' filters: the chat that it was said in. */
   chat?: string
-  labels?: string[]
   /** For a review: its comments, all of which are in `text`. */
   inline?: InlineComment[]
   /** It is a failed check, on the commit that heads the default branch now. `text` says which. */

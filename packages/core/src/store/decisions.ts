@@ -118,3 +118,15 @@ export async function wasActedOn({ db }: Reader, messageId: string): Promise<boo
 
 export const recordEval = async ({ db }: Reader, values: typeof evals.$inferInsert) =>
   only(await db.insert(evals).values(values).returning({ id: evals.id })).id
+
+export async function findDecided(reader: Reader, seq: number): Promise<Decided | undefined> {
+  return (await decided(reader).where(eq(decisions.seq, seq))).map(toDecided)[0]
+}
+
+export async function amendDecision(
+  { db }: Tx,
+  seq: number,
+  changes: Partial<Pick<Decision, 'mark' | 'markedBy' | 'ticketId'>>,
+): Promise<void> {
+  await db.update(decisions).set(changes).where(eq(decisions.seq, seq))
+}

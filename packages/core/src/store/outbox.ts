@@ -68,3 +68,12 @@ export async function markUnsent(
 ) {
   await db.update(outbox).set(result).where(eq(outbox.id, id))
 }
+
+/** Counts last words only: not reactions, edits, or what an agent says as it goes on working. */
+export const repliesInLastHour = ({ db }: Reader, thread: string) =>
+  db.$count(
+    outbox,
+    sql`thread = ${thread} and due_at > now() - interval '1 hour'
+      and notice ->> 'type' not in ('acknowledged', 'status')
+      and not notice @> '{"type": "answer", "spent": null}'`,
+  )

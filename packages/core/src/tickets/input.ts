@@ -14,6 +14,8 @@ export type Input =
     }
   /** A person allowed the change that had been refused. */
   | { kind: 'approval'; author: string }
+  /** What the agent handed back has been granted. */
+  | { kind: 'widened'; author: string }
   /** Remit's own pull request fails CI at this commit, or conflicts with its base. */
   | {
       kind: 'repair'

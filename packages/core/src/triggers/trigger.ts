@@ -44,6 +44,8 @@ export interface Message {
   text: string
   /** The title of the Thread. */
   title: string | null
+  /** The labels that the Thread had. */
+  labels?: string[]
   /** It is said to a whole Conversation of many Threads, and not inside one of them. */
   topLevel?: boolean
   attachments?: Attachment[]
@@ -60,7 +62,15 @@ export interface Action {
   language?: Language
 }
 
+/** A person's word on an earlier Decision, which is named by its Trigger's place in the order. */
+export interface DecisionAction {
+  kind: 'action'
+  command: 'start' | 'right' | 'wrong'
+  decision: number
+}
+
 export type Fact =
+  | { kind: 'fact'; type: 'schedule'; rule: string; repository: string }
   | { kind: 'fact'; type: 'pull-request-closed'; merged: boolean }
   | { kind: 'fact'; type: 'issue-closed' }
   | { kind: 'fact'; type: 'message-recalled'; messageId: string }
@@ -76,7 +86,7 @@ export type Fact =
     }
 
 /** One immutable event. The same event has the same id, however and however often it arrives. */
-export interface Trigger<Body = Message | Action | Fact> {
+export interface Trigger<Body = Message | Action | DecisionAction | Fact> {
   id: string
   place: Place
   sender: Sender

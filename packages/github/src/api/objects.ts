@@ -19,6 +19,8 @@ export const user = z.object({ id, login: z.string(), type: z.string().optional(
 
 export const repository = z.object({ id, full_name: z.string().regex(/^[^/]+\/[^/]+$/) })
 
+export const label = z.object({ name: text })
+
 const written = { node_id: z.string(), user: user.nullish(), body: text, html_url: z.string() }
 
 /** An issue or a pull request, as far as they are alike. */
@@ -29,6 +31,7 @@ export const issue = z.object({
   created_at: time,
   updated_at: time,
   closed_at: time.nullish(),
+  labels: z.array(label).default([]),
   /** There when a pull request is served as an issue. */
   pull_request: z.object({ merged_at: time.nullish() }).nullish(),
 })
@@ -40,8 +43,6 @@ export const pullRequest = issue.extend({
   base: z.object({ ref: z.string(), repo: repository }),
   head: z.object({ ref: z.string(), sha: z.string(), repo: repository.nullish() }),
 })
-
-export const label = z.object({ name: text })
 
 export const comment = z.object({ ...written, id, created_at: time, updated_at: time })
 

@@ -78,7 +78,7 @@ export async function findActivity(
   const events: Trigger[] = []
   for (const [number, each] of issues) {
     const isPullRequest = Boolean(each.pull_request)
-    const thread = { repository, number, title: each.title, isPullRequest }
+    const thread = { repository, number, title: each.title, labels: each.labels, isPullRequest }
     const onLines = inlineOn.get(number) ?? []
     texts.push(
       ...sight(each, bodyMessage(thread, each), each.created_at),

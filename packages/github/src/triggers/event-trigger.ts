@@ -32,9 +32,9 @@ type Payload = z.output<typeof onIssue> | z.output<typeof onPullRequest>
 const issueOf = (payload: Payload) => ('issue' in payload ? payload.issue : payload.pull_request)
 
 function threadOf(payload: Payload) {
-  const { number, title, pull_request } = issueOf(payload)
+  const { number, title, labels, pull_request } = issueOf(payload)
   const isPullRequest = 'pull_request' in payload || Boolean(pull_request)
-  return { repository: payload.repository, number, title, isPullRequest }
+  return { repository: payload.repository, number, title, labels, isPullRequest }
 }
 
 /** Joins the shape of a payload to the Trigger that is made of it. */

@@ -10,7 +10,7 @@ import { senderOf } from './sender.ts'
 /** A label that its author adds this soon after opening an issue is part of opening it. */
 const OPENING_MS = 10_000
 
-export type TitledThread = Thread & { title: string }
+export type TitledThread = Thread & { title: string; labels?: { name: string }[] }
 
 type Written = Pick<Comment, 'user' | 'body' | 'html_url'>
 
@@ -37,7 +37,14 @@ function message(
     place: placeIn(thread, subject, html_url),
     sender: senderOf(user),
     occurredAt,
-    body: { kind: 'message', messageId, event, text: body, title: thread.title },
+    body: {
+      kind: 'message',
+      messageId,
+      event,
+      text: body,
+      title: thread.title,
+      labels: thread.labels?.map(({ name }) => name),
+    },
   }
 }
 

@@ -1,0 +1,26 @@
+import { firedRule } from '@remit/core'
+import { endTicket, lockLiveTicketsOf, type Settlement, type Tx } from '@remit/core/store'
+import { takeInference } from '../evals/take-inference.ts'
+import type { Gated } from './gated.ts'
+
+/**
+ * Lets a fact start, or propose, the work of a Rule. Null if it fires none. A branch that stays red
+ * and a clock both fire again and again, so such a Rule has one Ticket at a time in a repository.
+ */
+export async function fireRule(tx: Tx, gated: Gated): Promise<Settlement | null> {
+  const { current, trigger, reading } = gated
+  const inference = firedRule(current.policy, trigger, reading)
+  if (!inference) return null
+  const { rule, proposal } = inference
+  for (const ticket of await lockLiveTicketsOf(tx, rule.name, proposal.repository)) {
+    const isDone = ticket.status.state === 'waiting' && ticket.status.waitingFor === 'idle'
+    const isSameCommit = rule.on && ticket.origin.thread === trigger.place.thread
+    if (isDone && !isSameCommit) {
+      await endTicket(tx, ticket, 'closed')
+      continue
+    }
+    const reason = `The Rule's Ticket ${ticket.id} is still open.`
+    return { outcome: 'ignored', reason, rule: rule.name, ticketId: ticket.id }
+  }
+  return takeInference(tx, current, trigger, inference)
+}

@@ -1,0 +1,2 @@
+export { localAction, OWNER } from './triggers.ts'
+export { localSource } from './source.ts'
