@@ -26,7 +26,7 @@ export function reportEvents(ctx: Context): void {
         const callsTools = data.message.content.some((block) => block.type === 'tool-call')
         remark = callsTools ? text : ''
         if (!callsTools) answers.push(text)
-        emit({ type: 'step', text: cut(text) })
+        emit({ type: 'step', text: cut(text, ANSWER_CHARS) })
         break
       }
       case 'tool/call':
