@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { describeError, gatherNotes } from '@remit/core'
+import { pollSecondsOf } from '@remit/github'
 import type { Service } from './serve.ts'
 import type { Settings } from './settings.ts'
 
@@ -29,8 +30,6 @@ async function forgeSteps(settings: Settings, service: Service): Promise<string>
     !model.apiKey && 'Set DEEPSEEK_API_KEY.',
     !github.auth &&
       'Set REMIT_GITHUB_TOKEN, or REMIT_GITHUB_APP_ID and REMIT_GITHUB_PRIVATE_KEY for an App.',
-    !github.webhookSecret &&
-      `Set REMIT_GITHUB_WEBHOOK_SECRET, and have GitHub deliver to ${publicUrl ?? service.url}/webhooks/github.`,
     repositories.length === 0 &&
       'Name your repositories in a Policy, such as "repositories: { acme/shop: {} }", and start with --policy FILE.',
   ].filter((step) => step !== false)
@@ -43,8 +42,12 @@ async function forgeSteps(settings: Settings, service: Service): Promise<string>
       'To see it work with no account or key, run the demo.',
     ].join('\n')
   }
+  const hearing = github.webhookSecret
+    ? `Have GitHub deliver its webhooks to ${publicUrl ?? service.url}/webhooks/github.`
+    : `GitHub is polled every ${pollSecondsOf(github)} s. To use webhooks, set REMIT_GITHUB_WEBHOOK_SECRET.`
   return service.github.mention(service.policy).then(
-    (mention) => `Mention ${mention} on an issue or pull request in ${repositories.join(', ')}.`,
+    (mention) =>
+      `${hearing}\nMention ${mention} on an issue or pull request in ${repositories.join(', ')}.`,
     (error: unknown) => `GitHub could not be reached: ${describeError(error)}`,
   )
 }

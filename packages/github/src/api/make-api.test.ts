@@ -52,6 +52,23 @@ test.each([true, false])(
   },
 )
 
+test('where there are rate limits, the 501st post of an hour waits, and reads do not', async () => {
+  const { github, settings, issue } = await setUp('token')
+  vi.useFakeTimers({ toFake: ['Date'] })
+  onTestFinished(() => vi.useRealTimers())
+  github.reportQuota()
+  const api = makeApi(settings)
+  await api.repository('acme/shop')
+  const react = 'POST /repos/{owner}/{repo}/issues/{issue_number}/reactions'
+  // Three minutes' worth would wait for the limit per minute, but they are counted as they are asked for.
+  for (let count = 0; count < 500; count++) {
+    api.request('acme/shop', react, { issue_number: 1, content: 'eyes' }).catch(() => {})
+  }
+  await expect(comment(api)).rejects.toThrow('rate limit')
+  expect((await api.repository('acme/shop')).default_branch).toBe('main')
+  expect(issue.comments).toEqual([])
+})
+
 test('a read outlasts one server error', async () => {
   const { github, settings } = await setUp()
   github.fail(GET)
