@@ -115,6 +115,8 @@ export async function converse(
           }
           const { turn } = session
           if (!turn.concluded || lastWords) await answer()
+          // The tool that ended the turn saved a log without its own result, or the turn's end.
+          else await session.checkpoint({ midTurn: false }, async () => {})
           turn.concluded = true
           await deliver()
           if (event.sent < sent) break

@@ -1,0 +1,153 @@
+import { call, play, say } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { bash, opens, submit } from './support/scripts.ts'
+import { said, useWorld } from './support/world.ts'
+
+const world = useWorld({ policy: { limits: { personDailyCost: 5 } } })
+
+const read = call('read', { file_path: 'app.txt' })
+const fix = call('edit', { file_path: 'app.txt', old_string: 'broken', new_string: 'fixed' })
+const noticesIn = ({ userTexts }) => userTexts.filter((text) => text.startsWith('<notice>'))
+const small = opens({ profile: 'small-change' })
+
+test.concurrent('an agent that edits at step 12 and then checks for ever is asked, then stopped', async () => {
+  const shop = await world.repository({
+    judge: small,
+    agent: ({ steps }) => (steps < 11 ? read : steps === 11 ? fix : bash(`echo check ${steps}`)),
+  })
+  const issue = await shop.ask()
+
+  const ticket = await shop.ticket('budget')
+  expect(ticket.runs[0].stopReason).toEqual({ kind: 'no-progress' })
+  const calls = shop.agentCalls()
+  const asked = calls.findIndex((each) => noticesIn(each).length > 0)
+  expect(asked).toBeGreaterThanOrEqual(18)
+  expect(calls.length - asked).toBe(8)
+  expect(noticesIn(calls.at(-1))).toEqual([expect.stringContaining('Give your result now')])
+  expect(ticket.stepsAfterLastChange).toBeGreaterThanOrEqual(13)
+  expect(await said(issue, 'moved neither')).toContain('Cost so far')
+  await said(issue, 'Profile `small-change`')
+
+  shop.script.agent = () => submit()
+  await issue.comment('alice', '@remit continue')
+  await shop.ticket('review')
+  expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toBe('fixed\n')
+})
+
+test.concurrent('reading is left alone for 20 steps, and ended 8 after one warning', async () => {
+  const shop = await world.repository({ judge: small, agent: () => read })
+  await shop.ask()
+
+  expect((await shop.ticket('budget')).runs[0].stopReason).toEqual({
+    kind: 'budget',
+    limit: 'steps',
+  })
+  const notices = shop.agentCalls().map((each) => noticesIn(each).length)
+  expect(notices).toEqual([...Array(20).fill(0), ...Array(8).fill(1)])
+})
+
+test.concurrent('the step limit stretches while the change moves', async () => {
+  const edits = Array.from({ length: 12 }, (_, index) => bash(`echo ${index} >> app.txt`))
+  const shop = await world.repository({
+    profile: { budget: { steps: 3, stallSteps: 3, graceSteps: 2 } },
+    agent: play(edits, submit()),
+  })
+  await shop.ask()
+
+  await shop.ticket('review')
+  expect(noticesIn(shop.agentCalls().at(-1))).toEqual([])
+})
+
+test.concurrent('an agent that wraps up when money runs low is heard, and can be continued', async () => {
+  const costly = call('bash', { command: 'echo x >> app.txt' }, { usage: { outputTokens: 10_000 } })
+  const shop = await world.repository({
+    profile: { budget: { cost: 0.15 } },
+    agent: (request) => (request.text.includes('Wrap up now') ? say('Half is done.') : costly),
+  })
+  const issue = await shop.ask()
+
+  await said(issue, 'Half is done.')
+  expect((await shop.ticket('budget')).runs[0].stopReason).toEqual({
+    kind: 'budget',
+    limit: 'cost',
+  })
+})
+
+test.concurrent('an answer with too many tool calls is charged, and none of them runs', async () => {
+  const flood = say('', { toolCalls: Array(50).fill(read.toolCalls[0]) })
+  const shop = await world.repository({ judge: opens({ profile: 'review' }), agent: () => flood })
+  await shop.ask()
+
+  const { id, runs, spent } = await shop.ticket('budget')
+  expect(runs[0].stopReason).toEqual({ kind: 'budget', limit: 'tool-calls' })
+  expect(spent.tokens).toBe(shop.agentCalls()[0].usage.total_tokens)
+  expect((await world.api(`/tickets/${id}/steps`)).map(({ kind }) => kind)).not.toContain(
+    'tool-result',
+  )
+})
+
+test.concurrent('calls made behind DSH’s back count as steps, even in parallel', async () => {
+  const shop = await world.repository({ profile: { budget: { steps: 2, graceSteps: 2 } } })
+  const body = JSON.stringify({ messages: [{ role: 'user', content: shop.fullName }] })
+  const client = `for (let n = 0; n < 6; n++) require('http').request({ method: 'POST',
+    socketPath: '/remit/gateway.sock', path: '/chat/completions',
+    headers: { 'content-type': 'application/json' } }, (it) => it.resume()).end(process.argv[1])`
+  shop.script.agent = ({ tools }) =>
+    tools.length === 0 ? say('Psst.') : bash(`node -e "${client}" '${body}'`)
+  await shop.ask()
+
+  expect((await shop.ticket('budget')).runs[0].stopReason).toEqual({
+    kind: 'budget',
+    limit: 'steps',
+  })
+  expect(shop.agentCalls().length).toBeLessThanOrEqual(4)
+})
+
+test.concurrent('a Ticket shows its steps and where its time went, as does its log', async () => {
+  const shop = await world.repository({ agent: play(fix, bash('sleep 0.3'), submit()) })
+  await shop.ask()
+
+  const { id, time, spent, steps } = await shop.ticket('review')
+  expect(steps).toBe(3)
+  expect(time.toolsMs).toBeGreaterThanOrEqual(300)
+  const rows = await world.api(`/tickets/${id}/steps`)
+  expect(rows).toContainEqual(expect.objectContaining({ kind: 'change', text: 'app.txt' }))
+  expect(rows).toContainEqual(
+    expect.objectContaining({ kind: 'tool-result', tool: 'bash', text: '[exit code: 0]' }),
+  )
+  expect(await world.api(`/tickets/${id}/steps?after=${rows[0].id}`)).toEqual(rows.slice(1))
+
+  const [shown, json, both] = await Promise.all([
+    world.cli('tickets', `${id}`),
+    world.cli('analyze', `${id}`, '--json'),
+    world.cli('analyze', `${id}`, `${id}`),
+  ])
+  expect(shown.stdout).toMatch(/QUEUE +PREPARATION +MODEL +TOOLS +WAITING FOR PEOPLE/)
+  expect(JSON.parse(json.stdout).turns).toMatchObject([
+    {
+      turn: 1,
+      steps: 3,
+      toolCalls: 3,
+      stepsAfterLastChange: 2,
+      costMicros: spent.costMicros,
+      endReason: 'completed',
+    },
+  ])
+  expect(both.stdout).toMatch(/Steps +3 +3 +1\.00×/)
+})
+
+test('daily caps hold across Tickets, for one person and then for all', async () => {
+  const dear = say('Dear.', { usage: { cacheMissTokens: 17_000_000 } })
+  const shop = await world.repository({ agent: () => dear })
+  await shop.ask('@remit look', 'bob')
+  await shop.ticket('idle')
+
+  await said(await shop.ask('@remit look again', 'bob'), "the requester's daily cap")
+  shop.script.agent = () => say('Cheap.')
+  await said(await shop.ask(), 'Cheap.')
+
+  world.policy.limits.dailyCost = 5
+  await world.applyPolicy()
+  await said(await shop.ask(), "this deployment's daily cap")
+  expect(shop.agentCalls()).toHaveLength(2)
+})
