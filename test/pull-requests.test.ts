@@ -5,7 +5,7 @@ import { bash, opens, submit } from './support/scripts.ts'
 import { makePause, until } from './support/until.ts'
 import { said, useWorld } from './support/world.ts'
 
-const world = useWorld({ env: { REMIT_SLOTS: '8' } })
+const world = useWorld({ env: { REMIT_SLOTS: '10' } })
 const FIX = bash('echo fixed > app.txt')
 
 async function bobsPullRequest(shop, branch = 'topic') {
@@ -166,6 +166,20 @@ test.concurrent('a change to a workflow is caught before any push, and kept', as
 
   await issue.comment('alice', 'Show me.')
   await until(() => shop.agentCalls().at(-1).lastToolResults[0]?.includes('on: push'))
+})
+
+test('ten Tickets on one repository each get their own worktree and branch, and leave no other', async () => {
+  const work = ({ text }) => {
+    const name = /file-\d/.exec(text)[0]
+    return bash(`touch ${name}; git stash -qu; git stash pop -q`)
+  }
+  const shop = await world.repository({ agent: play(work, submit()) })
+  const names = Array.from({ length: 10 }, (_, index) => `file-${index}`)
+  const issues = await Promise.all(names.map((name) => shop.ask(`@remit add ${name}`)))
+  for (const issue of issues) await said(issue, 'I opened')
+
+  expect(shop.pullRequests.map(({ files }) => files.join()).toSorted()).toEqual(names)
+  expect(await shop.branches()).toHaveLength(11)
 })
 
 // It takes the webhooks away, so it runs alone.

@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { call, play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
+import { isRunning } from './support/is-running.ts'
 import { makeDataDir, startRemit } from './support/remit-process.ts'
 import { bash, opens, submit } from './support/scripts.ts'
 import { makePause, until } from './support/until.ts'
@@ -11,7 +12,7 @@ const env = { REMIT_LEASE_SECONDS: '4' }
 const FIX = bash('echo fixed > app.txt')
 
 test('a kill at any stage, with the queue and the disk lost, costs only time', async () => {
-  await using world = await startWorld({ env })
+  await using world = await startWorld({ env: { ...env, REMIT_SLOTS: '5' } })
   const judging = makePause()
   const working = makePause()
   const [unjudged, midTurn, unpublished, waiting] = await Promise.all([
@@ -29,6 +30,15 @@ test('a kill at any stage, with the queue and the disk lost, costs only time', a
   const opening = world.github.hold('POST /repos/{owner}/{repo}/pulls')
   const issues = await Promise.all([unjudged, midTurn, unpublished, waiting].map((it) => it.ask()))
   await Promise.all([judging.reached, working.reached, opening.reached, waiting.ticket('idle')])
+  const marker = `sleep 7${process.pid}`
+  const halfMade = await world.repository({
+    policy: { prepare: `touch half-made; ${marker}` },
+    agent: play(bash('ls'), say('Prepared afresh.')),
+  })
+  const preparing = await halfMade.ask()
+  await until(() => isRunning(marker))
+  world.policy.repositories[halfMade.fullName].prepare = 'touch whole'
+  await world.applyPolicy()
 
   await world.remit.stop('SIGKILL')
   for (const pause of [judging, working, opening]) pause.release()
@@ -47,7 +57,9 @@ test('a kill at any stage, with the queue and the disk lost, costs only time', a
     expect(shop.pullRequests).toMatchObject([{ files: ['app.txt'] }])
   }
   expect(unpublished.agentCalls()).toHaveLength(2)
-  expect(await world.api('/tickets')).toHaveLength(4)
+  await said(preparing, 'Prepared afresh.')
+  expect(halfMade.agentCalls()[1].lastToolResults[0]).toMatch(/^README.md\napp.txt\nwhole\b/)
+  expect(await world.api('/tickets')).toHaveLength(5)
   expect(issues.map((issue) => remitComments(issue).length)).toEqual([2, 3, 2, 3])
 })
 

@@ -29,8 +29,8 @@ async function readLog(api: Api, name: string, id: string): Promise<string> {
     const log = z.string().catch('').parse(data).slice(-MAX_LOG_CHARACTERS).toWellFormed()
     return removeInvisible(stripVTControlCharacters(log.replaceAll(TIMESTAMP, '')))
   } catch (error) {
-    if (!isRefusal(error, 403, 404, 410)) throw error
-    return `The log cannot be read. ${error.message}`
+    // A log that has expired, or is too large to arrive in time, must not hold up the repair.
+    return `The log cannot be read. ${describeError(error)}`
   }
 }
 
