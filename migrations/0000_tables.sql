@@ -275,6 +275,7 @@ CREATE INDEX "arrivals_conversation_seq_index" ON "arrivals" USING btree ("conve
 CREATE INDEX "decisions_judging" ON "decisions" USING btree ("conversation","seq") WHERE outcome = 'judging';--> statement-breakpoint
 CREATE INDEX "decisions_batched" ON "decisions" USING btree ("conversation","seq") WHERE outcome = 'batched';--> statement-breakpoint
 CREATE INDEX "decisions_held" ON "decisions" USING btree ("conversation") WHERE outcome = 'held';--> statement-breakpoint
+CREATE INDEX "decisions_asked" ON "decisions" USING btree ("conversation") WHERE outcome = 'asked';--> statement-breakpoint
 CREATE INDEX "decisions_rule" ON "decisions" USING btree ("rule","seq") WHERE rule is not null;--> statement-breakpoint
 CREATE INDEX "decisions_pending" ON "decisions" USING btree ("seq") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
 CREATE INDEX "triggers_thread_seq_index" ON "triggers" USING btree ("thread","seq");--> statement-breakpoint

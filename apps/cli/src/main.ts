@@ -1,5 +1,7 @@
 import { program } from 'commander'
+import { addDecisionCommands } from './commands/decisions.ts'
 import { addEvidenceCommands } from './commands/evidence.ts'
+import { addJudgingCommands } from './commands/judging.ts'
 import { addListCommands } from './commands/lists.ts'
 import { addPolicyCommands } from './commands/policy.ts'
 import { printable } from './terminal/print.ts'
@@ -30,6 +32,8 @@ program
   })
 
 addListCommands(program)
+addDecisionCommands(program)
+addJudgingCommands(program)
 addPolicyCommands(program)
 addEvidenceCommands(program)
 

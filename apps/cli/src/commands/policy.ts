@@ -1,6 +1,8 @@
+import type { ReplayReport } from '@remit/router'
 import type { Command } from 'commander'
 import { api } from '../api-client.ts'
 import { readText } from '../environment.ts'
+import { describeReplay } from '../terminal/describe-decision.ts'
 import { print, printJson } from '../terminal/print.ts'
 import { printList, withListOptions, type ListOptions } from './listing.ts'
 
@@ -31,13 +33,29 @@ export function addPolicyCommands(program: Command): void {
     .command('apply <file>')
     .description('check a Policy and put it in force')
     .option('--json', 'print JSON')
-    .action(async (file: string, { json }: { json?: boolean }) => {
+    .option('--dry-run', 'apply nothing, and show which past Decisions it would have changed')
+    .option('--limit <n>', 'how many Triggers a dry run replays, newest first', '200')
+    .action(async (file: string, { json, dryRun, limit }: ListOptions & { dryRun?: boolean }) => {
+      if (dryRun) {
+        const report = await withPolicyFile(file, (yaml) =>
+          api<ReplayReport>('POST', '/policy/dry-run', { yaml, limit }),
+        )
+        return json ? printJson(report) : print(describeReplay(report))
+      }
       const result = await withPolicyFile(file, (yaml) =>
         api<{ version: number; changed: boolean }>('PUT', '/policy', { yaml }),
       )
       if (json) printJson(result)
       else
         print(`Policy version ${result.version} is ${result.changed ? 'now' : 'already'} in force.`)
+    })
+
+  policy
+    .command('schema')
+    .description('print the JSON Schema of a Policy, for editors')
+    .action(async () => {
+      const { policyJsonSchema } = await import('@remit/core')
+      printJson(policyJsonSchema())
     })
 
   withListOptions(policy.command('history'))

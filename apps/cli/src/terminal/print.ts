@@ -5,10 +5,13 @@ export const printable = (text: string) =>
 export const print = (text: string) => console.log(printable(text))
 
 /** JSON escapes the C0 controls by itself, but not the others. */
-export const printJson = (value: unknown) =>
-  console.log(
-    JSON.stringify(value, null, 2).replaceAll(
-      /[\u007F-\u009F\p{Bidi_Control}]/gu,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    ),
+export const inertJson = (value: unknown, indent?: number) =>
+  JSON.stringify(value, null, indent).replaceAll(
+    /[\u007F-\u009F\p{Bidi_Control}]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
   )
+
+export const printJson = (value: unknown) => console.log(inertJson(value, 2))
+
+export const percent = (share: number | null) =>
+  share === null ? '-' : `${Math.round(share * 100)}%`

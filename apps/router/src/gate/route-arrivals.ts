@@ -1,14 +1,13 @@
 import { consider, gate, isMessage, type Reading, type Routing } from '@remit/core'
 import {
-  decidedInThread,
   lockConversation,
   nextArrivals,
-  recordDecision,
-  subscriptionsOf,
-  wasActedOn,
-  wasRecalled,
+  recordDecisions,
+  surroundingsOf,
   type CurrentPolicy,
+  type GateDecision,
   type Settlement,
+  type StoredSurroundings,
   type Tx,
 } from '@remit/core/store'
 import { actOnDecision } from './act-on-decision.ts'
@@ -20,6 +19,8 @@ import { explainSilence } from './explain-silence.ts'
 import { fireRule } from './fire-rule.ts'
 import { acknowledge, type Gated } from './gated.ts'
 import { runCommand } from './run-command.ts'
+
+const LOOK_AHEAD = 50
 
 /**
  * Routes a Conversation's arrivals in order, and counts them. One that its Source has failed to read
@@ -34,41 +35,55 @@ export async function routeArrivals(
   await lockConversation(tx, conversation)
   let routed = 0
   let isHeldUp = false
-  for (const { trigger, reading: earlier, error } of (await nextArrivals(tx, conversation))
-    .arrivals) {
+  const { arrivals } = await nextArrivals(tx, conversation)
+  // Chatter changes nothing that the gate looks at, so a run of it shares one read and one write.
+  let known = new Map<number, StoredSurroundings>()
+  const unrecorded: GateDecision[] = []
+  for (const [index, { trigger, reading: earlier, error }] of arrivals.entries()) {
     const reading = earlier ?? readings.get(trigger.seq)
     if (!reading && error === null) break
     isHeldUp ||= !reading
     if (!reading) continue
-    const { thread } = trigger.place
 
-    const [subscribed, actedOn, recalled, asked] = await Promise.all([
-      subscriptionsOf(tx, thread),
-      isMessage(trigger) && wasActedOn(tx, trigger.body.messageId),
-      isMessage(trigger) && wasRecalled(tx, trigger.body.messageId),
-      decidedInThread(tx, thread, ['asked']),
-    ])
+    if (!known.has(trigger.seq)) {
+      const ahead = arrivals.slice(index, index + LOOK_AHEAD)
+      known = await surroundingsOf(
+        tx,
+        ahead.map((each) => each.trigger.seq),
+      )
+    }
+    const surroundings = known.get(trigger.seq)
+    if (!surroundings) throw new Error(`Trigger ${trigger.id} is missing.`)
     // A Thread keeps its Subscriptions when the Policy takes a repository from it, but not their use.
-    const subscriptions = subscribed.filter(
+    const subscriptions = surroundings.subscriptions.filter(
       ({ repository }) => trigger.body.kind === 'fact' || reading.repositories.includes(repository),
     )
-    const askedBack = asked.some((each) => each.trigger.sender.id === trigger.sender.id)
-    const routing = gate(trigger, reading, { subscriptions, actedOn, recalled, askedBack })
+    const routing = gate(trigger, reading, { ...surroundings, subscriptions })
     const stops =
       routing.route === 'command' && routing.command === 'stop' && subscriptions.length > 0
     if (isHeldUp && routing.route !== 'fact' && !stops) continue
 
-    const settlement = await act(tx, { trigger, reading, subscriptions, actedOn, current }, routing)
     const { route, reason } = routing
-    await recordDecision(tx, trigger, {
+    if (route !== 'ignore' && route !== 'candidate') {
+      await recordDecisions(tx, unrecorded.splice(0))
+      known.clear()
+    }
+    const { actedOn } = surroundings
+    const settlement = await act(tx, { trigger, reading, subscriptions, actedOn, current }, routing)
+    const policyVersion = current.version
+    unrecorded.push({
+      seq: trigger.seq,
+      conversation,
       route,
       reason,
       reading,
-      policyVersion: current.version,
+      policyVersion,
       ...settlement,
     })
+    if (known.size === 0) await recordDecisions(tx, unrecorded.splice(0))
     routed += 1
   }
+  await recordDecisions(tx, unrecorded)
   return routed
 }
 

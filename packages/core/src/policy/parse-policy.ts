@@ -1,34 +1,27 @@
-import { isNode, LineCounter, parseDocument, type Document } from 'yaml'
+import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml'
 import { policySchema, type Policy } from './policy.ts'
+import { suggest, wordProblems, type Problem } from './word-problems.ts'
 
 export class PolicyError extends Error {
   override name = 'PolicyError'
 }
 
-interface Problem {
-  path: PropertyKey[]
-  message: string
-}
-
 /** Reads a Policy, or throws a `PolicyError` that lists every problem with its line. */
 export function parsePolicy(yaml: string): Policy {
   const lineCounter = new LineCounter()
-  const document = parseDocument(yaml, { lineCounter, prettyErrors: false })
+  const document = parseDocument(yaml.replaceAll(/\r\n?/g, '\n'), {
+    lineCounter,
+    prettyErrors: false,
+  })
   const at = (offset: number, message: string) =>
     `line ${lineCounter.linePos(offset).line}: ${message}`
-  if (document.errors.length > 0) {
-    throw new PolicyError(document.errors.map(({ pos, message }) => at(pos[0], message)).join('\n'))
-  }
+  const faults = syntaxFaults(document)
+  if (faults.length > 0) throw new PolicyError(faults.map((fault) => at(...fault)).join('\n'))
 
-  const parsed = policySchema.safeParse(document.toJS())
+  const parsed = policySchema.safeParse(document.toJS(), { reportInput: true })
   const problems = parsed.success
-    ? unpricedModels(parsed.data)
-    : parsed.error.issues.flatMap((issue): Problem[] => {
-        if (issue.code === 'invalid_key')
-          return issue.issues.map((it) => ({ ...it, path: issue.path }))
-        if (issue.code !== 'unrecognized_keys') return [issue]
-        return issue.keys.map((key) => ({ path: [...issue.path, key], message: 'unknown key' }))
-      })
+    ? [...unpricedModels(parsed.data), ...danglingInRules(parsed.data)]
+    : parsed.error.issues.flatMap(wordProblems)
   if (parsed.success && problems.length === 0) return parsed.data
   const lines = problems.map(({ path, message }) =>
     at(offsetOf(document, path), `${path.join('.') || 'the Policy'}: ${message}`),
@@ -51,8 +44,58 @@ function unpricedModels({ judge, profiles, models }: Policy): Problem[] {
     }))
 }
 
+function danglingInRules({ rules, profiles, repositories }: Policy): Problem[] {
+  const dangling = (path: PropertyKey[], name: string, known: object): Problem[] =>
+    Object.hasOwn(known, name)
+      ? []
+      : [
+          {
+            path: ['rules', ...path],
+            message: `the Policy does not have ${name}; ${suggest(name, Object.keys(known))}`,
+          },
+        ]
+  return Object.entries(rules).flatMap(([name, rule]) => [
+    ...dangling([name, 'profile'], rule.profile, profiles),
+    ...rule.repositories.flatMap((each, index) =>
+      dangling([name, 'repositories', index], each, repositories),
+    ),
+  ])
+}
+
+/** With their offsets. YAML reads a bare `*.md` as an alias and `!docs` as a tag. */
+function syntaxFaults(document: Document): [number, string][] {
+  const quoteIt = (sign: string) => `YAML gives a leading ${sign} a meaning; put it in quotes`
+  const faults = [...document.errors, ...document.warnings].map(
+    ({ pos, code, message }): [number, string] => [
+      pos[0],
+      code === 'TAG_RESOLVE_FAILED' ? quoteIt('!') : message,
+    ],
+  )
+  visit(document, {
+    Alias(_key, alias) {
+      if (!alias.resolve(document)) faults.push([alias.range?.[0] ?? 0, quoteIt('*')])
+    },
+    Map(_key, { items }) {
+      const seen = new Map<string, unknown>()
+      for (const { key } of items) {
+        if (!isScalar(key)) continue
+        const folded = String(key.value).toLowerCase()
+        if (seen.has(folded) && seen.get(folded) !== key.value) {
+          faults.push([key.range?.[0] ?? 0, `${folded} is named twice; merge the two`])
+        }
+        seen.set(folded, key.value)
+      }
+    },
+  })
+  return faults
+}
+
+/** Of the key, since a value may begin on a later line. */
 function offsetOf(document: Document, path: PropertyKey[]): number {
-  const node = document.getIn(path, true)
-  if (isNode(node) && node.range) return node.range[0]
-  return path.length > 0 ? offsetOf(document, path.slice(0, -1)) : 0
+  if (path.length === 0) return 0
+  const parent = document.getIn(path.slice(0, -1), true)
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
+    : document.getIn(path, true)
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, path.slice(0, -1))
 }

@@ -44,12 +44,6 @@ export const isJudgingRequest = async ({ db }: Reader, conversation: string) =>
 
 const about = (messageId: string) => sql`${triggers.body} ->> 'messageId' = ${messageId}`
 
-export const wasRecalled = async ({ db }: Reader, messageId: string) =>
-  (await db.$count(
-    triggers,
-    and(about(messageId), sql`${triggers.body} ->> 'type' = 'message-recalled'`),
-  )) > 0
-
 /** What has become of a message, in each of its versions. */
 export const decisionsOnMessage = ({ db }: Reader, messageId: string) =>
   db

@@ -1,8 +1,6 @@
-import { and, eq, inArray, notInArray, sql } from 'drizzle-orm'
-import type { Route } from '../gate/gate.ts'
+import { and, eq, inArray, sql } from 'drizzle-orm'
 import type { Outcome } from '../gate/outcome.ts'
 import type { Proposal } from '../rules/proposal.ts'
-import type { Reading } from '../sources/source.ts'
 import { arrivals, decisions, evals, triggers } from './schema/index.ts'
 import { only, type Reader, type Tx } from './store.ts'
 import { toTrigger, type StoredTrigger } from './triggers.ts'
@@ -22,17 +20,17 @@ export interface Decided {
   decision: Decision
 }
 
-/** Records what the gate did with a Trigger, which is then no longer an arrival. */
-export async function recordDecision(
-  { db }: Tx,
-  { seq, place }: StoredTrigger,
-  decision: Settlement & { route: Route; reading: Reading; policyVersion: number },
-): Promise<void> {
-  const passed = db.$with('passed').as(db.delete(arrivals).where(eq(arrivals.seq, seq)).returning())
-  await db
-    .with(passed)
-    .insert(decisions)
-    .values({ seq, conversation: place.conversation, ...decision })
+export type GateDecision = Settlement &
+  Pick<Decision, 'seq' | 'conversation' | 'route' | 'reading' | 'policyVersion'>
+
+/** Records what the gate did with some Triggers, which are then no longer arrivals. */
+export async function recordDecisions({ db }: Tx, made: GateDecision[]): Promise<void> {
+  if (made.length === 0) return
+  const seqs = made.map(({ seq }) => seq)
+  const passed = db
+    .$with('passed')
+    .as(db.delete(arrivals).where(inArray(arrivals.seq, seqs)).returning())
+  await db.with(passed).insert(decisions).values(made)
 }
 
 export async function settleDecisions(
@@ -97,23 +95,6 @@ export async function decidedInThread(
     .where(and(eq(triggers.thread, thread), inArray(decisions.outcome, outcomes)))
     .orderBy(triggers.seq)
   return rows.map(toDecided)
-}
-
-/** Whether another version of this message led to something, or still may. */
-export async function wasActedOn({ db }: Reader, messageId: string): Promise<boolean> {
-  const rows = await db
-    .select({ seq: decisions.seq })
-    .from(decisions)
-    .innerJoin(triggers, eq(triggers.seq, decisions.seq))
-    .where(
-      and(
-        sql`${triggers.body} ->> 'messageId' = ${messageId}`,
-        inArray(decisions.route, ['request', 'deliver', 'command']),
-        notInArray(decisions.outcome, ['asked', 'declined', 'failed']),
-      ),
-    )
-    .limit(1)
-  return rows.length > 0
 }
 
 export const recordEval = async ({ db }: Reader, values: typeof evals.$inferInsert) =>

@@ -77,6 +77,9 @@ export const decisions = pgTable(
     index('decisions_held')
       .on(table.conversation)
       .where(sql`outcome = 'held'`),
+    index('decisions_asked')
+      .on(table.conversation)
+      .where(sql`outcome = 'asked'`),
     index('decisions_rule')
       .on(table.rule, table.seq)
       .where(sql`rule is not null`),

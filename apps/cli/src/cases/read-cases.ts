@@ -1,0 +1,63 @@
+import { z } from 'zod'
+import { readText } from '../environment.ts'
+
+const MAX_PROBLEMS_LISTED = 10
+
+/** A GitHub comment, with the little that the gate must know about its surroundings. */
+export const messageCase = z.object({
+  id: z.union([z.string(), z.number()], 'give a string or a number'),
+  text: z.string(),
+  bot: z
+    .string()
+    .trim()
+    .transform((name) => name.replaceAll(/^@|\[bot\]$/gi, ''))
+    .pipe(z.string().min(1))
+    .default('remit'),
+  sender: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .pipe(z.enum(['writer', 'stranger', 'bot']))
+    .default('writer'),
+  /** It is on Remit's own pull request. */
+  subscribed: z.boolean().default(false),
+})
+
+export type MessageCase = z.output<typeof messageCase>
+
+/** Reads JSON Lines, or throws an error that names each line that is wrong. */
+export function readCases<Schema extends z.ZodObject>(file: string, schema: Schema) {
+  const cases: z.output<Schema>[] = []
+  const problems: string[] = []
+  const known = Object.keys(schema.shape)
+  for (const [index, line] of readText(file)
+    .split(/\r\n?|\n/)
+    .entries()) {
+    if (!line.trim()) continue
+    const refuse = (why: string) => problems.push(`${file}, line ${index + 1}: ${why}`)
+    const record = z.record(z.string(), z.unknown()).safeParse(parseJson(line)).data
+    if (!record) {
+      refuse('write one JSON object on each line, in UTF-8')
+      continue
+    }
+    // Other keys are the writer's own notes, but a misspelt one must not leave a default in force.
+    for (const key of Object.keys(record)) {
+      const meant = known.find((each) => each !== key && each === key.trim().toLowerCase())
+      if (meant) refuse(`write "${key}" as "${meant}"`)
+    }
+    const parsed = schema.safeParse(record)
+    if (parsed.success) cases.push(parsed.data)
+    else
+      for (const { path, message } of parsed.error.issues) refuse(`${path.join('.')}: ${message}`)
+  }
+  if (problems.length > 0) throw new Error(problems.slice(0, MAX_PROBLEMS_LISTED).join('\n'))
+  return cases
+}
+
+function parseJson(line: string): unknown {
+  try {
+    return JSON.parse(line.trim())
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,88 @@
+import type { DecisionView } from '@remit/router'
+import { Argument, InvalidArgumentError, type Command } from 'commander'
+import { api } from '../api-client.ts'
+import { exportCase } from '../cases/export-case.ts'
+import { subjectOf } from '../terminal/describe-decision.ts'
+import { inertJson, print, printJson } from '../terminal/print.ts'
+import { age, table } from '../terminal/table.ts'
+import { withListOptions, type ListOptions } from './listing.ts'
+
+const UNIT_MS = new Map([
+  ['m', 60_000],
+  ['h', 3_600_000],
+  ['d', 86_400_000],
+  ['w', 604_800_000],
+])
+const MAX_EXPORTED = '10000'
+
+function parseTime(text: string): string {
+  const [, amount, unit = ''] = /^(\d+)([a-z])$/.exec(text) ?? []
+  const ago = Date.now() - Number(amount) * (UNIT_MS.get(unit) ?? Number.NaN)
+  const time = new Date(/^\d{4}-\d\d-\d\d/.test(text) ? text : ago)
+  if (Number.isNaN(time.getTime())) {
+    throw new InvalidArgumentError('Write an age such as 30m, 12h or 7d, or a date as YYYY-MM-DD.')
+  }
+  return time.toISOString()
+}
+
+export function addDecisionCommands(program: Command): void {
+  const decisions = withListOptions(program.command('decisions'))
+    .description('list what became of each Trigger, proposals included')
+    .option('--rule <name>', 'only those of this Rule')
+    .option('--outcome <outcome>', 'only these, such as proposed, opened or ignored')
+    .option('--since <time>', 'an age such as 7d, or a date', parseTime)
+    .option('--until <time>', 'likewise', parseTime)
+    .option('--export', 'print the marked ones as JSON Lines, for `remit eval`')
+    .action(list)
+
+  const act = async (id: string, command: string) => {
+    const done = await api<DecisionView>(
+      'POST',
+      `/decisions/${encodeURIComponent(id)}/${command}`,
+      {},
+    )
+    if (decisions.opts<ListOptions>().json) printJson(done)
+    else print(done.reason)
+  }
+  decisions
+    .command('mark')
+    .description('say whether a Decision was right')
+    .argument('<id>')
+    .addArgument(new Argument('<mark>').choices(['right', 'wrong']))
+    .action((id: string, mark: string) => act(id, mark))
+  decisions
+    .command('start <id>')
+    .description('open the Ticket that a Decision proposes, in your name')
+    .action((id: string) => act(id, 'start'))
+}
+
+async function list(
+  { json, export: exporting, ...filters }: ListOptions & { export?: boolean },
+  command: Command,
+) {
+  const query = new URLSearchParams(filters)
+  if (exporting) {
+    query.set('marked', 'true')
+    if (command.getOptionValueSource('limit') === 'default') query.set('limit', MAX_EXPORTED)
+  }
+  const rows = await api<DecisionView[]>('GET', `/decisions?${query.toString()}`)
+  if (exporting) {
+    for (const each of rows.toReversed().map(exportCase)) if (each) console.log(inertJson(each))
+  } else if (json) printJson(rows)
+  else if (rows.length === 0) print('No Decision matches.')
+  else {
+    print(
+      table(rows, {
+        id: (row) => row.id,
+        age: (row) => age(row.decidedAt),
+        sender: (row) => row.sender,
+        outcome: (row) => row.outcome,
+        rule: (row) => row.rule,
+        mark: (row) => row.mark,
+        ticket: (row) => row.ticketId,
+        what: subjectOf,
+        why: (row) => row.reason,
+      }),
+    )
+  }
+}

@@ -1,0 +1,61 @@
+import { Ajv } from 'ajv'
+import { expect, test } from 'vitest'
+import { parse } from 'yaml'
+import { parsePolicy } from './parse-policy.ts'
+import { policyJsonSchema } from './policy-json-schema.ts'
+
+const CLEAN = `mode: observe
+repositories:
+  acme/site:
+  acme/shop:
+    verify: |
+      npm ci
+      npm test
+rules:
+  typos:
+    when: >
+      Someone points out
+      a wrong word.
+    repositories: [acme/shop]
+    paths: [docs/**, "*.md"]
+`
+
+test.for([
+  ['a byte-order mark', `\uFEFF${CLEAN}`],
+  ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
+  ['bare CR', CLEAN.replaceAll('\n', '\r')],
+  ['another letter case', CLEAN.replaceAll('acme/shop', 'Acme/SHOP')],
+])('reads a file with %s as it does a clean one', ([, yaml]) => {
+  expect(parsePolicy(yaml)).toEqual(parsePolicy(CLEAN))
+})
+
+test.for([
+  ['verify:', 'verfy:', /^line 5: .*did you mean verify\?/],
+  ['rules:', 'Rules:', /^line 8: Rules: unknown key; did you mean rules\?/],
+  ['observe', 'obsrve', /^line 1: mode: .*did you mean observe\?/],
+  ['observe', 'on', /^line 1: mode: .*choose from off, observe, auto/],
+  ['[acme/shop]', 'acme/shop', /^line 13: .*write a list, as in \["acme\/shop"\]/],
+  ['[acme/shop]', '[acme/shpo]', /^line 13: .*did you mean acme\/shop\?/],
+  ['"*.md"', '*.md', /^line 14: .*put it in quotes/],
+  ['docs/**,', '!docs/** ,', /^line 14: .*put it in quotes/],
+  ['acme/site', 'ACME/Shop', /^line 4: .*named twice/],
+  ['    paths:', '    profile: small\n    paths:', /^line 14: .*did you mean small-change\?/],
+  ['    paths:', '    strangers: yes\n    paths:', /^line 14: .*true or false/],
+  ['    paths:', '    schedule: weekly\n    paths:', /^line 14: .*cron schedule/],
+  ['    paths:', '    on: ci-failure\n    paths:', /^line 9: .*exactly one of/],
+  ['mode: observe', 'acme/docs: {}', /^line 1: .*indent it under `repositories:`/],
+])('refuses %j typed as %j, with its line and the fix', ([clean, typed, message]) => {
+  expect(() => parsePolicy(CLEAN.replace(clean, typed))).toThrow(message)
+})
+
+test('ships two Rules that only observe, until the Policy has its own', () => {
+  expect(parsePolicy('')).toMatchObject({ mode: 'observe', rules: { typos: {}, 'small-bugs': {} } })
+  expect(Object.keys(parsePolicy(CLEAN).rules)).toEqual(['typos'])
+  expect(parsePolicy('rules:').rules).toEqual({})
+})
+
+test('the JSON Schema takes what the parser takes, and refuses a wrong key', () => {
+  const isValid = new Ajv({ allowUnionTypes: true }).compile(policyJsonSchema())
+  expect(isValid(parse(CLEAN))).toBe(true)
+  expect(isValid(parse(CLEAN.replace('verify', 'verfy')))).toBe(false)
+})
