@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util'
-import { removeInvisible, type Check as ForgeCheck } from '@remit/core'
+import { describeError, removeInvisible, type Check as ForgeCheck } from '@remit/core'
 import { z } from 'zod'
 import { checkRunsPage, statusesPage, type Check } from '../api/checks.ts'
 import type { Api } from '../api/make-api.ts'
