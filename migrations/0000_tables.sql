@@ -169,6 +169,7 @@ CREATE TABLE "tickets" (
 	"pull_request" jsonb,
 	"refusal" jsonb,
 	"linked_to" bigint,
+	"trial" jsonb,
 	"muted" boolean DEFAULT false NOT NULL,
 	"inbox_end" integer DEFAULT 0 NOT NULL,
 	"inbox_read" integer DEFAULT 0 NOT NULL,

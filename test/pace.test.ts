@@ -136,6 +136,30 @@ test.concurrent('a Ticket shows its steps and where its time went, as does its l
   expect(both.stdout).toMatch(/Steps +3 +3 +1\.00×/)
 })
 
+test.concurrent('compare runs both Profiles from one commit, and publishes nothing', async () => {
+  const shop = await world.repository({
+    files: { 'check.sh': 'grep -q fixed app.txt' },
+    policy: { verify: 'sh check.sh' },
+  })
+  shop.script.agent = async (request) => {
+    if (shop.agentCalls().length === 1)
+      await shop.push('alice', 'main', { 'app.txt': 'moved on\n' })
+    const edit = request.body.reasoning_effort === 'high' ? fix : bash('echo wrong >> app.txt')
+    return play(edit, submit(), submit())(request)
+  }
+  const options = ['--repo', shop.fullName, '--runs', '1', '--profiles']
+
+  const { stdout } = await world.cli('compare', ...options, 'change,hard-change', 'Fix it')
+  expect(stdout).toMatch(
+    /^change .* 3 \(3 to 3\) +1 failed\nhard-change .* 2 \(2 to 2\) +1 passed$/m,
+  )
+  const [first, second] = await shop.tickets()
+  expect(second).toMatchObject({ state: 'ended', trial: { commit: first.trial.commit } })
+  expect(shop.pullRequests).toEqual([])
+  expect((await world.api(`/tickets/${second.id}`)).publications).toEqual([])
+  expect(shop.judgeCalls()).toEqual([])
+})
+
 test('daily caps hold across Tickets, for one person and then for all', async () => {
   const dear = say('Dear.', { usage: { cacheMissTokens: 17_000_000 } })
   const shop = await world.repository({ agent: () => dear })

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import type { Action, DecisionAction, Fact, Place, Sender, Trigger } from '@remit/core'
+import type { Action, DecisionAction, Fact, Place, Sender, TrialAction, Trigger } from '@remit/core'
 
 export const SOURCE_NAME = 'local'
 
@@ -20,11 +20,15 @@ const placeOf = (thread: string, conversation = thread): Place => ({
 /** A call to the API. In the Conversation that it is about, it takes its turn with what is said there. */
 export const localAction = (
   sender: Sender,
-  body: Action | DecisionAction,
+  body: Action | DecisionAction | TrialAction,
   conversation?: string,
 ): Trigger => ({
   id: `${SOURCE_NAME}:action:${randomUUID()}`,
-  place: placeOf(sender.id, conversation),
+  // A trial's Ticket needs a Thread of its own.
+  place: placeOf(
+    body.command === 'trial' ? `${SOURCE_NAME}:trial:${randomUUID()}` : sender.id,
+    conversation,
+  ),
   sender,
   occurredAt: new Date().toISOString(),
   body,

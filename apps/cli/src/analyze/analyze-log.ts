@@ -81,8 +81,8 @@ export async function analyzeLog(
   }
 
   await forEachEvent(text, (event) => {
-    if (event.type === 'unreadable') return void unreadableLines++
-    events++
+    if (event.type === 'unreadable') unreadableLines++
+    else events++
     if (event.type === 'request/header') model = event.data.header.config.model
     if (event.type === 'turn/start') {
       close()

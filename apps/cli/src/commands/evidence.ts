@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import type { AnalyzeOptions } from '../analyze/analyze.ts'
+import type { CompareOptions } from '../compare/compare.ts'
 
 export function addEvidenceCommands(program: Command): void {
   program
@@ -12,5 +13,18 @@ export function addEvidenceCommands(program: Command): void {
     .action(async (first: string, second: string | undefined, options: AnalyzeOptions) => {
       const { analyze } = await import('../analyze/analyze.ts')
       await analyze(first, second, options)
+    })
+
+  program
+    .command('compare')
+    .description('run one request under two Profiles, publish nothing, and compare the figures')
+    .argument('<request>', 'what the agent should do')
+    .requiredOption('--profiles <a,b>', 'the Profiles to compare')
+    .option('--runs <n>', 'trials of each Profile', '3')
+    .option('--repo <name>', 'needed if the Policy has several repositories')
+    .option('--json', 'print JSON')
+    .action(async (request: string, options: CompareOptions) => {
+      const { compare } = await import('../compare/compare.ts')
+      await compare(request, options)
     })
 }

@@ -4,12 +4,14 @@ import { applyPolicy, currentPolicy, policyHistory } from '@remit/core/store'
 import type { FastifyError, FastifyPluginAsync } from 'fastify'
 import { z } from 'zod'
 import type { RouterServices } from '../services.ts'
-import { decisionRoutes, type MakeAction } from './decision-routes.ts'
+import type { MakeAction } from './answer-action.ts'
+import { decisionRoutes } from './decision-routes.ts'
 import { judgeRoutes } from './judge-routes.ts'
 import { listPending } from './list-pending.ts'
 import { pauseRoutes } from './pause-routes.ts'
 import { stepRoutes } from './step-routes.ts'
 import { listTickets, showTicket } from './ticket-views.ts'
+import { trialRoutes } from './trial-routes.ts'
 import { listTriggers } from './list-triggers.ts'
 
 const listQuery = z.object({ limit: z.coerce.number().int().min(1).max(10_000).default(50) })
@@ -39,6 +41,8 @@ export const apiRoutes =
     await api.register(decisionRoutes(services, makeAction))
     await api.register(judgeRoutes(services))
     await api.register(pauseRoutes(services))
+    await api.register(stepRoutes(store))
+    await api.register(trialRoutes(store, makeAction))
 
     api.get('/triggers', ({ query }) => listTriggers(store, listQuery.parse(query).limit))
     api.get('/pending', ({ query }) => listPending(store, listQuery.parse(query).limit))
@@ -48,8 +52,6 @@ export const apiRoutes =
       const ticket = await showTicket(store, id)
       return ticket ?? reply.code(404).send({ message: `There is no Ticket ${id}.` })
     })
-
-    await api.register(stepRoutes(store))
 
     api.get('/policy', () => currentPolicy(store))
     api.get('/policy/history', ({ query }) => policyHistory(store, listQuery.parse(query).limit))

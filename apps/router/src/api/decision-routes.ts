@@ -1,10 +1,9 @@
-import { setTimeout } from 'node:timers/promises'
-import type { DecisionAction, Trigger } from '@remit/core'
-import { currentPolicy, findDecided, getTrigger, storeTriggers, tables } from '@remit/core/store'
+import { currentPolicy, findDecided, tables } from '@remit/core/store'
 import { eq, or, sql } from 'drizzle-orm'
 import type { FastifyPluginAsync } from 'fastify'
 import { z } from 'zod'
 import type { RouterServices } from '../services.ts'
+import { answerAction, type MakeAction } from './answer-action.ts'
 import {
   decisionsQuery,
   decisionView,
@@ -14,12 +13,6 @@ import {
 } from './decision-views.ts'
 
 const { triggers } = tables
-
-const GATE_POLL_MS = 50
-const GATE_DEADLINE_MS = 15_000
-
-/** Makes the Trigger for what the API's caller does, in the Conversation that it is about. */
-export type MakeAction = (body: DecisionAction, conversation: string) => Trigger
 
 const actionParams = z.object({
   id: z.coerce.number('A Decision is named by its number.').int().positive(),
@@ -47,17 +40,7 @@ export const decisionRoutes =
 
       const { conversation } = subject.decision
       const action = makeAction({ kind: 'action', command, decision: id }, conversation)
-      await storeTriggers(store, [action])
-      const { seq } = await getTrigger(store, action.id)
-      for (let waitedMs = 0; waitedMs < GATE_DEADLINE_MS; waitedMs += GATE_POLL_MS) {
-        await setTimeout(GATE_POLL_MS)
-        const done = await findDecided(store, seq)
-        if (!done) continue
-        const { outcome, reason: message } = done.decision
-        return outcome === 'ignored' ? reply.code(409).send({ message }) : viewDecision(done)
-      }
-      const message = `It is stored as ${action.id}, and waits behind earlier Triggers.`
-      return reply.code(504).send({ message })
+      return answerAction(store, action, reply)
     })
 
     api.get('/explain', async ({ query }, reply) => {

@@ -23,6 +23,7 @@ const summarise = (ticket: Ticket) => ({
   url: ticket.origin.url,
   pullRequest: ticket.pullRequest,
   linkedTo: ticket.linkedTo,
+  trial: ticket.trial,
   spent: ticket.spent,
   createdAt: ticket.createdAt.toISOString(),
   changedAt: ticket.changedAt.toISOString(),

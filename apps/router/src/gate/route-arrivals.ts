@@ -18,6 +18,7 @@ import { deliver } from './deliver.ts'
 import { explainSilence } from './explain-silence.ts'
 import { fireRule } from './fire-rule.ts'
 import { acknowledge, type Gated } from './gated.ts'
+import { openTrial } from './open-trial.ts'
 import { runCommand } from './run-command.ts'
 
 const LOOK_AHEAD = 50
@@ -116,6 +117,7 @@ async function act(
       return { outcome: 'delivered', ticketId: routing.ticketIds[0] }
     case 'command':
       if (routing.command === 'decide') return actOnDecision(tx, gated, routing.action)
+      if (routing.command === 'trial') return openTrial(tx, gated, routing.action)
       return runCommand(tx, gated, routing.command)
     case 'fact': {
       const fired = await fireRule(tx, gated)

@@ -68,7 +68,9 @@ export function makePacer(run: Run, hooks: PacerHooks): Pacer {
       pace.steps++
       return true
     },
-    refund: () => void pace.steps--,
+    refund() {
+      pace.steps--
+    },
     async answered(toolCalls, left) {
       pace.toolCalls += toolCalls
       if (await confirmed(() => overshoots(pace, budget.turn))) return end('tool-calls')

@@ -6,7 +6,7 @@ import {
   wordViolations,
   type Violation,
 } from '@remit/core'
-import { recordPublication } from '@remit/core/store'
+import { noteTrial, recordPublication } from '@remit/core/store'
 import type { ToolResult } from '../agent/agent.ts'
 import { checkCommits } from '../check/check.ts'
 import { checkAuthority } from '../runs/check-authority.ts'
@@ -87,6 +87,14 @@ export async function submit(
     turn.failedVerification = true
     const { command, output } = verification
     return back(ownMessage('verify-failed', { command: code(command), output: codeBlock(output) }))
+  }
+
+  if (ticket.trial) {
+    await run.store.transaction((tx) =>
+      noteTrial(tx, run.lease, { verification: verification.result }),
+    )
+    turn.outcome = { kind: 'submitted' }
+    return answerOnly('Received.')
   }
 
   // Verifying can take minutes, and a push would undo a force-push that only took commits away.

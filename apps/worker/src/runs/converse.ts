@@ -12,7 +12,7 @@ import { inputMessage, isSilence, notice, ownMessage, positionOf } from './messa
 import { RunEnded } from './run.ts'
 import { newTurn, type Session } from './session.ts'
 
-const SPEAKING_TOOLS = new Set(['submit', 'reply', 'ask'])
+const SPEAKING_TOOLS = new Set(['submit', 'reply', 'ask', 'review', 'hand_back'])
 
 /** Feeds the agent its inbox until it has nothing left to do. `notes` from Remit go first. */
 export async function converse(

@@ -85,7 +85,8 @@ export function inputMessage(
   placed: Placed[] = [],
 ): Message {
   const id = inputId(position)
-  if (input.kind === 'widened') return { id, from: 'remit', text: ownMessage('widened', input) }
+  if (input.kind === 'widened')
+    return { id, from: 'remit', text: notice(ownMessage('widened', input)) }
   if (input.kind === 'approval')
     return { id, from: 'remit', text: notice(ownMessage('approved', input)) }
   if (input.kind === 'repair') {

@@ -1,5 +1,5 @@
 import { PermanentError, type PullRequest, type Repository } from '@remit/core'
-import { findTicket } from '@remit/core/store'
+import { findTicket, noteTrial } from '@remit/core/store'
 import type { Mirror } from '../mirror/mirror.ts'
 import { patiently } from '../runs/patiently.ts'
 import type { Run } from '../runs/run.ts'
@@ -16,10 +16,10 @@ export interface Survey extends Repository {
   tips: Tracking
 }
 
-export function surveyRemote({ store, forge, ticket, signal }: Run, mirror: Mirror) {
+export function surveyRemote({ store, forge, ticket, lease, signal }: Run, mirror: Mirror) {
   const name = ticket.repository
   return patiently(async (): Promise<Survey> => {
-    const published = (await findTicket(store, ticket.id))?.pullRequest
+    const { pullRequest: published, trial } = (await findTicket(store, ticket.id)) ?? ticket
     const asked = ticket.origin.pullRequest
     const [repository, remote, askedOn, other] = await Promise.all([
       forge.repository(name),
@@ -37,8 +37,10 @@ export function surveyRemote({ store, forge, ticket, signal }: Run, mirror: Mirr
     // A pull request's own ref can lag behind its branch.
     const head =
       destination.pullRequest === null ? undefined : commits.get(refOf(destination.branch))
-    const start = head ?? commits.get(destination.startRef)
+    const start = trial?.commit ?? head ?? commits.get(destination.startRef)
     if (!start) throw new PermanentError(`${name} has no ${destination.startRef} to start from.`)
+    if (trial?.commit) await mirror.fetchCommits(remote, [start], signal)
+    else if (trial) await store.transaction((tx) => noteTrial(tx, lease, { commit: start }))
     const tips = [...branches].flatMap((branch) => {
       const commit = commits.get(refOf(branch))
       return commit ? [[branch, commit] as const] : []

@@ -1,5 +1,5 @@
 import type { Reading } from '../sources/source.ts'
-import type { DecisionAction, Trigger } from '../triggers/trigger.ts'
+import type { DecisionAction, TrialAction, Trigger } from '../triggers/trigger.ts'
 import { parseCommand, type Command } from './command.ts'
 
 /** How a Thread came to belong to a Ticket. On somebody else's pull request, Remit is a guest. */
@@ -21,6 +21,7 @@ export type Routing = { reason: string } & (
   | { route: 'ignore' | 'request' | 'candidate' | 'fact' }
   | { route: 'command'; command: Command }
   | { route: 'command'; command: 'decide'; action: DecisionAction }
+  | { route: 'command'; command: 'trial'; action: TrialAction }
   | { route: 'deliver'; ticketIds: number[] }
   | { route: 'deliver'; evidenceFor: number }
 )
@@ -47,6 +48,8 @@ export function gate({ body }: Trigger, reading: Reading, thread: Surroundings):
   if (reading.standing === 'stranger') return ignore('The sender may not ask for work here.')
   if (body.kind === 'action') {
     const reason = 'A person chose this command.'
+    if (body.command === 'trial')
+      return { route: 'command', command: 'trial', action: body, reason }
     return 'decision' in body
       ? { route: 'command', command: 'decide', action: body, reason }
       : { route: 'command', command: body.command, reason }

@@ -17,7 +17,7 @@ export type PublicationDraft = Omit<
 >
 
 export async function recordPublication(tx: Tx, lease: Lease, draft: PublicationDraft) {
-  await fenceAction(tx, lease)
+  if ((await fenceAction(tx, lease)).trial) throw new Error('A trial publishes nothing.')
   const { ticketId, runId } = lease
   return only(
     await tx.db

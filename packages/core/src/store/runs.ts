@@ -1,7 +1,8 @@
 import { and, desc, eq, isNull, sql } from 'drizzle-orm'
 import type { Mandate } from '../mandates/mandate.ts'
 import { needsPerson, type StopReason } from '../tickets/ticket-state.ts'
-import { tellUnanswered } from './end-ticket.ts'
+import type { Trial } from '../tickets/trial.ts'
+import { endTicket, tellUnanswered } from './end-ticket.ts'
 import { awaitingPlaces } from './inbox.ts'
 import { currentMandate } from './mandates.ts'
 import { isPaused } from './pause.ts'
@@ -141,4 +142,11 @@ async function close(tx: Tx, before: Ticket, run: Run, ownReason: StopReason): P
     const places = await awaitingPlaces(tx, ticket, ticket.inboxEnd)
     await tell(tx, ticket, places, { type: 'halted', reason, spent: ticket.spent, unread })
   }
+  if (ticket.state === 'waiting' && ticket.trial) await endTicket(tx, ticket, 'closed')
+}
+
+/** Records what a trial has found. Any other Ticket is left alone. */
+export async function noteTrial(tx: Tx, lease: Lease, found: Partial<Trial>): Promise<void> {
+  const { ticket } = await fence(tx, lease)
+  if (ticket.trial) await updateTicket(tx, ticket, { trial: { ...ticket.trial, ...found } })
 }

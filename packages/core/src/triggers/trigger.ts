@@ -69,6 +69,16 @@ export interface DecisionAction {
   decision: number
 }
 
+/** Asks for one trial of a request under a Profile. */
+export interface TrialAction {
+  kind: 'action'
+  command: 'trial'
+  repository: string
+  profile: string
+  request: string
+  commit: string | null
+}
+
 export type Fact =
   | { kind: 'fact'; type: 'schedule'; rule: string; repository: string }
   | { kind: 'fact'; type: 'pull-request-closed'; merged: boolean }
@@ -86,7 +96,7 @@ export type Fact =
     }
 
 /** One immutable event. The same event has the same id, however and however often it arrives. */
-export interface Trigger<Body = Message | Action | DecisionAction | Fact> {
+export interface Trigger<Body = Message | Action | DecisionAction | TrialAction | Fact> {
   id: string
   place: Place
   sender: Sender

@@ -18,6 +18,7 @@ import type { Language } from '../../notices/language.ts'
 import type { PullRequestLink } from '../../notices/notice.ts'
 import type { Input } from '../../tickets/input.ts'
 import type { TicketState } from '../../tickets/ticket-state.ts'
+import type { Trial } from '../../tickets/trial.ts'
 import type { Place } from '../../triggers/trigger.ts'
 import { id, int8, json, now, prose } from './columns.ts'
 import { policies } from './policies.ts'
@@ -44,6 +45,7 @@ export const tickets = pgTable(
     refusal: json<Violation[]>(),
     /** A Ticket in another repository that this one was opened with, or from. */
     linkedTo: int8().references((): AnyPgColumn => tickets.id),
+    trial: json<Trial>(),
     muted: boolean().notNull().default(false),
     /** Positions in the inbox: the last one written, read as of the checkpoint, and answered. */
     inboxEnd: integer().notNull().default(0),

@@ -1,0 +1,28 @@
+import type { TrialAction } from '@remit/core'
+import { openTicket, updateTicket, type Settlement, type Tx } from '@remit/core/store'
+import { termsFor } from '../evals/terms-for.ts'
+import type { Gated } from './gated.ts'
+
+const MAX_TITLE_CHARS = 100
+
+/** Opens a Ticket that publishes nothing. The sender has named its Profile, so nothing is judged. */
+export async function openTrial(
+  tx: Tx,
+  { trigger, current }: Gated,
+  { repository, profile, request, commit }: TrialAction,
+): Promise<Settlement> {
+  if (!Object.hasOwn(current.policy.profiles, profile)) {
+    return { outcome: 'ignored', reason: `The Policy has no Profile ${profile}.` }
+  }
+  const bounds = { paths: [], exclude: [] }
+  const context = { title: null, messages: [] }
+  const ticket = await openTicket(tx, {
+    repository,
+    title: `Trial of ${profile}: ${request.replaceAll(/\s+/g, ' ')}`.slice(0, MAX_TITLE_CHARS),
+    trigger,
+    terms: termsFor(current, { repository, profile, request, evidence: [], bounds }),
+    input: { kind: 'request', author: trigger.sender.name, text: request, context },
+  })
+  await updateTicket(tx, ticket, { trial: { commit, verification: null } })
+  return { outcome: 'opened', reason: `It asks for a trial of ${profile}.`, ticketId: ticket.id }
+}
