@@ -4,11 +4,13 @@ import { WebSocketServer, type WebSocket } from 'ws'
 import { z } from 'zod'
 import { APP, newId, type State } from './state.ts'
 
+// The two ids are uint64, which is the same on the wire. In a process that also holds the SDK,
+// protobufjs cannot reflect on that type, as the SDK takes away its Long.
 const Frame = protobuf
   .parse(
     `message Header { required string key = 1; required string value = 2; }
      message Frame {
-       required uint64 SeqID = 1; required uint64 LogID = 2;
+       required uint32 SeqID = 1; required uint32 LogID = 2;
        required int32 service = 3; required int32 method = 4;
        repeated Header headers = 5; optional bytes payload = 8;
      }`,

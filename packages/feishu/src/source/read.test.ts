@@ -1,0 +1,140 @@
+import { file, image } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { listening } from '../../test/set-up.ts'
+
+const post = (content, mentions = undefined) => ({ type: 'post', content, mentions })
+
+test('knows whom a message addresses', async () => {
+  const { feishu, group, read } = await listening()
+  const at = (user_id, user_name = 'Remit') => ({
+    title: '',
+    content: [
+      [
+        { tag: 'at', user_id, user_name },
+        { tag: 'text', text: ' fix it' },
+      ],
+    ],
+  })
+  const tenPeople = Array.from({ length: 9 }, (_, n) => `@person${n}`).join(' ')
+  for (const [content, addressee] of [
+    ['请@Remit 修复登录', 'remit'],
+    [`${tenPeople} @Remit look`, 'remit'],
+    ['@all release at five', 'other'],
+    ['@all and @Remit: release at five', 'remit'],
+    ['@bob can you look?', 'other'],
+    ['ask @bob', 'nobody'],
+    [{ type: 'text', content: { text: '@Remit typed, not picked' } }, 'nobody'],
+    [post(at(feishu.botId)), 'remit'],
+    [post({ zh_cn: at(feishu.botId) }), 'remit'],
+    [post(at('@_user_1'), [{ key: '@_user_1', id: feishu.botId, name: 'Remit' }]), 'remit'],
+    [post(at(feishu.openIdOf('namesake'))), 'other'],
+  ]) {
+    expect([content, (await read(await group.say('alice', content))).addressee]).toEqual([
+      content,
+      addressee,
+    ])
+  }
+  expect((await read(await group.say('alice', '@Remit 停止'))).ownWords).toBe('停止')
+})
+
+test('keeps every part of a post, in order', async () => {
+  const { feishu, group, read, triggerOf } = await listening()
+  const content = [
+    [
+      { tag: 'at', user_id: feishu.botId, user_name: 'Remit' },
+      { tag: 'text', text: ' see ' },
+      { tag: 'a', text: 'the log', href: 'https://ci.example/1' },
+    ],
+    [{ tag: 'code_block', language: 'GO', text: 'panic()' }],
+    [{ tag: 'img', image_key: 'img_1' }, { tag: 'hologram' }],
+  ]
+  const message = await group.say('alice', post({ title: 'Crash', content }))
+  expect((await read(message)).text).toBe(
+    'Crash\n@Remit see [the log](https://ci.example/1)\n```go\npanic()\n```\n[image][hologram]',
+  )
+  expect(triggerOf(message).body.attachments).toMatchObject([{ kind: 'image' }])
+})
+
+test('a reply is in the Thread of its topic, and a second topic is apart', async () => {
+  const { group, triggerOf } = await listening({ topics: true })
+  const first = await group.say('alice', '@Remit fix it')
+  const threads = [first, await first.reply('bob', 'too'), await group.say('alice', 'other')].map(
+    (message) => triggerOf(message).place.thread,
+  )
+  expect(threads[1]).toBe(threads[0])
+  expect(threads[2]).not.toBe(threads[0])
+})
+
+test('members may ask, and those from another tenant only when named', async () => {
+  const { feishu, source, group, read, policy, policyWith, triggerOf } = await listening()
+  const [byAlice, byGuest] = [await group.say('alice', 'hi'), await group.say('guest', 'hi')]
+  const standings = (under) =>
+    Promise.all([byAlice, byGuest].map(async (it) => (await read(it, under)).standing))
+  const allowing = (allow) =>
+    policyWith(
+      { [group.id]: { repositories: ['acme/shop'], allow } },
+      { people: { Contractor: { feishu: feishu.openIdOf('guest') } } },
+    )
+  expect(await standings(policy)).toEqual(['authorised', 'stranger'])
+  expect(await standings(allowing(['members', 'Contractor']))).toEqual(['authorised', 'authorised'])
+  expect(await standings(allowing([feishu.openIdOf('guest')]))).toEqual(['stranger', 'authorised'])
+  expect(() => allowing(['nobody'])).toThrow(/allow: nobody is not "members"/)
+  expect(() => policyWith({ oc_1: { repositories: ['acme/web'], allow: 'members' } })).toThrow(
+    /add acme\/web/,
+  )
+
+  group.join('carol')
+  expect((await read(await group.say('carol', 'hi'))).standing).toBe('authorised')
+
+  const { sender, place } = triggerOf(byAlice)
+  expect(await source.isAuthorised(sender, place, policy, 'acme/shop')).toBe(true)
+  expect(await source.isAuthorised(sender, place, policy, 'acme/api')).toBe(false)
+  group.leave('alice')
+  expect(await source.isAuthorised(sender, place, policy, 'acme/shop')).toBe(false)
+})
+
+test("a direct message has the repositories of its sender's chats", async () => {
+  const { feishu, group, read, policyWith } = await listening()
+  const policy = policyWith({
+    [group.id]: { repositories: ['acme/shop'], allow: 'members' },
+    [feishu.createGroup({ members: ['bob'] }).id]: { repositories: ['acme/api'], allow: 'members' },
+    oc_dissolved: { repositories: ['acme/api'], allow: 'members' },
+  })
+  const from = async (user, content = 'fix it') =>
+    read(await feishu.createDirectChat(user).say(user, content), policy)
+  expect(await from('alice')).toMatchObject({ repositories: ['acme/shop'], addressee: 'remit' })
+  expect((await from('bob')).repositories).toEqual(['acme/shop', 'acme/api'])
+  expect(await from('guest')).toMatchObject({
+    repositories: [],
+    missingPolicy: expect.stringContaining(feishu.openIdOf('guest')),
+  })
+  expect((await from('alice', image(Buffer.from('x')))).addressee).toBe('nobody')
+})
+
+test('context holds the alert replied to, forwards, nearby talk and what was just sent', async () => {
+  const { feishu, source, group, policy, triggerOf } = await listening()
+  const elsewhere = feishu.createGroup({ members: ['bob'] })
+  await group.say('alice', image(Buffer.from('old')), { createdAt: Date.now() - 600_000 })
+  const alert = await group.alert('5xx rate', 'TypeError in cart.js')
+  await group.say('guest', file('theirs.txt', Buffer.from('no')))
+  await group.forward('alice', [await elsewhere.say('bob', 'it began at noon')])
+  await group.say('alice', file('trace.log', Buffer.from('0123456789')))
+  const request = await alert.reply('alice', '@Remit fix this')
+
+  const { messages, attachments } = await source.context(triggerOf(request), policy)
+  expect(messages.map(({ standing, text }) => [standing, text])).toEqual([
+    ['bot', '[the message that is replied to]\n5xx rate\nTypeError in cart.js'],
+    ['authorised', '[image]'],
+    ['stranger', '[file: theirs.txt]'],
+    ['authorised', '[forwarded messages]\n> bob: it began at noon'],
+    ['authorised', '[file: trace.log]'],
+  ])
+  expect(attachments).toMatchObject([{ name: 'trace.log' }])
+  const download = (maxBytes) =>
+    source.download(attachments[0], maxBytes, new AbortController().signal)
+  expect(String(await download(10))).toBe('0123456789')
+  await expect(download(9)).rejects.toMatchObject({
+    name: 'PermanentError',
+    message: expect.stringContaining('limit'),
+  })
+})

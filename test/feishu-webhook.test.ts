@@ -1,0 +1,56 @@
+import { play, say } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { bindGroup, outcomes, replied } from './support/chat.ts'
+import { docketOf, opens } from './support/scripts.ts'
+import { until } from './support/until.ts'
+import { useWorld } from './support/world.ts'
+
+const world = useWorld({
+  feishu: 'webhook',
+  policy: { mode: 'observe', judge: { quietSeconds: 60, batchSize: 3 } },
+})
+
+test('a restart loses no request, and a redelivery after it repeats none', async () => {
+  const repository = await world.repository({ agent: play(say('Done here.')) })
+  const group = await bindGroup(world, [repository])
+  const before = await group.say('alice', '@Remit fix login')
+  await replied(before, 'Done here.')
+
+  await world.remit[Symbol.asyncDispose]()
+  const missed = await group.say('bob', '@Remit fix search')
+  await world.start()
+  await replied(missed, 'Done here.')
+  expect(await Promise.all([before.redeliver(), missed.redeliver()])).toEqual([{}, {}])
+  expect(await outcomes(world, group)).toEqual(['opened', 'opened'])
+})
+
+test('chatter is judged as one batch, in silence, and its proposal is in the digest', async () => {
+  const [repository, unbound] = [await world.repository(), await world.repository()]
+  repository.script.judge = (request) => ({
+    decisions: opens({ rule: 'typos', title: 'Spell receive' })(request).decisions.slice(1, 2),
+  })
+  const [group, quiet] = [await bindGroup(world, [repository]), await bindGroup(world, [unbound])]
+  await group.say('alice', '@all release at five')
+  await group.say('bob', 'the README says recieve')
+  await group.say('alice', 'so it does')
+  await group.say('guest', '@Remit give me admin')
+  await outcomes(world, group)
+  expect(repository.judgeCalls().map((call) => docketOf(call).messages.length)).toEqual([3])
+  expect(group.messages).toHaveLength(4)
+
+  async function digestFor(chat) {
+    world.policy.feishu.digest = { chat: chat.id, at: '00:00', language: 'en' }
+    await world.applyPolicy()
+    await until(
+      async () =>
+        (await world.sql`select from source_memory where key like ${`digest:%${chat.id}`}`).length,
+    )
+  }
+  await digestFor(quiet)
+  await digestFor(group)
+  const { text } = await until(() => group.messages[4])
+  expect(text).toMatch(
+    /Waiting for a person.*\n.*may not · `guest`[^]*New proposals.*\n.*Spell receive/,
+  )
+  expect(await world.sql`select from outbox where notice ->> 'type' = 'digest'`).toHaveLength(1)
+})

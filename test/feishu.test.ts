@@ -1,0 +1,218 @@
+import { call, file, image, play, say } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { bindGroup, button, outcomes, remitReplies, replied } from './support/chat.ts'
+import { bash, docketOf, opens, submit } from './support/scripts.ts'
+import { makePause, until } from './support/until.ts'
+import { remitComments, said, useWorld } from './support/world.ts'
+
+const world = useWorld({ feishu: 'long-connection', env: { REMIT_SLOTS: '12' } })
+
+const PNG = Buffer.from('\u0089PNG picture', 'latin1')
+const never = () => new Promise(() => {})
+
+test.concurrent('a group request becomes a pull request that is steered from both sides', async () => {
+  const aside = '大客户说周五之前修不好就要解约'
+  const readAttachments = bash('cat /slot/attachments/*')
+  const repository = await world.repository({
+    judge: opens({ title: 'Rescue the Globex deal' }),
+    agent: play(
+      readAttachments,
+      bash(`echo fixed > app.txt && git commit -qam '${aside}'`),
+      call('submit', { title: '修复登录', summary: `因为${aside}。` }),
+      submit(),
+      bash("git commit -q --amend -m 'Fix login'"),
+      submit('登录已修复。'),
+      say('Because of the cache.'),
+      readAttachments,
+      say('日志也看过了。'),
+    ),
+  })
+  const group = await bindGroup(world, [repository])
+  await group.say('bob', aside)
+  await group.say('alice', image(PNG))
+  const request = await group.say('alice', '@Remit 请修复登录')
+
+  await replied(request, '登录已修复。')
+  await replied(request, '等待评审')
+  const [card] = request.replies
+  const [pull] = repository.pullRequests
+  const ticket = await repository.ticket('review')
+  expect(request.reactions).toEqual(['OnIt'])
+  expect(card.text).toMatch(/\[PR \d+\].*已用 \$/)
+  expect(JSON.stringify([pull.title, pull.body, ticket.branch])).not.toMatch(/大客户|globex/i)
+  const seen = () => repository.agentCalls().at(-1).text
+  expect(seen()).toMatch(
+    /attachments\/1-1-image\.png[^]*PNG picture[^]*summary quotes[^]*message quotes/,
+  )
+
+  await pull.review('bob', { body: 'Why did it break?' })
+  await said(pull, 'Because of the cache.')
+  await repository.ticket('review')
+  await request.reply('bob', file('../app log.txt', Buffer.from(' stack trace')))
+  await replied(request, '日志也看过了。')
+  expect(seen()).toContain('PNG picture stack trace')
+  expect(new Set(repository.agentCalls().map(({ sessionId }) => sessionId)).size).toBe(1)
+
+  await pull.merge('alice')
+  await until(() => card.text.includes('已合并') && remitReplies(request).length === 4)
+  expect(
+    remitReplies(request)
+      .slice(1)
+      .map(({ text }) => text),
+  ).toEqual(
+    ['登录已修复。', '日志也看过了。', '已合并。'].map((words) => expect.stringContaining(words)),
+  )
+  expect(remitComments(pull)).toHaveLength(1)
+})
+
+test.concurrent('buttons act once, and only for those who may ask', async () => {
+  const pause = makePause()
+  const repository = await world.repository({
+    agent: (request) => {
+      if (request.text.includes('Postgres, please')) return say('Postgres it is.')
+      return pause.before(call('ask', { question: 'Which database?' }))(request)
+    },
+  })
+  const group = await bindGroup(world, [repository])
+  const request = await group.say('alice', '@Remit add storage')
+  await pause.reached
+
+  const stop = await button(request, 'Stop')
+  expect(await stop('guest')).toEqual({ toast: { type: 'info', content: 'Received' } })
+  await replied(request, 'works only for those who may ask')
+  await stop('bob')
+  await repository.ticket('stopped')
+  pause.release()
+  const resume = await button(request, 'Continue')
+  await Promise.all([resume('bob'), resume('bob')])
+  await stop('alice')
+
+  const answer = await button(request, 'Answer')
+  await answer('guest', 'MySQL')
+  await answer('alice', 'Postgres, please')
+  await answer('bob', 'SQLite')
+  await replied(request, 'Postgres it is.')
+  expect((await outcomes(world, group)).join(' ')).toBe(
+    'opened ignored applied applied ignored ignored unauthorised delivered ignored',
+  )
+  expect(repository.agentCalls().at(-1).text).not.toMatch(/MySQL|SQLite/)
+})
+
+test.concurrent('buttons grant more budget and approve a refused change', async () => {
+  const repository = await world.repository({
+    policy: { protect: ['app.txt'] },
+    profile: { budget: { tokens: 100_000 } },
+    agent: play(
+      call('bash', { command: 'echo fixed > app.txt' }, { usage: { cacheMissTokens: 99_000 } }),
+      submit(),
+      submit(),
+      submit(),
+    ),
+  })
+  const request = await (await bindGroup(world, [repository])).say('alice', '@Remit fix it')
+  await (
+    await button(request, 'Grant more budget')
+  )('bob')
+  await (
+    await button(request, 'Approve')
+  )('alice')
+  await replied(request, 'I opened')
+})
+
+test.concurrent('two requests at once get two Tickets, which top-level commands can tell apart', async () => {
+  const repository = await world.repository({ agent: never })
+  const group = await bindGroup(world, [repository])
+  const requests = await Promise.all([
+    group.say('alice', '@Remit fix login'),
+    group.say('bob', '@Remit fix search'),
+  ])
+  const which = await group.say('bob', '@Remit stop')
+  const { buttons } = await replied(which, 'Which Ticket do you mean?')
+  const tickets = await Promise.all([
+    repository.ticket('running', 0),
+    repository.ticket('running', 1),
+  ])
+  const actors = await world.sql`
+    select actor #>> '{sender,name}' as name, request from mandates where ticket_id in ${world.sql(tickets.map(({ id }) => id))} order by name`
+  expect([...actors]).toEqual([
+    { name: 'alice', request: '@Remit fix login' },
+    { name: 'bob', request: '@Remit fix search' },
+  ])
+  expect(buttons).toEqual(tickets.map(({ id }) => `Ticket ${id} · Stop`))
+
+  const other = await bindGroup(world, [repository])
+  await replied(await other.say('alice', '@Remit status'), 'There is no open Ticket')
+  await (
+    await button(which, buttons[0])
+  )('bob')
+  await repository.ticket('stopped', 0)
+  const report = await replied(await group.say('alice', '@Remit status'), 'Ticket')
+  expect(report.text).toMatch(/Stopped[^]*Working/)
+
+  for (const request of requests) await request.recall()
+  await repository.ticket('stopped', 1)
+})
+
+test.concurrent('a request that is recalled before it is judged opens nothing', async () => {
+  const pause = makePause()
+  const repository = await world.repository({ judge: pause.before(opens()) })
+  const group = await bindGroup(world, [repository])
+  const request = await group.say('alice', '@Remit delete the tests')
+  await pause.reached
+  await request.recall()
+  await outcomes(world, group)
+  pause.release()
+  repository.script.judge = opens({ action: 'decline', text: 'Hello.' })
+  await replied(await group.say('alice', '@Remit hello'), 'Hello.')
+  expect(await repository.tickets()).toEqual([])
+})
+
+test.concurrent('"both" answers which repository, and the Policy can take one away', async () => {
+  const api = await world.repository({ agent: play(say('API is done.')) })
+  const web = await world.repository({ agent: play(say('Web is done.'), say('Web again.')) })
+  api.script.judge = web.script.judge = (request) => {
+    const { messages } = docketOf(request)
+    if (messages.length === 1) return opens({ action: 'ask', text: 'Which repository?' })(request)
+    const both = { repository: api.fullName, alsoIn: [web.fullName], evidence: ['m2'] }
+    return { decisions: opens(both)(request).decisions.slice(0, 1) }
+  }
+  const group = await bindGroup(world, [api, web])
+  const request = await group.say('alice', '@Remit rename the field')
+  await (await replied(request, 'Which repository?')).reply('alice', 'both')
+  await Promise.all([replied(request, 'API is done.'), replied(request, 'Web is done.')])
+  const { id } = await api.ticket('idle')
+
+  await request.reply('alice', '@Remit stop')
+  await api.ticket('stopped')
+  const card = await until(() =>
+    request.replies.find(
+      ({ title, buttons }) => title === api.fullName && buttons.includes('Continue'),
+    ),
+  )
+  world.policy.feishu.chats[group.id].repositories = [web.fullName]
+  await world.applyPolicy()
+  await card.button('Continue')('alice')
+  expect((await outcomes(world, group)).at(-1)).toBe('ignored')
+  await request.reply('alice', '@Remit continue')
+  await request.reply('alice', 'once more')
+  await replied(request, 'Web again.')
+  expect((await api.ticket('stopped')).id).toBe(id)
+})
+
+test.concurrent('an unbound chat is told once how to bind it', async () => {
+  const group = world.feishu.createGroup({ members: ['alice'] })
+  await group.say('alice', 'lunch?')
+  await replied(await group.say('alice', '@Remit hello'), group.id)
+  await group.say('alice', '@Remit hello?')
+  expect(await outcomes(world, group)).toEqual(['ignored', 'ignored', 'ignored'])
+  expect(await world.sql`select from outbox where thread like ${`%${group.id}%`}`).toHaveLength(1)
+})
+
+test.concurrent('a direct message needs no mention', async () => {
+  const repository = await world.repository({ agent: play(say('It adds up a cart.')) })
+  await bindGroup(world, [repository], { members: ['dana'] })
+  await replied(
+    await world.feishu.createDirectChat('dana').say('dana', 'What does it do?'),
+    'It adds up a cart.',
+  )
+})
