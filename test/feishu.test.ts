@@ -216,3 +216,20 @@ test.concurrent('a direct message needs no mention', async () => {
     'It adds up a cart.',
   )
 })
+
+test('a lasting outage is a pending item, and what was said during it is answered afterwards', async () => {
+  const repository = await world.repository({ agent: play(say('Back again.')) })
+  const group = await bindGroup(world, [repository])
+  const outage = async () => (await world.api('/pending?limit=1000')).find(({ kind }) => kind === 'source-down')
+  world.feishu.refuseConnections(1)
+  world.feishu.hangUp()
+  const request = await group.say('alice', '@Remit are you there?')
+  await until(async () => {
+    await world.sql`update source_health set since = now() - interval '1 minute'`
+    return outage()
+  })
+
+  world.feishu.refuseConnections(null)
+  await replied(request, 'Back again.')
+  await until(async () => !(await outage()))
+})
