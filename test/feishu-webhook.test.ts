@@ -54,3 +54,11 @@ test('chatter is judged as one batch, in silence, and its proposal is in the dig
   )
   expect(await world.sql`select from outbox where notice ->> 'type' = 'digest'`).toHaveLength(1)
 })
+
+test('without the all-messages scope, the observe log says why it is empty', async () => {
+  world.feishu.scopes.delete('im:message.group_msg')
+  await world.remit[Symbol.asyncDispose]()
+  await world.start()
+  const { stdout } = await world.cli('decisions', '--rule', 'small-bugs')
+  expect(stdout).toMatch(/No Decision matches.\n.*lacks the scope im:message.group_msg/)
+})

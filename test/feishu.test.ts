@@ -220,7 +220,8 @@ test.concurrent('a direct message needs no mention', async () => {
 test('a lasting outage is a pending item, and what was said during it is answered afterwards', async () => {
   const repository = await world.repository({ agent: play(say('Back again.')) })
   const group = await bindGroup(world, [repository])
-  const outage = async () => (await world.api('/pending?limit=1000')).find(({ kind }) => kind === 'source-down')
+  const outage = async () =>
+    (await world.api('/pending?limit=1000')).find(({ kind }) => kind === 'source-down')
   world.feishu.refuseConnections(1)
   world.feishu.hangUp()
   const request = await group.say('alice', '@Remit are you there?')

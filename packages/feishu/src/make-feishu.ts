@@ -38,10 +38,12 @@ export async function makeFeishu(settings: FeishuSettings): Promise<Source> {
     download: (attachment, maxBytes, signal) => download(feishu, attachment, maxBytes, signal),
     digests({ feishu: { digest, chats } }) {
       if (!digest) return []
-      const { chat, ...when } = digest
+      const { chat, at, timezone, language } = digest
       return [
         {
-          ...when,
+          at,
+          timeZone: timezone,
+          language,
           place: placeOf(settings, { chatId: chat }),
           repositories: chats[chat]?.repositories ?? [],
         },

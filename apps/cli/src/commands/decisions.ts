@@ -85,4 +85,6 @@ async function list(
       }),
     )
   }
+  // They explain what is missing from the log.
+  if (!exporting && !json) for (const note of await api<string[]>('GET', '/notes')) print(note)
 }

@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
-import { describeError, PolicyError } from '@remit/core'
+import { describeError, gatherNotes, PolicyError } from '@remit/core'
 import { applyPolicy, currentPolicy, policyHistory } from '@remit/core/store'
 import type { FastifyError, FastifyPluginAsync } from 'fastify'
 import { z } from 'zod'
@@ -46,6 +46,9 @@ export const apiRoutes =
 
     api.get('/triggers', ({ query }) => listTriggers(store, listQuery.parse(query).limit))
     api.get('/pending', ({ query }) => listPending(store, listQuery.parse(query).limit))
+    api.get('/notes', async () =>
+      gatherNotes(services.sources, (await currentPolicy(store)).policy),
+    )
     api.get('/tickets', ({ query }) => listTickets(store, listQuery.parse(query).limit))
     api.get('/tickets/:id', async ({ params }, reply) => {
       const { id } = ticketParams.parse(params)

@@ -1,3 +1,4 @@
+import type { Sender } from '@remit/core'
 import {
   decisionsOnMessage,
   interruptRun,
@@ -8,7 +9,7 @@ import {
   type Settlement,
   type Tx,
 } from '@remit/core/store'
-import { inArray } from 'drizzle-orm'
+import { eq, or, sql } from 'drizzle-orm'
 
 const { mandates } = tables
 
@@ -19,16 +20,8 @@ export async function applyRecall(tx: Tx, messageId: string): Promise<Settlement
     tx,
     versions.filter(({ ticketId }) => ticketId === null).map(({ seq }) => seq),
   )
-  const granted = await tx.db
-    .selectDistinct({ ticketId: mandates.ticketId })
-    .from(mandates)
-    .where(
-      inArray(
-        mandates.triggerId,
-        versions.map(({ triggerId }) => triggerId),
-      ),
-    )
-    .orderBy(mandates.ticketId)
+  const used = versions.find(({ ticketId }) => ticketId !== null)
+  const granted = used ? await ticketsAskedFor(tx, used) : []
 
   for (const { ticketId } of granted) {
     const ticket = await lockTicket(tx, ticketId)
@@ -38,3 +31,19 @@ export async function applyRecall(tx: Tx, messageId: string): Promise<Settlement
   if (!granted[0]) return { outcome: 'ignored', reason: 'The recalled message granted no work.' }
   return { outcome: 'applied', reason: 'The request was recalled.', ticketId: granted[0].ticketId }
 }
+
+/** A request may be evidence in its author's Mandate, as when their answer to a question granted. */
+const ticketsAskedFor = (
+  { db }: Tx,
+  { triggerId, sender }: { triggerId: string; sender: Sender },
+) =>
+  db
+    .selectDistinct({ ticketId: mandates.ticketId })
+    .from(mandates)
+    .where(
+      or(
+        eq(mandates.triggerId, triggerId),
+        sql`${mandates.evidence} ? ${triggerId} and ${mandates.actor} #>> '{sender,id}' = ${sender.id}`,
+      ),
+    )
+    .orderBy(mandates.ticketId)

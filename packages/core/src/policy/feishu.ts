@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { timezone } from './rule.ts'
 import { section } from './section.ts'
 
 const chatId = z
@@ -6,14 +7,6 @@ const chatId = z
   .regex(/^oc_\w+$/, 'a chat id starts with oc_; the bot tells it when mentioned')
 
 export const openId = z.string().regex(/^ou_\w+$/, 'an open id starts with ou_')
-
-const isTimeZone = (timeZone: string) => {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }))
-  } catch {
-    return false
-  }
-}
 
 const chat = z.strictObject({
   repositories: z
@@ -34,10 +27,7 @@ export const feishuSchema = section({
     .strictObject({
       chat: chatId,
       at: z.iso.time({ precision: -1, error: 'write a time as "09:00"' }).default('09:00'),
-      timeZone: z
-        .string()
-        .refine(isTimeZone, 'write a zone as Asia/Shanghai')
-        .default('Asia/Shanghai'),
+      timezone: timezone.default('Asia/Shanghai'),
       language: z.enum(['en', 'zh']).default('zh'),
     })
     .optional()

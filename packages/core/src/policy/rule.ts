@@ -23,7 +23,7 @@ const cron = z.string().refine(
   'write a cron schedule, such as "0 9 * * MON"',
 )
 
-const timezone = z.string().refine(
+export const timezone = z.string().refine(
   succeeds((timeZone) => new Intl.DateTimeFormat('en', { timeZone })),
   'write a time zone such as UTC or Asia/Shanghai',
 )

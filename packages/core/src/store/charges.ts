@@ -10,6 +10,7 @@ import {
 } from '../budget/budget.ts'
 import type { Mandate } from '../mandates/mandate.ts'
 import { priceOf } from '../models/usage.ts'
+import { accountOf } from '../policy/people.ts'
 import type { Policy } from '../policy/policy.ts'
 import { spendDaily } from './daily-spend.ts'
 import { fence, fenceAction, type Lease } from './runs.ts'
@@ -47,7 +48,7 @@ export function reserveCall(
   const price = priceOf(policy, model)
   const day = new Date().toISOString().slice(0, 10)
   const spendToday = (tx: Tx, costMicros: number) =>
-    spendDaily(tx, day, actor.sender.id, costMicros)
+    spendDaily(tx, day, accountOf(policy, actor), costMicros)
 
   return store.transaction(async (tx): Promise<Reservation> => {
     const ticket = await fenceAction(tx, lease)

@@ -47,7 +47,12 @@ const about = (messageId: string) => sql`${triggers.body} ->> 'messageId' = ${me
 /** What has become of a message, in each of its versions. */
 export const decisionsOnMessage = ({ db }: Reader, messageId: string) =>
   db
-    .select({ seq: decisions.seq, triggerId: triggers.id, ticketId: decisions.ticketId })
+    .select({
+      seq: decisions.seq,
+      triggerId: triggers.id,
+      sender: triggers.sender,
+      ticketId: decisions.ticketId,
+    })
     .from(decisions)
     .innerJoin(triggers, eq(triggers.seq, decisions.seq))
     .where(and(about(messageId), sql`${triggers.body} ->> 'kind' = 'message'`))

@@ -50,7 +50,7 @@ export async function context(
 
 async function discussion({ api, directory }: Feishu, address: Address, untilMs: number) {
   const { chatId, directWith, topicId, rootId, messageId } = address
-  if (!directWith && !(await directory.hearsEverything())) return []
+  if (!directWith && !(await directory.hearsEverything().catch(() => false))) return []
   const span = { untilMs, limit: MAX_MESSAGES }
   if (topicId && rootId !== messageId) return fetchHistory(api, ['thread', topicId], span)
   // Chatter is judged together with its neighbours, and a call for each line would spend the quota.

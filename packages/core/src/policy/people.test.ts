@@ -1,0 +1,14 @@
+import { expect, test } from 'vitest'
+import { parsePolicy } from './parse-policy.ts'
+import { accountOf, githubLogin } from './people.ts'
+
+const policy = parsePolicy('people: { lead: { github: Acme-Lead, feishu: ou_1 } }')
+
+test.each([
+  ['github', '7', 'acme-LEAD', 'person:lead', 'acme-LEAD'],
+  ['feishu', 'ou_1', 'Lead', 'person:lead', 'acme-lead'],
+  ['feishu', 'ou_2', 'acme-lead', 'ou_2', undefined],
+])('on %s, %s named %s spends as %s and reviews as %s', (source, id, name, account, login) => {
+  const actor = { sender: { id, name }, place: { source } }
+  expect([accountOf(policy, actor), githubLogin(policy, actor)]).toEqual([account, login])
+})
