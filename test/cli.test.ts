@@ -64,4 +64,5 @@ test('the demo plays its story to the end', async () => {
   const { exitCode, stdout, stderr } = await remit(['demo', '--once'])
   expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' })
   expect(stdout).toMatch(/model is scripted[^]*item\.quantity[^]*ends the Ticket/)
+  expect(stdout).toMatch(/Feishu group[^]*已验证[^]*已合并/)
 })

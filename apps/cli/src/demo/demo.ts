@@ -1,13 +1,14 @@
 import { mkdtempDisposable } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { startGitHub, startModel } from '@remit/simulator'
+import { startFeishu, startGitHub, startModel } from '@remit/simulator'
 import { apiAt } from '../api-client.ts'
 import { readEnvironment, readText } from '../environment.ts'
 import { serve } from '../serve/serve.ts'
 import { parseSettings } from '../serve/settings.ts'
 import { untilSignalled } from '../serve/until-signalled.ts'
 import { print } from '../terminal/print.ts'
+import { chatPolicy, playChatStory } from './chat-story.ts'
 import { SCRIPT } from './script.ts'
 import { SHOP_FILES, SHOP_POLICY } from './shop.ts'
 import { playStory } from './story.ts'
@@ -34,29 +35,36 @@ export async function demo({ once, live }: { once?: boolean; live?: boolean }): 
     files: SHOP_FILES,
     writers: ['maintainer'],
   })
+  const feishu = parts.adopt(await startFeishu(), close)
+  const group = feishu.createGroup({ members: ['maintainer'] })
 
   const dataDir = parts.use(await mkdtempDisposable(join(tmpdir(), 'remit-demo-'))).path
   const settings = parseSettings({
     ...github.credentials('app'),
+    ...feishu.credentials('long-connection'),
     DEEPSEEK_API_KEY,
     DEEPSEEK_BASE_URL,
     REMIT_DATA_DIR: dataDir,
     REMIT_PORT: '0',
   })
   const logFile = join(dataDir, 'log')
-  const service = parts.use(await serve(settings, { policy: SHOP_POLICY, logFile }))
+  const service = parts.use(
+    await serve(settings, { policy: SHOP_POLICY + chatPolicy(group), logFile }),
+  )
   github.deliverTo(`${service.url}/webhooks/github`)
 
   const model = live ? 'the model is real' : 'the model is scripted, so its costs are make-believe'
-  print(`GitHub is a stand-in, and ${model}.`)
+  print(`GitHub and Feishu are stand-ins, and ${model}.`)
   print('Postgres, the queue, git, the sandbox and the agent are real.')
   try {
-    await playStory({
+    const stage = {
       shop,
       api: apiAt(service.url, service.ownerToken),
       patienceMs: live ? LIVE_PATIENCE_MS : SCRIPTED_PATIENCE_MS,
       signal: interrupted.signal,
-    })
+    }
+    await playStory(stage)
+    await playChatStory(stage, group)
   } catch (error) {
     if (!interrupted.signal.aborted) console.error(`\nRemit's log:\n${readText(logFile)}`)
     throw error

@@ -1,7 +1,7 @@
 import { call, play, type Script } from '@remit/simulator'
+import { CHAT_REQUEST, CHAT_SCRIPT } from './chat-story.ts'
 
-/** What the scripted model says. The tools that it calls, and all that follows, are real. */
-export const SCRIPT: Script = {
+const ISSUE_SCRIPT = {
   judge: () => ({
     decisions: [
       {
@@ -32,4 +32,12 @@ export const SCRIPT: Script = {
       summary: 'The README now says that each price counts once per unit.',
     }),
   ),
+} satisfies Script
+
+const scriptFor = (text: string) => (text.includes(CHAT_REQUEST) ? CHAT_SCRIPT : ISSUE_SCRIPT)
+
+/** What the scripted model says. The tools that it calls, and all that follows, are real. */
+export const SCRIPT: Script = {
+  judge: ({ text }) => scriptFor(text).judge(),
+  agent: (request) => scriptFor(request.text).agent(request),
 }
