@@ -77,7 +77,8 @@ export async function listPending({ db }: Reader, limit: number): Promise<Pendin
       from ${arrivals} a join ${triggers} g using (seq) where a.error is not null
 
       union all
-      select 'paused', null, 'All work is paused.', 'Lift it with remit resume.', paused_by, null, since
+      select 'paused', null, 'All work is paused.', 'Lift it with remit resume.', paused_by, null,
+        since, null
       from ${tables.pause}
 
       union all

@@ -46,6 +46,8 @@ export async function openQueue({ databaseUrl, leaseSeconds, log }: QueueSetting
     options: '-c search_path=bullmq',
     max: JOB_KINDS.length + 8,
   }).on('error', warn)
+  // Each kind's queue and its consumer listen to the pool too.
+  connection.setMaxListeners(2 * JOB_KINDS.length + 1)
   const client = await connection.connect()
   await runMigrations(client).finally(() => client.release())
 

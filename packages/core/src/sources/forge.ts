@@ -50,7 +50,7 @@ export interface PullRequestDraft {
   footer: string
   /** Where the work was asked for. The Forge links to it when that is an issue of its own. */
   origin: Place
-  /** Who asked, by their name in the origin's Source. They are asked to review, if they can be. */
+  /** Who asked, by their name on the Forge. They are asked to review, if they can be. */
   requester?: string
 }
 
