@@ -2,7 +2,17 @@ import type { AgentEvent } from '../agent/agent.ts'
 import type { Changes } from '../worktree/sample-changes.ts'
 
 /** Any other tool may change files, as may the job that `job_output` reports on. */
-const HARMLESS_TOOLS = new Set(['read', 'grep', 'glob', 'todo_write', 'job_list', 'reply', 'ask'])
+const HARMLESS_TOOLS = new Set([
+  'read',
+  'grep',
+  'glob',
+  'todo_write',
+  'job_list',
+  'reply',
+  'ask',
+  'read_more',
+  'submit',
+])
 
 export interface Progress {
   observe(event: AgentEvent): void
