@@ -60,13 +60,16 @@ test('where there are rate limits, the 501st post of an hour waits, and reads do
   const api = makeApi(settings)
   await api.repository('acme/shop')
   const react = 'POST /repos/{owner}/{repo}/issues/{issue_number}/reactions'
-  // Three minutes' worth would wait for the limit per minute, but they are counted as they are asked for.
-  for (let count = 0; count < 500; count++) {
-    api.request('acme/shop', react, { issue_number: 1, content: 'eyes' }).catch(() => {})
+  const reactOnce = () => api.request('acme/shop', react, { issue_number: 1, content: 'eyes' })
+  for (let minute = 0; minute < 5; minute++) {
+    await Promise.all(Array.from({ length: 100 }, reactOnce))
+    vi.advanceTimersByTime(61_000)
   }
   await expect(comment(api)).rejects.toThrow('rate limit')
   expect((await api.repository('acme/shop')).default_branch).toBe('main')
-  expect(issue.comments).toEqual([])
+  vi.advanceTimersByTime(3_600_000)
+  await comment(api)
+  expect(issue.comments).toHaveLength(1)
 })
 
 test('a read outlasts one server error', async () => {

@@ -6,7 +6,7 @@ import { makeGitHub } from '../index.ts'
 const PULLS = 'GET /repos/{owner}/{repo}/pulls'
 
 /** Polls a repository whose first issue is history, into a store that keeps each id once. */
-async function startPolling(kind = 'app') {
+async function startPolling(kind = 'app', webhookSecret = '') {
   const world = await setUp(kind)
   const { github, settings } = world
   github.advanceClock({ minutes: 1 })
@@ -33,7 +33,7 @@ async function startPolling(kind = 'app') {
   async function start() {
     const stopping = new AbortController()
     const apiUrl = `${github.url}/api/v3`
-    const { source } = makeGitHub({ apiUrl, auth: settings.auth, pollSeconds: 0.02 })
+    const { source } = makeGitHub({ ...settings, apiUrl, webhookSecret, pollSeconds: 0.02 })
     const listening = source.listen(listener, stopping.signal).catch(() => {})
     stop = () => (stopping.abort(), listening)
     await polled()
@@ -84,6 +84,13 @@ describe.each(AUTH_KINDS)('by %s', (kind) => {
       expect(stored.get(id)).toMatchObject({ sender, place: { address: place.address } })
     }
   })
+})
+
+test('beside webhooks, polling goes on for the deliveries that fail', async () => {
+  const { issue, texts, polled } = await startPolling('app', 'a secret')
+  await issue.comment('ada', 'Never delivered')
+  await polled()
+  expect(texts()).toEqual(['Never delivered'])
 })
 
 test('history is left alone, even when its issue comes alive again', async () => {

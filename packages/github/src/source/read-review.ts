@@ -28,8 +28,10 @@ const join = (parts: (string | undefined)[]) => parts.filter(Boolean).join('\n\n
 async function ownParts(api: Api, repository: string, { review, comments }: WholeReview) {
   const ids = [review, ...comments].map(({ node_id }) => node_id)
   const edits = await lastEdits(api, repository, ids)
-  const isOwn = ({ node_id }: { node_id: string }) =>
-    edits.has(node_id) && edits.get(node_id)?.byAuthor !== false
+  if (ids.some((id) => !edits.has(id))) {
+    throw new Error(`GitHub does not yet say who wrote all of review ${review.id}.`)
+  }
+  const isOwn = ({ node_id }: { node_id: string }) => edits.get(node_id)?.byAuthor !== false
   return { summary: isOwn(review) ? review.body : '', comments: comments.filter(isOwn) }
 }
 
