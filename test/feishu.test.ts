@@ -22,7 +22,7 @@ test.concurrent('a group request becomes a pull request that is steered from bot
       submit(),
       bash("git commit -q --amend -m 'Fix login'"),
       submit('登录已修复。'),
-      say('Because of the cache.'),
+      say(`Because of the cache.\n${aside}`),
       readAttachments,
       say('日志也看过了。'),
     ),
@@ -46,7 +46,7 @@ test.concurrent('a group request becomes a pull request that is steered from bot
   )
 
   await pull.review('bob', { body: 'Why did it break?' })
-  await said(pull, 'Because of the cache.')
+  expect(await said(pull, 'Because of the cache.')).not.toContain(aside)
   await repository.ticket('review')
   await request.reply('bob', file('../app log.txt', Buffer.from(' stack trace')))
   await replied(request, '日志也看过了。')

@@ -16,7 +16,7 @@ export async function startWorld({
   auth = 'app',
   env: extraEnv = {},
   policy: base = {},
-  feishu: transport = undefined,
+  feishu: transport = null,
 } = {}) {
   const scripts = new Map()
   const scriptFor = ({ text }) => scripts.get(/acme\/shop-\d+\b/.exec(text)?.[0])

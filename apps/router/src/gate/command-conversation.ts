@@ -11,7 +11,7 @@ import { commandTicket } from './ticket-commands.ts'
 
 const MAX_TICKETS_LISTED = 30
 
-/** A command to a whole Conversation: for the one Ticket that it fits. Null if it fits none. */
+/** A command to a whole Conversation: for the one Ticket that it fits. Null if it has none. */
 export async function commandConversation(
   tx: Tx,
   gated: Gated,
@@ -19,9 +19,8 @@ export async function commandConversation(
 ): Promise<Omit<Settlement, 'reason'> | null> {
   const { trigger, reading } = gated
   const live = await ticketsOfConversation(tx, trigger.place.conversation, reading.repositories)
-  const fitting = live.filter(
-    ({ status }) => command === 'status' || invitedCommand(status) === command,
-  )
+  const invited = live.filter(({ status }) => invitedCommand(status) === command)
+  const fitting = invited.length > 0 ? invited : live
   const [first] = fitting
   if (!first) return null
   if (fitting.length === 1) {

@@ -93,7 +93,7 @@ async function act(
   gated: Gated,
   routing: Routing,
 ): Promise<Omit<Settlement, 'reason'> & { reason?: string }> {
-  const { trigger, reading } = gated
+  const { trigger } = gated
   const isTalk =
     isMessage(trigger) &&
     (routing.route === 'command'

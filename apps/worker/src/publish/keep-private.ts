@@ -1,5 +1,6 @@
+import type { Notice } from '@remit/core'
 import { inboxAfter } from '@remit/core/store'
-import { findQuotation } from '../check/find-quotation.ts'
+import { quotationFinder } from '../check/quotation-finder.ts'
 import { withImport } from '../check/with-import.ts'
 import { commitId } from '../mirror/names.ts'
 import type { Session } from '../runs/session.ts'
@@ -17,9 +18,22 @@ async function privateWords({ run }: Session): Promise<string[]> {
 
 /** A passage from a private Place that these texts would publish, if there is one. */
 export const quotedIn = async (session: Session, texts: string[]) =>
-  findQuotation(texts, await privateWords(session))
+  quotationFinder(await privateWords(session))(texts.join('\n'))
 
-/** The same for the messages of commits that have passed the check. */
+/** Returns what makes the agent's words fit for a Place that is not private. */
+export async function withoutQuotations(session: Session): Promise<(notice: Notice) => Notice> {
+  const findQuotation = quotationFinder(await privateWords(session))
+  const cut = (text: string) =>
+    text.replaceAll(/.+/g, (line) => (findQuotation(line) ? '[…]' : line))
+  return (notice) => {
+    if (notice.type !== 'review')
+      return 'text' in notice ? { ...notice, text: cut(notice.text) } : notice
+    const findings = notice.findings.map((finding) => ({ ...finding, text: cut(finding.text) }))
+    return { ...notice, summary: cut(notice.summary), findings }
+  }
+}
+
+/** A passage from a private Place in the messages of commits that have passed the check. */
 export async function quotedInCommits(session: Session, work: Work): Promise<string | null> {
   const originals = await privateWords(session)
   if (originals.length === 0) return null
@@ -30,5 +44,5 @@ export async function quotedInCommits(session: Session, work: Work): Promise<str
       input: [commit, ...published, ''].join('\n'),
     }),
   )
-  return findQuotation([stdout.toString()], originals)
+  return quotationFinder(originals)(stdout.toString())
 }

@@ -9,6 +9,7 @@ import {
   type Tx,
 } from '@remit/core/store'
 import type { Agent } from '../agent/agent.ts'
+import { withoutQuotations } from '../publish/keep-private.ts'
 import type { Workspace } from '../workspace/open-workspace.ts'
 import { saveWorktree } from '../worktree/worktree.ts'
 import { inputId } from './messages.ts'
@@ -102,10 +103,15 @@ export function makeSession(
 
     async speak(word, { final }) {
       const position = session.heard
+      const inPublic = await withoutQuotations(session)
       await session.checkpoint({ midTurn: !final }, async (tx, ticket) => {
         await fenceAction(tx, lease)
         const notice = word(ticket)
-        if (notice) await tell(tx, ticket, await awaitingPlaces(tx, ticket, position), notice)
+        if (notice) {
+          for (const place of await awaitingPlaces(tx, ticket, position)) {
+            await tell(tx, ticket, [place], place.private ? notice : inPublic(notice))
+          }
+        }
         if (final && position > ticket.inboxAnswered) {
           await updateTicket(tx, ticket, { inboxAnswered: position })
         }

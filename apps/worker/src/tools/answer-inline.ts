@@ -1,5 +1,6 @@
 import { fenceAction, inboxAfter, tell } from '@remit/core/store'
 import type { ToolResult } from '../agent/agent.ts'
+import { withoutQuotations } from '../publish/keep-private.ts'
 import type { Session } from '../runs/session.ts'
 
 /** Answers one inline comment in its own thread. The turn goes on, as others may wait. */
@@ -13,9 +14,10 @@ export async function answerInline(
     .flatMap(({ input }) => ('inline' in input && input.inline) || [])
     .find((each) => each.id === id)
   if (!comment) return { text: 'You were given no inline comment with that id.', isError: true }
+  const inPublic = await withoutQuotations(session)
   await session.checkpoint({ midTurn: true }, async (tx, locked) => {
     await fenceAction(tx, lease)
-    await tell(tx, locked, [comment.place], { type: 'answer', text, spent: null })
+    await tell(tx, locked, [comment.place], inPublic({ type: 'answer', text, spent: null }))
   })
   return { text: 'Posted.' }
 }

@@ -2,7 +2,7 @@ import { file, image } from '@remit/simulator'
 import { expect, test } from 'vitest'
 import { listening } from '../../test/set-up.ts'
 
-const post = (content, mentions = undefined) => ({ type: 'post', content, mentions })
+const post = (content, mentions = []) => ({ type: 'post', content, mentions })
 
 test('knows whom a message addresses', async () => {
   const { feishu, group, read } = await listening()

@@ -22,10 +22,11 @@ export function makeSource(api: Api, settings: GitHubSettings): Source {
       ...(await read(api, standings, trigger, policy)),
       fromReviewBot: isReviewBot(trigger.sender, policy) || undefined,
     }),
-    async isAuthorised(sender, place, policy) {
+    async isAuthorised(sender, place, policy, wanted) {
       const { repository } = addressOf(place)
       const served = await servedAs(api, place, policy)
-      return served !== null && standings.mayWriteNow(repository, sender)
+      if (served === null || (wanted !== undefined && wanted !== served)) return false
+      return standings.mayWriteNow(repository, sender)
     },
     context: (trigger) => context(api, standings, trigger),
     transcript: (place, requestedAt) => transcript(api, standings, place, requestedAt),

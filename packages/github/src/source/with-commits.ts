@@ -33,8 +33,8 @@ export const withCommits = (api: Api, source: Source): Source => ({
       breaksDefaultBranch: await isDefaultHead(api, repository, commit),
     }
   },
-  isAuthorised: async (sender, place, policy) =>
-    !commitAddressOf(place) && source.isAuthorised(sender, place, policy),
+  isAuthorised: async (sender, place, ...rest) =>
+    !commitAddressOf(place) && source.isAuthorised(sender, place, ...rest),
   context: async (trigger, ...rest) =>
     commitAddressOf(trigger.place)
       ? { title: null, messages: [] }

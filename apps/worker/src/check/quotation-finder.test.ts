@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { findQuotation } from './find-quotation.ts'
+import { quotationFinder } from './quotation-finder.ts'
 
 const CHAT = [
   '@Remit our biggest customer will leave on Friday unless src/cart/total.js is fixed',
@@ -13,5 +13,5 @@ test.each([
   ['修复购物车总价算错了的问题', false],
   ['', false],
 ])('%j quotes the chat: %s', (text, quotes) => {
-  expect(findQuotation([text], CHAT) !== null).toBe(quotes)
+  expect(quotationFinder(CHAT)(text) !== null).toBe(quotes)
 })

@@ -17,13 +17,8 @@ function* passages(text: string): Generator<string> {
   }
 }
 
-/** The first passage that one of `texts` shares with one of `originals`, whatever its punctuation. */
-export function findQuotation(texts: string[], originals: string[]): string | null {
+/** Makes a function that finds a passage of `originals` in a text, whatever its punctuation. */
+export function quotationFinder(originals: string[]): (text: string) => string | null {
   const said = new Set(originals.flatMap((original) => [...passages(original)]))
-  return (
-    texts
-      .values()
-      .flatMap(passages)
-      .find((passage) => said.has(passage)) ?? null
-  )
+  return (text) => (said.size > 0 && passages(text).find((passage) => said.has(passage))) || null
 }
