@@ -1,0 +1,74 @@
+// It imports types only, so that whoever uses it need not load the schemas.
+import type { Answer, Given, IsStream, RouteName } from './routes.ts'
+
+/** No other site can make a browser send it, so a call that changes something by cookie must. */
+export const CSRF_HEADER = 'x-remit-client'
+
+export class ApiError extends Error {
+  override name = 'ApiError'
+  /** 0 when Remit was not reached. */
+  readonly status: number
+
+  constructor(status: number, message: string) {
+    super(message)
+    this.status = status
+  }
+}
+
+type Input<Name extends RouteName> = Given<Name> & { signal?: AbortSignal }
+
+/** As `api('GET /tickets/:id', { params: { id } })`. A stream is answered with its bytes. */
+export type Api = <Name extends RouteName>(
+  route: Name,
+  ...input: Record<never, never> extends Given<Name> ? [Input<Name>?] : [Input<Name>]
+) => Promise<IsStream<Name> extends true ? ReadableStream<Uint8Array> : Answer<Name>>
+
+type Values = Record<string, string | number | boolean | undefined>
+
+interface Call {
+  params?: Values
+  query?: Values
+  body?: unknown
+  signal?: AbortSignal
+}
+
+/** In the panel both are left out: the page's own origin and its cookie are used. */
+export function makeClient({ url = '', token }: { url?: string; token?: string } = {}): Api {
+  const where = url || 'this address'
+  async function call(route: string, { params = {}, query = {}, body, signal }: Call = {}) {
+    const [method, pattern = ''] = route.split(' ')
+    const path = pattern.replaceAll(/:(\w+)/g, (_, name: string) =>
+      encodeURIComponent(params[name] ?? ''),
+    )
+    const search = new URLSearchParams()
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== undefined) search.set(name, String(value))
+    }
+    const response = await fetch(`${url.replace(/\/+$/, '')}/api${path}?${search.toString()}`, {
+      method,
+      signal,
+      headers: {
+        [CSRF_HEADER]: '1',
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(body !== undefined && { 'content-type': 'application/json' }),
+      },
+      body: JSON.stringify(body),
+    }).catch(() => {
+      signal?.throwIfAborted()
+      throw new ApiError(0, `Remit does not answer at ${where}. Is it running?`)
+    })
+    const type = response.headers.get('content-type') ?? ''
+    if (type.startsWith('text/event-stream')) return response.body
+    if (!type.includes('json')) {
+      throw new ApiError(
+        0,
+        `${where} is not Remit: it answered ${response.status}, and not with JSON.`,
+      )
+    }
+    const answer = JSON.parse(await response.text())
+    if (!response.ok) throw new ApiError(response.status, answer.message)
+    return answer
+  }
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- the router answers by the same table
+  return call as Api
+}

@@ -1,0 +1,63 @@
+import { z } from 'zod'
+import { done, instant, limit, messageText, word } from './fields.ts'
+import type { RouteTable } from './route.ts'
+
+const kind = z.enum([
+  'answer',
+  'review',
+  'budget',
+  'scope',
+  'failed',
+  'ci',
+  'conflict',
+  'not-judged',
+  'stranger',
+  'not-sent',
+  'not-read',
+  'source-down',
+  'paused',
+])
+
+/** `answer` takes text. `retry` runs, judges, reads or sends again, as the kind has it. */
+const action = z.enum(['answer', 'approve', 'continue', 'retry', 'adopt', 'resume', 'dismiss'])
+
+const pendingItem = z.object({
+  id: z.string().describe('The same for as long as its cause lasts.'),
+  kind,
+  ticketId: z.int().nullable(),
+  subject: z.string().describe("A Ticket's title, the start of a message, or a Source's name."),
+  detail: z.string().nullable().describe('The question, the refused paths, or the error.'),
+  owner: z.string().nullable().describe('Whose request it is.'),
+  url: z.string().nullable(),
+  since: instant,
+  repositories: z.array(z.string()).nullable().describe('Null: it concerns the whole deployment.'),
+  actions: z.array(action).describe('What this caller may do about it, the likeliest first.'),
+  cursor: z.string(),
+})
+
+export type PendingItem = z.output<typeof pendingItem>
+export type PendingKind = z.output<typeof kind>
+export type PendingAction = z.output<typeof action>
+
+export const pendingRoutes = {
+  'GET /pending': {
+    summary: 'List what needs a person, newest first',
+    role: 'viewer',
+    query: z.object({
+      limit,
+      before: z
+        .string()
+        .regex(/^\d{1,17} [\w:.-]+$/)
+        .optional()
+        .describe('The `cursor` of the last item of the page before.'),
+    }),
+    response: z.array(pendingItem),
+  },
+  'POST /pending/:id/:action': {
+    summary: 'Settle or dismiss an item. A dismissed one returns if its cause recurs',
+    role: 'member',
+    params: z.object({ id: word, action }),
+    body: z.object({ text: messageText.optional() }).default({}),
+    response: done,
+  },
+} as const satisfies RouteTable

@@ -1,0 +1,82 @@
+import { z } from 'zod'
+import { decisionView, mode, outcome } from './decisions.ts'
+import { instant, numbered, page, whole, word } from './fields.ts'
+import type { RouteTable } from './route.ts'
+
+const yaml = z.string()
+
+const basedOn = z.int().optional().describe('The version that was edited. If it is stale: 409.')
+
+const applied = z.object({ version: z.int(), changed: z.boolean() })
+
+const replayReport = z.object({
+  replayed: z.int(),
+  costMicros: z.int(),
+  changes: z.array(
+    z.object({
+      before: decisionView,
+      after: z.object({
+        route: z.string(),
+        outcome: outcome.nullable(),
+        rule: z.string().nullable(),
+        reason: z.string(),
+      }),
+    }),
+  ),
+})
+
+export type ReplayReport = z.output<typeof replayReport>
+
+export const policyRoutes = {
+  'GET /policy': {
+    summary: 'Get the Policy in force. Version 0 is the empty one',
+    role: 'viewer',
+    deploymentWide: true,
+    response: z.object({
+      version: z.int(),
+      yaml,
+      policy: z.record(z.string(), z.unknown()).describe('With its defaults filled in.'),
+    }),
+  },
+  'PUT /policy': {
+    summary: 'Put a Policy in force. One that is not valid is answered with 422',
+    role: 'admin',
+    body: z.object({ yaml, basedOn }),
+    response: applied,
+  },
+  'POST /policy/validate': {
+    summary: 'List what is wrong with a draft',
+    role: 'viewer',
+    body: z.object({ yaml }),
+    response: z.object({ problems: z.array(z.object({ line: z.int(), message: z.string() })) }),
+  },
+  'POST /policy/dry-run': {
+    summary: 'Show which past Decisions a draft would have changed',
+    role: 'admin',
+    body: z.object({ yaml, limit: whole().min(1).max(2000).default(200) }),
+    response: replayReport,
+  },
+  'GET /policy/history': {
+    summary: 'List the versions, newest first',
+    role: 'viewer',
+    deploymentWide: true,
+    query: page,
+    response: z.array(
+      z.object({ version: z.int(), yaml, appliedBy: z.string(), appliedAt: instant }),
+    ),
+  },
+  'POST /policy/history/:id/restore': {
+    summary: 'Put an earlier version in force, as a new one',
+    role: 'admin',
+    params: numbered('version'),
+    body: z.object({ basedOn }).default({}),
+    response: applied,
+  },
+  'PUT /rules/:name/mode': {
+    summary: "Switch a Rule's mode, and keep the rest of the Policy as it is written",
+    role: 'admin',
+    params: z.object({ name: word }),
+    body: z.object({ mode }),
+    response: applied,
+  },
+} as const satisfies RouteTable

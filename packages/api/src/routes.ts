@@ -1,0 +1,38 @@
+import type { z } from 'zod'
+import { accessRoutes } from './access.ts'
+import { decisionRoutes } from './decisions.ts'
+import { pendingRoutes } from './pending.ts'
+import { policyRoutes } from './policy.ts'
+import { statusRoutes } from './status.ts'
+import { ticketRoutes } from './tickets.ts'
+
+/** The whole API. The router, the client and the OpenAPI document are all made from it. */
+export const routes = {
+  ...accessRoutes,
+  ...pendingRoutes,
+  ...ticketRoutes,
+  ...decisionRoutes,
+  ...policyRoutes,
+  ...statusRoutes,
+}
+
+type Routes = typeof routes
+type Part<Name extends RouteName> = Extract<keyof Routes[Name], 'params' | 'query' | 'body'>
+
+export type RouteName = keyof Routes
+
+/** What a caller gives, and what a handler gets once that has been parsed. */
+export type Given<Name extends RouteName> = z.input<
+  z.ZodObject<{ [P in Part<Name>]: Optional<Routes[Name][P]> }>
+>
+export type Parsed<Name extends RouteName> = { [P in Part<Name>]: z.output<Routes[Name][P]> }
+
+type Optional<Schema> = Schema extends z.ZodType
+  ? Record<never, never> extends z.input<Schema>
+    ? z.ZodOptional<Schema>
+    : Schema
+  : never
+
+export type Answer<Name extends RouteName> = z.output<Routes[Name]['response']>
+
+export type IsStream<Name extends RouteName> = Routes[Name] extends { stream: true } ? true : false

@@ -1,0 +1,81 @@
+import { z } from 'zod'
+import { instant } from './fields.ts'
+import type { RouteTable } from './route.ts'
+
+const status = z.object({
+  paused: z.object({ by: z.string(), since: instant }).nullable(),
+  sources: z.array(
+    z.object({ name: z.string(), problem: z.string().nullable(), since: instant.nullable() }),
+  ),
+  workers: z.array(
+    z.object({ name: z.string(), slots: z.int(), running: z.int(), seenAt: instant }),
+  ),
+  queue: z.object({
+    arriving: z.int().describe('Triggers that have yet to pass the gate.'),
+    judging: z.int(),
+    queued: z.int(),
+    running: z.int(),
+    unsent: z.int(),
+  }),
+  spend: z
+    .array(z.object({ day: z.iso.date(), agentMicros: z.int(), judgeMicros: z.int() }))
+    .describe('Each of the last 30 UTC days, oldest first.'),
+  judgeCapMicros: z.int().describe('For one day.'),
+  pullRequests: z
+    .object({
+      open: z.int(),
+      merged: z.int(),
+      closed: z.int(),
+      mergedShare: z.number().nullable().describe('Of those that were merged or closed.'),
+      costPerMergedMicros: z.int().nullable().describe('What all of those cost, per merged one.'),
+    })
+    .describe('Those that Remit opened, for Tickets of the last 30 days.'),
+})
+
+/** What to fetch again. `all` opens every stream, since anything may have been missed. */
+export const change = z.union([
+  z.object({ topic: z.literal('ticket'), id: z.int() }),
+  z.object({ topic: z.enum(['all', 'pending', 'decisions', 'policy', 'status']) }),
+])
+
+export type Status = z.output<typeof status>
+export type Change = z.output<typeof change>
+
+const pauseState = z.object({ paused: z.boolean() })
+
+export const statusRoutes = {
+  'GET /status': {
+    summary: 'Show the health, the queue, the spending and the results',
+    role: 'viewer',
+    deploymentWide: true,
+    response: status,
+  },
+  'GET /notes': {
+    summary: 'List what the Sources would have an admin know of their set-up',
+    role: 'viewer',
+    deploymentWide: true,
+    response: z.array(z.string()),
+  },
+  'GET /repositories': {
+    summary: 'List the repositories of the Policy that the caller may see',
+    role: 'viewer',
+    response: z.array(z.string()),
+  },
+  'PUT /pause': {
+    summary: 'Hold all Evals and Runs, or go on with them',
+    role: 'admin',
+    body: pauseState,
+    response: pauseState,
+  },
+  'GET /events': {
+    summary: 'Hear what has changed, as server-sent events',
+    role: 'viewer',
+    stream: true,
+    response: change,
+  },
+  'GET /openapi.json': {
+    summary: 'Describe this API',
+    role: 'viewer',
+    response: z.record(z.string(), z.unknown()),
+  },
+} as const satisfies RouteTable
