@@ -1,0 +1,136 @@
+import { call, play, say } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { bash, docketOf, opens, submit } from './support/scripts.ts'
+import { makePause, until } from './support/until.ts'
+import { remitComments, said, useWorld } from './support/world.ts'
+
+const world = useWorld({ policy: { limits: { repliesPerHour: 4 } } })
+
+const rules = (ruling) => (request) => {
+  const [{ id }] = docketOf(request).tickets
+  return { decisions: [{ message: 'm1', reason: 'So.', ticket: id, tickets: [id], ...ruling }] }
+}
+
+test.concurrent('a repeated request joins its Ticket, which can be asked about and stopped from anywhere', async () => {
+  const shop = await world.repository({ agent: play(say('First.'), say('Second.')) })
+  await said(await shop.ask(), 'First.')
+
+  shop.script.judge = rules({ action: 'attach' })
+  await said(await shop.ask('@remit it is still broken'), 'Second.')
+  await shop.ticket('idle')
+  shop.script.judge = rules({ action: 'status' })
+  await said(await shop.ask('@remit how is the fix going?'), 'Done')
+  shop.script.judge = rules({ action: 'stop' })
+  await said(await shop.ask('@remit drop that fix'), 'Stopped.')
+
+  expect(await shop.tickets()).toMatchObject([{ waitingFor: 'stopped' }])
+  expect(shop.agentCalls()).toHaveLength(2)
+})
+
+test.concurrent('a follow-up that is handed back gets a successor Mandate, and the same session', async () => {
+  const shop = await world.repository({
+    judge: opens({ profile: 'review' }),
+    agent: play(
+      say('Two faults.'),
+      call('hand_back', { why: 'It is read-only.' }),
+      bash('echo fixed > app.txt'),
+      submit(),
+    ),
+  })
+  const issue = await shop.ask('@remit review app.txt')
+  await said(issue, 'Two faults.')
+  shop.script.judge = opens()
+  await issue.comment('bob', 'Now fix them.')
+
+  const { mandates } = await shop.ticket('review')
+  expect(mandates).toMatchObject([
+    { actor: 'alice', scope: { write: false } },
+    {
+      actor: 'bob',
+      scope: { write: true },
+      request: 'Now fix them.',
+      predecessorId: mandates[0].id,
+    },
+  ])
+  expect(shop.agentCalls().at(-1).text).toContain('Two faults.')
+  expect(shop.agentCalls().at(-1).text).not.toContain('This Ticket is read-only')
+
+  await issue.comment('alice', '@remit status')
+  await said(issue, 'Waiting for review')
+  expect(shop.pullRequests).toHaveLength(1)
+})
+
+test.concurrent('an agent cannot hand back its own request, and a follow-up may get a plain no', async () => {
+  const handBack = call('hand_back', { why: 'I want more.' })
+  const shop = await world.repository({
+    agent: play(handBack, (request) => say(request.lastToolResults[0]), handBack),
+  })
+  const issue = await shop.ask()
+  await said(issue, 'no follow-up to hand back')
+  shop.script.judge = rules({ action: 'decline', text: 'That repository is not served here.' })
+  await issue.comment('alice', 'Now do the same in the other repository.')
+
+  await said(issue, 'not served here')
+  expect((await shop.ticket('idle')).mandates).toHaveLength(1)
+})
+
+test.concurrent('a bot under a teammate’s account cannot keep Remit answering, and stop still works', async () => {
+  const shop = await world.repository({ agent: () => say('Pong.') })
+  const issue = await shop.ask()
+  const pongs = () => remitComments(issue).filter(({ body }) => body.includes('Pong.')).length
+  for (let round = 1; round <= 4; round += 1) {
+    await until(() => pongs() === round)
+    await issue.comment('bob', '@remit ping')
+  }
+  await said(issue, 'may be a loop')
+  await issue.comment('bob', '@remit ping')
+  await issue.comment('alice', '@remit stop')
+  await said(issue, 'Stopped.')
+
+  expect(pongs()).toBe(4)
+  expect(remitComments(issue).filter(({ body }) => body.includes('a loop'))).toHaveLength(1)
+})
+
+test('a pause holds Evals and Runs and loses nothing, and a stop works meanwhile', async () => {
+  const working = makePause()
+  const busy = await world.repository({
+    agent: play(bash('echo fixed > app.txt'), working.before(submit())),
+  })
+  const [waiting, stopped] = [
+    await world.repository({ agent: play(say('At last.')) }),
+    await world.repository({ agent: play(say('Hello.')) }),
+  ]
+  const unwanted = await stopped.ask()
+  await busy.ask()
+  await Promise.all([working.reached, stopped.ticket('idle')])
+
+  await world.cli('pause')
+  await busy.ticket('queued')
+  const issue = await waiting.ask()
+  await unwanted.comment('alice', 'And another thing.')
+  await unwanted.comment('alice', '@remit stop')
+  await said(unwanted, 'Stopped.')
+  await until(() => issue.comments[0].reactions.length > 0)
+  expect(await world.api('/pending')).toContainEqual(expect.objectContaining({ kind: 'paused' }))
+  expect(waiting.judgeCalls()).toEqual([])
+  expect(stopped.agentCalls()).toHaveLength(1)
+  expect((await busy.ticket('queued')).runs).toMatchObject([{ stopReason: { kind: 'paused' } }])
+
+  working.release()
+  await world.cli('resume')
+  await said(issue, 'At last.')
+  await busy.ticket('review')
+  expect(busy.pullRequests[0].diff).toContain('+fixed')
+})
+
+test('at the judge’s daily cap a request is not judged, and its author is told', async () => {
+  const { todayMicros } = await world.api('/judge/spending')
+  world.policy.judge = { dailyCost: (todayMicros + 100) / 1e6 }
+  const shop = await world.repository()
+
+  await said(await shop.ask(), 'could not reach a decision')
+  expect(await shop.pending()).toMatchObject([
+    { detail: expect.stringContaining('judge.dailyCost') },
+  ])
+  expect(shop.judgeCalls()).toEqual([])
+})
