@@ -65,4 +65,5 @@ test('the demo plays its story to the end', async () => {
   expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' })
   expect(stdout).toMatch(/model is scripted[^]*item\.quantity[^]*ends the Ticket/)
   expect(stdout).toMatch(/Feishu group[^]*已验证[^]*已合并/)
+  expect(stdout).toMatch(/only observes[^]*decisions start[^]*It now says "cents"/)
 })

@@ -148,6 +148,7 @@ test.concurrent('a red default branch opens one Ticket, however many checks fail
   expect((await decided('ignored')).reason).toContain('still open')
   expect(await shop.tickets()).toHaveLength(1)
   expect(shop.agentCalls()[0].text).toContain('lint')
+  expect(await cli('tickets', String((await shop.tickets())[0].id))).toContain('Mended.')
 })
 
 test.concurrent('remit eval scores the judge against labelled messages', async () => {

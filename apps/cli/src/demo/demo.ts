@@ -9,6 +9,7 @@ import { parseSettings } from '../serve/settings.ts'
 import { untilSignalled } from '../serve/until-signalled.ts'
 import { print } from '../terminal/print.ts'
 import { chatPolicy, playChatStory } from './chat-story.ts'
+import { playProposalStory } from './proposal-story.ts'
 import { SCRIPT } from './script.ts'
 import { SHOP_FILES, SHOP_POLICY } from './shop.ts'
 import { playStory } from './story.ts'
@@ -65,6 +66,7 @@ export async function demo({ once, live }: { once?: boolean; live?: boolean }): 
     }
     await playStory(stage)
     await playChatStory(stage, group)
+    await playProposalStory(stage)
   } catch (error) {
     if (!interrupted.signal.aborted) console.error(`\nRemit's log:\n${readText(logFile)}`)
     throw error

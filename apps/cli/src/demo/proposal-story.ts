@@ -4,7 +4,7 @@ import { quote, tell, until, type Stage } from './stage.ts'
 
 const PERSON = 'maintainer'
 
-export const TYPO_REPORT = '`docs/prices.md` says "cnets" where it means "cents".'
+const TYPO_REPORT = '`docs/prices.md` says "cnets" where it means "cents".'
 
 /** What the scripted model makes of talk that nobody addressed to Remit. */
 export const PROPOSAL_SCRIPT = {
@@ -34,7 +34,9 @@ export async function playProposalStory(stage: Stage): Promise<void> {
   quote(TYPO_REPORT)
 
   const { id, rule, proposal, reason } = await until(stage, 'a proposal', async () =>
-    (await api<DecisionView[]>('GET', '/decisions?outcome=proposed')).find(({ url }) => url === issue.url),
+    (await api<DecisionView[]>('GET', '/decisions?outcome=proposed')).find(
+      ({ url }) => url === issue.url,
+    ),
   )
   if (issue.comments.length > 0) throw new Error('Remit spoke where it should only have observed.')
   tell('Remit', 'only observes. It says nothing there, and `remit decisions` has a proposal:')

@@ -1,5 +1,6 @@
 import { call, play, type Script } from '@remit/simulator'
 import { CHAT_REQUEST, CHAT_SCRIPT } from './chat-story.ts'
+import { PROPOSAL_SCRIPT } from './proposal-story.ts'
 
 const ISSUE_SCRIPT = {
   judge: () => ({
@@ -34,7 +35,10 @@ const ISSUE_SCRIPT = {
   ),
 } satisfies Script
 
-const scriptFor = (text: string) => (text.includes(CHAT_REQUEST) ? CHAT_SCRIPT : ISSUE_SCRIPT)
+function scriptFor(text: string) {
+  if (text.includes('cnets')) return PROPOSAL_SCRIPT
+  return text.includes(CHAT_REQUEST) ? CHAT_SCRIPT : ISSUE_SCRIPT
+}
 
 /** What the scripted model says. The tools that it calls, and all that follows, are real. */
 export const SCRIPT: Script = {

@@ -1,6 +1,7 @@
-/** The demo's repository: one function, and one test that it fails. */
+/** The demo's repository: one function, one test that it fails, and a typo. */
 export const SHOP_FILES = {
   'README.md': '# Shop\n\n`total(items)` adds up a cart.\n',
+  'docs/prices.md': 'Prices are in cnets.\n',
   'package.json': '{ "type": "module", "scripts": { "test": "node --test" } }\n',
   'cart.js': `export function total(items) {
   return items.reduce((sum, item) => sum + item.price, 0)
@@ -19,4 +20,6 @@ test('counts every unit', () => {
 export const SHOP_POLICY = `repositories:
   acme/shop:
     verify: node --test
+judge:
+  quietSeconds: 1
 `

@@ -15,6 +15,7 @@ export function describeTicket(ticket: TicketDetail): string {
     `${ticket.repository}, ${describeState(ticket)}`,
     `Spent ${dollars(spent.costMicros)}, ${count(spent.tokens)} tokens (${count(usage.cachedInputTokens)} cached, ${count(usage.outputTokens)} output), ${duration(spent.activeMs)} active`,
     `Steps: ${steps}${stepsAfterLastChange === null ? '' : `, ${stepsAfterLastChange} after the last file change`}`,
+    ticket.linkedTo && `Linked to Ticket ${ticket.linkedTo}`,
     ticket.url && `Asked at ${ticket.url}`,
     pullRequest && `Pull request ${pullRequest.url}`,
   ]
@@ -50,5 +51,6 @@ export function describeTicket(ticket: TicketDetail): string {
       state: (entry) => (entry.read ? 'delivered' : 'queued'),
       text: (entry) => entry.text ?? `(${entry.kind})`,
     }),
+    ...(ticket.lastAnswer ? [`Last answer:\n${ticket.lastAnswer}`] : []),
   ].join('\n\n')
 }

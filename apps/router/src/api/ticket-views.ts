@@ -7,7 +7,7 @@ import {
   type Reader,
   type Ticket,
 } from '@remit/core/store'
-import { desc, eq } from 'drizzle-orm'
+import { desc, eq, sql } from 'drizzle-orm'
 import { effortOf } from './ticket-effort.ts'
 
 const { tickets, publications } = tables
@@ -72,5 +72,19 @@ export async function showTicket(reader: Reader, id: number) {
       read: position <= ticket.inboxRead,
     })),
     publications: published,
+    lastAnswer: await lastAnswerOf(reader, id),
   }
+}
+
+/** For a Ticket that a schedule or a failed check opened, this is the only place to read it. */
+async function lastAnswerOf({ db }: Reader, ticketId: number): Promise<string | null> {
+  const { outbox } = tables
+  const [last] = await db
+    .select({ text: sql<string>`${outbox.notice} ->> 'text'` })
+    .from(outbox)
+    .where(sql`${outbox.thread} = (select origin ->> 'thread' from ${tickets} where id = ${ticketId})
+      and ${outbox.ticketId} = ${ticketId} and ${outbox.notice} ->> 'type' in ('answer', 'question')`)
+    .orderBy(desc(outbox.id))
+    .limit(1)
+  return last?.text ?? null
 }

@@ -132,6 +132,8 @@ test('unrequested work starts only under `auto`, and never where a stranger has 
       seen.add(ruling.mayStart)
       expect(effective).not.toBe('off')
       expect(ruling.mayStart).toBe(effective === 'auto' && !hasStranger)
+      if (ruling.granting.reading.standing === 'stranger')
+        expect(ruling.proposal.request).toBe('Do it')
       expect(ruling.proposal.repository).toBe('acme/shop')
       expect(ruling.rule).toMatchObject({ paths: ['docs/**'], profile: 'small-change' })
     }

@@ -80,7 +80,8 @@ function infer(
     proposal: {
       repository,
       title,
-      request: reading.text,
+      // A Mandate's request directs the agent, which a stranger's words must not.
+      request: reading.standing === 'authorised' ? reading.text : title,
       evidence: cited.filter((item) => item !== granting).map((item) => item.trigger.id),
       context: { ...context, messages: [...context.messages, ...said] },
     },

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { Ajv } from 'ajv'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
@@ -52,6 +53,14 @@ test('ships two Rules that only observe, until the Policy has its own', () => {
   expect(parsePolicy('')).toMatchObject({ mode: 'observe', rules: { typos: {}, 'small-bugs': {} } })
   expect(Object.keys(parsePolicy(CLEAN).rules)).toEqual(['typos'])
   expect(parsePolicy('rules:').rules).toEqual({})
+})
+
+test('the published JSON Schema is what `remit policy schema` prints', () => {
+  const published = readFileSync(
+    new URL('../../../../docs/policy.schema.json', import.meta.url),
+    'utf8',
+  )
+  expect(JSON.parse(published)).toEqual(policyJsonSchema())
 })
 
 test('the JSON Schema takes what the parser takes, and refuses a wrong key', () => {
