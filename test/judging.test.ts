@@ -54,10 +54,22 @@ test.concurrent('a follow-up that is handed back gets a successor Mandate, and t
   ])
   expect(shop.agentCalls().at(-1).text).toContain('Two faults.')
   expect(shop.agentCalls().at(-1).text).not.toContain('This Ticket is read-only')
+})
 
-  await issue.comment('alice', '@remit status')
-  await said(issue, 'Waiting for review')
-  expect(shop.pullRequests).toHaveLength(1)
+test.concurrent('an issue gets one pull request, and Remit does not answer itself', async () => {
+  const shop = await world.repository({
+    agent: play(bash('echo fixed > app.txt'), submit(), say('Mention @remit to retry.')),
+  })
+  const issue = await shop.ask()
+  await shop.ticket('review')
+  await issue.comment('bob', '@remit fix it, please')
+  await said(issue, 'to retry')
+
+  const echo = await until(async () =>
+    (await shop.triggers()).find(({ text, route }) => route && text?.includes('to retry')),
+  )
+  expect(echo).toMatchObject({ route: 'ignore', reason: 'Remit wrote it.' })
+  expect([shop.pullRequests.length, shop.judgeCalls().length]).toEqual([1, 1])
 })
 
 test.concurrent('an agent cannot hand back its own request, and a follow-up may get a plain no', async () => {

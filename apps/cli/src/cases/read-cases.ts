@@ -11,7 +11,7 @@ export const messageCase = z.object({
     .string()
     .trim()
     .transform((name) => name.replaceAll(/^@|\[bot\]$/gi, ''))
-    .pipe(z.string().min(1))
+    .pipe(z.string().regex(/^[a-z\d][\w-]*$/i, 'write one GitHub login, such as "remit"'))
     .default('remit'),
   sender: z
     .string()

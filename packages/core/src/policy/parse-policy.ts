@@ -9,13 +9,12 @@ export class PolicyError extends Error {
 /** Reads a Policy, or throws a `PolicyError` that lists every problem with its line. */
 export function parsePolicy(yaml: string): Policy {
   const lineCounter = new LineCounter()
-  const document = parseDocument(yaml.replaceAll(/\r\n?/g, '\n'), {
-    lineCounter,
-    prettyErrors: false,
-  })
+  const text = yaml.replaceAll(/\r\n?/g, '\n')
+  const document = parseDocument(text, { lineCounter, prettyErrors: false })
   const at = (offset: number, message: string) =>
     `line ${lineCounter.linePos(offset).line}: ${message}`
-  const faults = syntaxFaults(document)
+  const unseen = unseenFaults(text, document)
+  const faults = unseen.length > 0 ? unseen : syntaxFaults(document)
   if (faults.length > 0) throw new PolicyError(faults.map((fault) => at(...fault)).join('\n'))
 
   const parsed = policySchema.safeParse(document.toJS(), { reportInput: true })
@@ -60,6 +59,17 @@ function danglingInRules({ rules, profiles, repositories }: Policy): Problem[] {
       dangling([name, 'repositories', index], each, repositories),
     ),
   ])
+}
+
+/** What looks right on the screen, and so explains more than the syntax errors that follow from it. */
+function unseenFaults(text: string, { errors }: Document): [number, string][] {
+  const find = (pattern: RegExp, message: string) =>
+    Array.from(text.matchAll(pattern), ({ index }): [number, string] => [index, message])
+  return [
+    ...find(/^.*\u00A0/gm, 'it has a no-break space, as from a web page; retype it as a plain one'),
+    ...(errors.length > 0 ? find(/^ *\t/gm, 'indent with spaces, not tabs') : []),
+    ...(errors.length > 0 ? find(/^ *[\w/-]+：/gm, 'write a plain colon and a space, not ：') : []),
+  ]
 }
 
 /** With their offsets. YAML reads a bare `*.md` as an alias and `!docs` as a tag. */
