@@ -1,4 +1,4 @@
-import type { Sender } from '@remit/core'
+import type { Outcome, Sender } from '@remit/core'
 import {
   decisionsOnMessage,
   interruptRun,
@@ -13,12 +13,15 @@ import { eq, or, sql } from 'drizzle-orm'
 
 const { mandates } = tables
 
+/** Work may yet come of a message that has one of these. */
+const UNSETTLED: Outcome[] = ['judging', 'batched', 'held', 'asked', 'failed', 'proposed']
+
 /** Stops the Tickets that a recalled message granted, and withdraws it if it has granted none yet. */
 export async function applyRecall(tx: Tx, messageId: string): Promise<Settlement> {
   const versions = await decisionsOnMessage(tx, messageId)
   await regateTriggers(
     tx,
-    versions.filter(({ ticketId }) => ticketId === null).map(({ seq }) => seq),
+    versions.filter(({ outcome }) => UNSETTLED.includes(outcome)).map(({ seq }) => seq),
   )
   const used = versions.find(({ ticketId }) => ticketId !== null)
   const granted = used ? await ticketsAskedFor(tx, used) : []

@@ -116,6 +116,8 @@ export const chinese: Catalogue = {
     proposals: '新的提议',
     kinds: {
       ...STATES,
+      ci: 'CI 未通过',
+      conflict: '存在冲突',
       'not-judged': '未能判断',
       'not-read': '未能读取',
       'not-sent': '回复未能发出',

@@ -119,6 +119,8 @@ export const english: Catalogue = {
     proposals: 'New proposals',
     kinds: {
       ...STATES,
+      ci: 'CI fails',
+      conflict: 'Has a conflict',
       'not-judged': 'Could not be judged',
       'not-read': 'Could not be read',
       'not-sent': 'A reply could not be sent',

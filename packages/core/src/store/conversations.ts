@@ -49,6 +49,7 @@ export const decisionsOnMessage = ({ db }: Reader, messageId: string) =>
   db
     .select({
       seq: decisions.seq,
+      outcome: decisions.outcome,
       triggerId: triggers.id,
       sender: triggers.sender,
       ticketId: decisions.ticketId,

@@ -2,7 +2,7 @@ import type { Context, Message, Policy, Standing, Trigger } from '@remit/core'
 import { fetchHistory, fetchMessage, quoteForward } from '../messages/fetch-messages.ts'
 import type { ChatMessage } from '../messages/message.ts'
 import { readContent } from '../messages/read-content.ts'
-import { addressOf, isBot, type Address } from '../triggers/place.ts'
+import { addressOf, isBot, type Address, type Mention } from '../triggers/place.ts'
 import { accessOf } from './access.ts'
 import type { Feishu } from './feishu.ts'
 
@@ -22,11 +22,18 @@ export async function context(
   const untilMs = Date.parse(trigger.occurredAt)
   const ancestorIds = new Set([address.parentId, address.rootId].filter((id) => id !== null))
   ancestorIds.delete(address.messageId ?? '')
-  const [fetched, nearby] = await Promise.all([
-    Promise.all(ancestorIds.values().map((id) => fetchMessage(feishu.api, id))),
-    discussion(feishu, address, untilMs),
-  ])
+  const fetched = await Promise.all(ancestorIds.values().map((id) => fetchMessage(feishu.api, id)))
   const ancestors = fetched.flatMap(([message]) => message ?? [])
+
+  // The answer to Remit's question is about whatever surrounded the request at the top.
+  const bot = await feishu.directory.bot()
+  const asks = (mentions: Mention[]) =>
+    address.directWith !== null || mentions.some((it) => isBot(it, bot))
+  const top = ancestors.find(
+    (it) => it.message_id === address.rootId && it.isFromPerson && asks(readContent(it).mentions),
+  )
+  const askedAtMs = top?.create_time ?? (asks(address.mentions) ? untilMs : null)
+  const nearby = await discussion(feishu, address, { askedAtMs, untilMs })
   const earlier = [
     ...ancestors,
     ...nearby.filter(({ message_id: id }) => id !== address.messageId && !ancestorIds.has(id)),
@@ -35,7 +42,8 @@ export async function context(
   const belongs = (message: ChatMessage) =>
     message.isFromPerson &&
     (ancestors.includes(message) ||
-      (message.senderId === trigger.sender.id && message.create_time >= untilMs - JUST_BEFORE_MS))
+      (message.senderId === trigger.sender.id &&
+        message.create_time >= (askedAtMs ?? untilMs) - JUST_BEFORE_MS))
   return {
     title: null,
     messages: await Promise.all(
@@ -48,15 +56,28 @@ export async function context(
   }
 }
 
-async function discussion({ api, directory }: Feishu, address: Address, untilMs: number) {
-  const { chatId, directWith, topicId, rootId, messageId } = address
+/** Chatter gets none from the chat: it is judged with its neighbours, and calls spend the quota. */
+async function discussion(
+  { api, directory }: Feishu,
+  { chatId, directWith, topicId, rootId, messageId }: Address,
+  { askedAtMs, untilMs }: { askedAtMs: number | null; untilMs: number },
+): Promise<ChatMessage[]> {
   if (!directWith && !(await directory.hearsEverything().catch(() => false))) return []
-  const span = { untilMs, limit: MAX_MESSAGES }
-  if (topicId && rootId !== messageId) return fetchHistory(api, ['thread', topicId], span)
-  // Chatter is judged together with its neighbours, and a call for each line would spend the quota.
-  const bot = await directory.bot()
-  if (!directWith && !address.mentions.some((mention) => isBot(mention, bot))) return []
-  return fetchHistory(api, ['chat', chatId], { ...span, sinceMs: untilMs - NEARBY_MS })
+  const limit = MAX_MESSAGES
+  const [inChat, inTopic] = await Promise.all([
+    askedAtMs === null
+      ? []
+      : fetchHistory(api, ['chat', chatId], {
+          sinceMs: askedAtMs - NEARBY_MS,
+          untilMs: askedAtMs,
+          limit,
+        }),
+    topicId && rootId !== messageId
+      ? fetchHistory(api, ['thread', topicId], { untilMs, limit })
+      : [],
+  ])
+  const byId = new Map([...inChat, ...inTopic].map((message) => [message.message_id, message]))
+  return [...byId.values()].slice(-limit)
 }
 
 async function describe(feishu: Feishu, policy: Policy, address: Address, message: ChatMessage) {

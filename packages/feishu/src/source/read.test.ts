@@ -138,3 +138,14 @@ test('context holds the alert replied to, forwards, nearby talk and what was jus
     message: expect.stringContaining('limit'),
   })
 })
+
+test('the answer to a question has the context of the request, images included', async () => {
+  const { source, group, policy, send, triggerOf } = await listening()
+  await group.say('alice', image(Buffer.from('screenshot')))
+  const request = await group.say('alice', '@Remit fix this')
+  await send(request, { type: 'question', text: 'Which repository?' })
+  const answer = await request.replies[0].reply('alice', 'shop')
+  const { messages, attachments } = await source.context(triggerOf(answer), policy)
+  expect(messages.map(({ standing }) => standing)).toEqual(['authorised', 'authorised', 'self'])
+  expect(attachments).toMatchObject([{ kind: 'image' }])
+})
