@@ -1,10 +1,11 @@
 import { call, play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
+import { bindGroup, replied } from './support/chat.ts'
 import { bash, docketOf, opens, submit } from './support/scripts.ts'
 import { makePause, until } from './support/until.ts'
 import { remitComments, said, useWorld } from './support/world.ts'
 
-const world = useWorld({ policy: { limits: { repliesPerHour: 4 } } })
+const world = useWorld({ feishu: 'webhook', policy: { limits: { repliesPerHour: 4 } } })
 
 const rules = (ruling) => (request) => {
   const [{ id }] = docketOf(request).tickets
@@ -70,6 +71,25 @@ test.concurrent('an issue gets one pull request, and Remit does not answer itsel
   )
   expect(echo).toMatchObject({ route: 'ignore', reason: 'Remit wrote it.' })
   expect([shop.pullRequests.length, shop.judgeCalls().length]).toEqual([1, 1])
+})
+
+test.concurrent('a follow-up about another of a chat’s repositories opens a linked Ticket', async () => {
+  const web = await world.repository({ agent: play(say('Web is done.')) })
+  const api = await world.repository({
+    agent: play(say('API is done.'), call('hand_back', { why: 'It is elsewhere.' })),
+  })
+  api.script.judge = web.script.judge = (request) => {
+    const { handedBack } = docketOf(request).messages[0]
+    return opens({ repository: (handedBack ? web : api).fullName })(request)
+  }
+  const request = await (await bindGroup(world, [api, web])).say('alice', '@Remit rename it')
+  await replied(request, 'API is done.')
+  await request.reply('alice', '@Remit now in the front end')
+
+  await replied(request, 'Web is done.')
+  const [first, linked] = [await api.ticket('idle'), await web.ticket('idle')]
+  expect(linked).toMatchObject({ linkedTo: first.id, mandates: [{ actor: 'alice' }] })
+  expect(first.mandates).toHaveLength(1)
 })
 
 test.concurrent('an agent cannot hand back its own request, and a follow-up may get a plain no', async () => {

@@ -21,4 +21,6 @@ export async function pauseWork(store: Store, pausedBy: string): Promise<void> {
 }
 
 /** The next sweep enqueues all that was held. */
-export const resumeWork = async ({ db }: Reader) => void (await db.delete(pause))
+export async function resumeWork({ db }: Reader): Promise<void> {
+  await db.delete(pause)
+}
