@@ -42,7 +42,7 @@ beforeEach(async () => {
 
 afterEach(async () => {
   await github.close()
-  for (const { route, status } of github.requests) if (status < 300) exercised.add(route)
+  for (const { route, status } of github.requests) if (status < 400) exercised.add(route)
   for (const { event, action } of github.deliveries)
     exercised.add(action ? `${event}.${action}` : event)
   expect(github.violations).toEqual([])
@@ -293,4 +293,49 @@ test('an inline comment must be on a line of the diff', async () => {
 test('a comment on a pull request is marked as one', async () => {
   const comment = await (await openPull()).comment('alice', 'Ready')
   expect(JSON.parse(comment.delivery.body).issue.pull_request.url).toMatch(/pulls\/1$/)
+})
+
+test("a label is in its issue's history, with whoever added it", async () => {
+  const issue = await shop.openIssue('alice', { title: 'Slow' })
+  for (const each of [issue, await openPull()]) {
+    await each.label('bob', 'bug')
+    const { data } = await api.issues.listEvents({ ...repo, issue_number: each.number })
+    expect(data).toMatchObject([{ actor: { login: 'bob' }, label: { name: 'bug' } }])
+  }
+})
+
+test('a list is not sent again until it changes', async () => {
+  const pull = await openPull()
+  const { etag } = (await api.pulls.listReviewCommentsForRepo(repo)).headers
+  const again = () =>
+    api.pulls.listReviewCommentsForRepo({ ...repo, headers: { 'if-none-match': etag } })
+  await expect(again()).rejects.toMatchObject({ status: 304 })
+  await pull.review('bob', { comments: [{ path: 'cart.js', line: 2, body: 'Why?' }] })
+  expect((await again()).data).toMatchObject([{ body: 'Why?' }])
+})
+
+test("a branch's head has its check runs, their logs and its statuses", async () => {
+  await shop.reportCheck('main', { result: 'failure', log: 'It broke.' })
+  await shop.reportCheck('main', { kind: 'status', name: 'deploy' })
+  const head = {
+    ...repo,
+    ref: (await api.git.getRef({ ...repo, ref: 'heads/main' })).data.object.sha,
+  }
+
+  const [run] = (await api.checks.listForRef(head)).data.check_runs
+  expect(run).toMatchObject({ name: 'test', conclusion: 'failure' })
+  const log = await api.actions.downloadJobLogsForWorkflowRun({ ...repo, job_id: run.id })
+  expect(log.data).toContain('It broke.')
+  expect((await api.repos.getCombinedStatusForRef(head)).data.state).toBe('success')
+})
+
+test('GraphQL takes a pull request out of draft', async () => {
+  await shop.push('alice', 'fix', { 'cart.js': 'mended\n' })
+  const draft = { ...repo, title: 'Fix', head: 'fix', base: 'main', draft: true }
+  const { node_id: id } = (await api.pulls.create(draft)).data
+  await api.graphql(
+    'mutation ($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }',
+    { id },
+  )
+  expect(shop.pullRequests[0].draft).toBe(false)
 })
