@@ -1,3 +1,24 @@
+CREATE TABLE "sign_ins" (
+	"hash" text PRIMARY KEY NOT NULL,
+	"kind" text NOT NULL,
+	"token_hash" text NOT NULL,
+	"expires_at" timestamp with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tokens" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tokens_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"name" text NOT NULL,
+	"hash" text NOT NULL,
+	"role" text NOT NULL,
+	"repositories" jsonb,
+	"sender" jsonb NOT NULL,
+	"login_trigger_id" text,
+	"created_by" text NOT NULL,
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"revoked_at" timestamp with time zone,
+	CONSTRAINT "tokens_hash_unique" UNIQUE("hash")
+);
+--> statement-breakpoint
 CREATE TABLE "judge_spending" (
 	"day" date PRIMARY KEY NOT NULL,
 	"cost_micros" bigint NOT NULL
@@ -7,6 +28,12 @@ CREATE TABLE "pause" (
 	"held" boolean PRIMARY KEY DEFAULT true NOT NULL,
 	"paused_by" text NOT NULL,
 	"since" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "dismissals" (
+	"item" text PRIMARY KEY NOT NULL,
+	"since" timestamp with time zone NOT NULL,
+	"dismissed_by" text NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "outbox" (
@@ -52,6 +79,7 @@ CREATE TABLE "checkpoints" (
 	"head" text NOT NULL,
 	"needs" jsonb NOT NULL,
 	"bundle" "bytea",
+	"patch" jsonb,
 	"mid_turn" boolean NOT NULL,
 	"saved_at" timestamp with time zone DEFAULT now() NOT NULL
 );
@@ -176,7 +204,8 @@ CREATE TABLE "tickets" (
 	"inbox_answered" integer DEFAULT 0 NOT NULL,
 	"spent" jsonb NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
-	"changed_at" timestamp with time zone DEFAULT now() NOT NULL
+	"changed_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"touched_at" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "arrivals" (
@@ -240,6 +269,12 @@ CREATE TABLE "upkeep" (
 	"obstacle_since" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "workers" (
+	"name" text PRIMARY KEY NOT NULL,
+	"slots" integer NOT NULL,
+	"seen_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
 ALTER TABLE "charges" ADD CONSTRAINT "charges_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "charges" ADD CONSTRAINT "charges_run_id_runs_id_fk" FOREIGN KEY ("run_id") REFERENCES "public"."runs"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "checkpoints" ADD CONSTRAINT "checkpoints_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
@@ -261,7 +296,10 @@ ALTER TABLE "tickets" ADD CONSTRAINT "tickets_linked_to_tickets_id_fk" FOREIGN K
 ALTER TABLE "decisions" ADD CONSTRAINT "decisions_seq_triggers_seq_fk" FOREIGN KEY ("seq") REFERENCES "public"."triggers"("seq") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "decisions" ADD CONSTRAINT "decisions_eval_id_evals_id_fk" FOREIGN KEY ("eval_id") REFERENCES "public"."evals"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "upkeep" ADD CONSTRAINT "upkeep_ticket_id_tickets_id_fk" FOREIGN KEY ("ticket_id") REFERENCES "public"."tickets"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+CREATE UNIQUE INDEX "tokens_live_name" ON "tokens" USING btree ("name") WHERE revoked_at is null;--> statement-breakpoint
+CREATE INDEX "tokens_sender" ON "tokens" USING btree ((sender ->> 'id'));--> statement-breakpoint
 CREATE INDEX "outbox_thread_due_at_index" ON "outbox" USING btree ("thread","due_at");--> statement-breakpoint
+CREATE INDEX "outbox_ticket_id_id_index" ON "outbox" USING btree ("ticket_id","id");--> statement-breakpoint
 CREATE INDEX "outbox_unsent" ON "outbox" USING btree ("thread","id") WHERE state <> 'sent';--> statement-breakpoint
 CREATE INDEX "charges_ticket_id_index" ON "charges" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "publications_ticket_id_index" ON "publications" USING btree ("ticket_id");--> statement-breakpoint
@@ -271,6 +309,9 @@ CREATE INDEX "steps_ticket_id_id_index" ON "steps" USING btree ("ticket_id","id"
 CREATE INDEX "mandates_created_at_index" ON "mandates" USING btree ("created_at");--> statement-breakpoint
 CREATE UNIQUE INDEX "mandates_one_first" ON "mandates" USING btree ("ticket_id") WHERE predecessor_id is null;--> statement-breakpoint
 CREATE INDEX "subscriptions_ticket_id_index" ON "subscriptions" USING btree ("ticket_id");--> statement-breakpoint
+CREATE INDEX "tickets_repository_id_index" ON "tickets" USING btree ("repository","id");--> statement-breakpoint
+CREATE INDEX "tickets_created_at_index" ON "tickets" USING btree ("created_at");--> statement-breakpoint
+CREATE INDEX "tickets_touched_at_index" ON "tickets" USING btree ("touched_at");--> statement-breakpoint
 CREATE INDEX "tickets_live" ON "tickets" USING btree ("state","repository") WHERE state <> 'ended';--> statement-breakpoint
 CREATE INDEX "arrivals_conversation_seq_index" ON "arrivals" USING btree ("conversation","seq");--> statement-breakpoint
 CREATE INDEX "decisions_judging" ON "decisions" USING btree ("conversation","seq") WHERE outcome = 'judging';--> statement-breakpoint
@@ -278,7 +319,12 @@ CREATE INDEX "decisions_batched" ON "decisions" USING btree ("conversation","seq
 CREATE INDEX "decisions_held" ON "decisions" USING btree ("conversation") WHERE outcome = 'held';--> statement-breakpoint
 CREATE INDEX "decisions_asked" ON "decisions" USING btree ("conversation") WHERE outcome = 'asked';--> statement-breakpoint
 CREATE INDEX "decisions_rule" ON "decisions" USING btree ("rule","seq") WHERE rule is not null;--> statement-breakpoint
-CREATE INDEX "decisions_pending" ON "decisions" USING btree ("seq") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
+CREATE INDEX "decisions_outcome_seq_index" ON "decisions" USING btree ("outcome","seq");--> statement-breakpoint
+CREATE INDEX "decisions_decided_at_index" ON "decisions" USING btree ("decided_at");--> statement-breakpoint
+CREATE INDEX "decisions_repository" ON "decisions" USING btree ((reading #>> '{repositories,0}'),"seq");--> statement-breakpoint
+CREATE INDEX "decisions_marked" ON "decisions" USING btree ("seq") WHERE mark is not null;--> statement-breakpoint
+CREATE INDEX "decisions_pending" ON "decisions" USING btree ("decided_at") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
 CREATE INDEX "triggers_thread_seq_index" ON "triggers" USING btree ("thread","seq");--> statement-breakpoint
+CREATE INDEX "triggers_url" ON "triggers" USING hash (lower(place ->> 'url'));--> statement-breakpoint
 CREATE INDEX "triggers_message" ON "triggers" USING btree ((body ->> 'messageId'));--> statement-breakpoint
 CREATE INDEX "upkeep_due" ON "upkeep" USING btree ("ticket_id") WHERE looks_wanted <> looks_taken;

@@ -1,5 +1,6 @@
 import { hostname } from 'node:os'
-import { takeLease } from '@remit/core/store'
+import { describeError } from '@remit/core'
+import { forgetWorker, noteWorker, takeLease, WORKER_BEAT_MS } from '@remit/core/store'
 import { executeRun } from './runs/execute-run.ts'
 import { holdLease, type Hold } from './runs/hold-lease.ts'
 import type { WorkerServices } from './services.ts'
@@ -46,11 +47,19 @@ export async function startWorker(
 
   const looks = store.queue.consume('upkeep', LOOKS, (key) => lookAfter(services, Number(key)))
 
+  const warn = (error: unknown) =>
+    given.log.warn({ error: describeError(error) }, 'the list of workers could not be updated')
+  const beat = () => noteWorker(store, name, settings.slots).catch(warn)
+  const beating = setInterval(() => void beat(), WORKER_BEAT_MS)
+  await beat()
+
   return {
     async stop() {
+      clearInterval(beating)
       stopping = true
       for (const hold of holds.values()) hold.end({ kind: 'shutdown' })
       await Promise.all([consumer.close(), looks.close()])
+      await forgetWorker(store, name).catch(warn)
     },
   }
 }

@@ -11,6 +11,7 @@ import {
 import type { Agent } from '../agent/agent.ts'
 import { withoutQuotations } from '../publish/keep-private.ts'
 import type { Workspace } from '../workspace/open-workspace.ts'
+import { readPatch } from '../worktree/read-patch.ts'
 import { saveWorktree } from '../worktree/worktree.ts'
 import { inputId } from './messages.ts'
 import type { Run } from './run.ts'
@@ -71,15 +72,20 @@ export function makeSession(
   let saving: Promise<unknown> = Promise.resolve()
 
   async function save<T>(unfinished: boolean, also: (tx: Tx, ticket: Ticket) => Promise<T>) {
-    const [{ log, read }, worktree] = await Promise.all([
+    const { tips, destination, start } = workspace.survey
+    const [{ log, read }, worktree, patch] = await Promise.all([
       agent.snapshot(),
       saveWorktree(workspace.slot.offline, workspace.known()),
+      // The work is worth saving even if it cannot be shown.
+      readPatch(workspace.slot.offline, tips[destination.baseBranch] ?? start).catch(
+        () => undefined,
+      ),
     ])
     let inboxRead = run.ticket.inboxRead
     while (inboxRead < session.delivered && read.includes(inputId(inboxRead + 1))) inboxRead += 1
     const midTurn = unfinished || inboxRead > session.heard
     return store.transaction(async (tx) => {
-      const ticket = await saveCheckpoint(tx, lease, { log, worktree, midTurn, inboxRead })
+      const ticket = await saveCheckpoint(tx, lease, { log, worktree, midTurn, inboxRead, patch })
       return also(tx, ticket)
     })
   }

@@ -2,9 +2,11 @@ import { promisify } from 'node:util'
 import { zstdCompress, zstdDecompress } from 'node:zlib'
 import { eq, sql } from 'drizzle-orm'
 import { fence, type Lease } from './runs.ts'
-import { checkpoints } from './schema/index.ts'
+import { checkpoints, type Patch } from './schema/index.ts'
 import type { Reader, Tx } from './store.ts'
 import { updateTicket, type Ticket } from './tickets.ts'
+
+export type { Patch }
 
 /** All that another worker needs to carry on. */
 export interface Checkpoint {
@@ -17,11 +19,12 @@ export interface Checkpoint {
 export async function saveCheckpoint(
   tx: Tx,
   lease: Lease,
-  { log, worktree, midTurn, inboxRead }: Checkpoint & { inboxRead: number },
+  { log, worktree, midTurn, inboxRead, patch }: Checkpoint & { inboxRead: number; patch?: Patch },
 ): Promise<Ticket> {
   const values = {
     ...worktree,
     midTurn,
+    patch,
     runId: lease.runId,
     log: await promisify(zstdCompress)(log),
   }

@@ -26,6 +26,7 @@ export const outbox = pgTable(
   },
   (table) => [
     index().on(table.thread, table.dueAt),
+    index().on(table.ticketId, table.id),
     index('outbox_unsent')
       .on(table.thread, table.id)
       .where(sql`state <> 'sent'`),

@@ -49,6 +49,13 @@ export const runId = () =>
     .notNull()
     .references(() => runs.id)
 
+export interface Patch {
+  text: string
+  truncated: boolean
+  /** Some of it is in no commit. */
+  uncommitted: boolean
+}
+
 export const checkpoints = pgTable('checkpoints', {
   ticketId: ticketId().primaryKey(),
   runId: runId(),
@@ -58,6 +65,8 @@ export const checkpoints = pgTable('checkpoints', {
   head: text().notNull(),
   needs: json<string[]>().notNull(),
   bundle: bytes(),
+  /** For people to read. Nothing is restored from it. */
+  patch: json<Patch>(),
   /** The agent was in the middle of a turn, and must be told to carry on. */
   midTurn: boolean().notNull(),
   savedAt: now(),

@@ -55,8 +55,13 @@ export const tickets = pgTable(
     spent: json<Budget>().notNull(),
     createdAt: now(),
     changedAt: now(),
+    /** When any of the row last changed, where `changedAt` is for its state. */
+    touchedAt: now().$onUpdate(() => sql`now()`),
   },
   (table) => [
+    index().on(table.repository, table.id),
+    index().on(table.createdAt),
+    index().on(table.touchedAt),
     index('tickets_live')
       .on(table.state, table.repository)
       .where(sql`state <> 'ended'`),

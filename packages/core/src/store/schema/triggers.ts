@@ -24,6 +24,7 @@ export const triggers = pgTable(
   },
   (table) => [
     index().on(table.thread, table.seq),
+    index('triggers_url').using('hash', sql`lower(place ->> 'url')`),
     index('triggers_message').on(sql`(body ->> 'messageId')`),
   ],
 )
@@ -83,8 +84,14 @@ export const decisions = pgTable(
     index('decisions_rule')
       .on(table.rule, table.seq)
       .where(sql`rule is not null`),
-    index('decisions_pending')
+    index().on(table.outcome, table.seq),
+    index().on(table.decidedAt),
+    index('decisions_repository').on(sql`(reading #>> '{repositories,0}')`, table.seq),
+    index('decisions_marked')
       .on(table.seq)
+      .where(sql`mark is not null`),
+    index('decisions_pending')
+      .on(table.decidedAt)
       .where(sql`outcome in ('failed', 'unauthorised')`),
   ],
 )

@@ -1,0 +1,27 @@
+import type { Patch } from '@remit/core/store'
+import { commitId } from '../mirror/names.ts'
+import type { SandboxSpec } from '../sandbox/sandbox.ts'
+import { ENTER, runScript } from './run-script.ts'
+
+const MAX_PATCH_BYTES = 500_000
+
+const SCRIPT = `${ENTER}
+copy_index
+aside add -A --ignore-errors || [ $? = 1 ]
+tree=$(aside write-tree)
+if [ "$tree" = "$(git rev-parse "$head^{tree}")" ]; then echo clean; else echo dirty; fi
+fork=$(git merge-base "$1" "$head") || fork=$1
+git -c core.quotePath=false diff-tree -p -M "$fork" "$tree" | head -c ${MAX_PATCH_BYTES + 1}
+`
+
+/** The worktree's files against the point where its branch left `base`, for people to read. */
+export async function readPatch(spec: SandboxSpec, base: string): Promise<Patch> {
+  const output = await runScript(spec, SCRIPT, { args: [commitId(base)] })
+  const patch = output.subarray(output.indexOf('\n') + 1)
+  const truncated = patch.length > MAX_PATCH_BYTES
+  return {
+    text: patch.toString('utf8', 0, truncated ? patch.lastIndexOf('\n') + 1 : undefined),
+    truncated,
+    uncommitted: output.toString('latin1', 0, 5) === 'dirty',
+  }
+}
