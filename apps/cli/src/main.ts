@@ -4,6 +4,7 @@ import { addEvidenceCommands } from './commands/evidence.ts'
 import { addJudgingCommands } from './commands/judging.ts'
 import { addListCommands } from './commands/lists.ts'
 import { addPolicyCommands } from './commands/policy.ts'
+import { addSetUpCommands } from './commands/set-up.ts'
 import { printable } from './terminal/print.ts'
 
 // What is heavy is imported by the command that needs it, so that the others start quickly.
@@ -11,6 +12,8 @@ program
   .name('remit')
   .description("A task router for a team's coding agent.")
   .showHelpAfterError('(add --help for usage)')
+
+addSetUpCommands(program)
 
 program
   .command('start')

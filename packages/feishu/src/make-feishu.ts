@@ -2,6 +2,7 @@ import type { Source } from '@remit/core'
 import { makeApi } from './api/make-api.ts'
 import { makeDirectory } from './api/make-directory.ts'
 import { loadSdk } from './api/sdk.ts'
+import { diagnose } from './set-up/diagnose.ts'
 import type { FeishuSettings } from './settings.ts'
 import { accessOf } from './source/access.ts'
 import { context } from './source/context.ts'
@@ -50,6 +51,7 @@ export async function makeFeishu(settings: FeishuSettings): Promise<Source> {
       ]
     },
     notes: (policy) => notes(feishu, policy),
+    diagnose: (policy) => diagnose(feishu, policy),
     send: (envelope, policy) => send(feishu, envelope, policy),
   }
 }

@@ -1,4 +1,5 @@
 export { makeGitHub, type GitHub } from './make-github.ts'
 export { readMessage } from './markdown/read-message.ts'
 export { pollSecondsOf } from './polling/listen.ts'
+export { createApp } from './set-up/create-app.ts'
 export type { GitHubSettings } from './settings.ts'

@@ -25,6 +25,7 @@ export interface Queue {
   /** One key has one job under way at a time, and at most one more waiting. */
   add(jobs: Job[]): Promise<void>
   consume(kind: JobKind, concurrency: number, handle: JobHandler): Consumer
+  countWaiting(): Promise<number>
   close(): Promise<void>
 }
 
@@ -98,6 +99,11 @@ export async function openQueue({ databaseUrl, leaseSeconds, log }: QueueSetting
           },
         },
       ).on('error', warn),
+
+    async countWaiting() {
+      const counts = await Promise.all(queues.values().map((queue) => queue.getWaitingCount()))
+      return counts.reduce((sum, count) => sum + count, 0)
+    },
 
     async close() {
       await Promise.all(queues.values().map((queue) => queue.close()))

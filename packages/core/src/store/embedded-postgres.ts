@@ -29,18 +29,28 @@ export async function startEmbeddedPostgres(dataDir: string): Promise<EmbeddedPo
   const programs = await preparePrograms(home, lock.serverFd)
   if (!existsSync(join(home, 'cluster'))) await createCluster(home, programs)
 
-  const password = await readFile(join(home, 'password'), 'utf8')
-  const socketDir = await makeSocketDir(home, password)
+  const socketDir = await makeSocketDir(home, await readPassword(home))
   cleanup.defer(() => rm(socketDir, { recursive: true, force: true }))
   cleanup.use(await startServer({ home, programs, socketDir, port: PORT }))
 
+  const url = await embeddedPostgresUrl(dataDir)
   const running = cleanup.move()
   let stopped: Promise<void> | undefined
   return {
-    url: `postgres://${USER}:${password}@${encodeURIComponent(socketDir)}:${PORT}/postgres`,
+    url,
     stop: () => (stopped ??= running.disposeAsync()),
   }
 }
+
+/** How to reach the server of this data directory, whichever process has started it. */
+export async function embeddedPostgresUrl(dataDir: string): Promise<string> {
+  const home = await realpath(join(dataDir, 'postgres'))
+  const password = await readPassword(home)
+  const socketDir = await makeSocketDir(home, password)
+  return `postgres://${USER}:${password}@${encodeURIComponent(socketDir)}:${PORT}/postgres`
+}
+
+const readPassword = (home: string) => readFile(join(home, 'password'), 'utf8')
 
 /** The cluster gets its name only when it is whole, so an interrupted attempt is simply redone. */
 async function createCluster(home: string, programs: Programs): Promise<void> {

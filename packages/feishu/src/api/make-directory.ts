@@ -50,15 +50,17 @@ export function makeDirectory(api: Api) {
     })
   }
 
+  const grantedScopes = async () =>
+    (await scopes()).data.scopes
+      .filter(({ grant_status }) => grant_status === GRANTED)
+      .map(({ scope_name }) => scope_name)
+
   return {
     roster,
+    grantedScopes,
     bot: async () => bot().then(({ bot }) => ({ id: bot.open_id, name: bot.app_name })),
     tenant: async () => (await tenant()).data.tenant.tenant_key,
-    hearsEverything: async () =>
-      (await scopes()).data.scopes.some(
-        ({ scope_name, grant_status }) =>
-          scope_name === ALL_MESSAGES_SCOPE && grant_status === GRANTED,
-      ),
+    hearsEverything: async () => (await grantedScopes()).includes(ALL_MESSAGES_SCOPE),
     /** Events carry no names, so only those seen in a roster are known. */
     nameOf: (openId: string) => names.get(openId),
   }

@@ -1,3 +1,4 @@
+import type { RegisterApp } from '../set-up/create-app.ts'
 import type { FeishuSettings } from '../settings.ts'
 
 const TIMEOUT_MS = 15_000
@@ -11,6 +12,10 @@ const silence = () => {}
 
 /** The SDK would log whole requests, with the app's secret in them. */
 const logger = { error: silence, warn: silence, info: silence, debug: silence, trace: silence }
+
+/** It goes to Feishu's own accounts service, whatever the domain. */
+export const registerApp: RegisterApp = async (options) =>
+  (await import('@larksuiteoapi/node-sdk')).registerApp(options)
 
 /** The one place that imports the SDK, and that says how its requests and sockets go out. */
 export async function loadSdk({ appId, appSecret, domain, pingTimeoutSeconds }: FeishuSettings) {

@@ -43,12 +43,14 @@ export function appCredential(apiUrl: string, appId: string, privateKey: string)
   // Each installation has a rate limit of its own.
   const connections = new Map<string, Send>()
 
+  async function findInstallation(repository: string) {
+    const route = 'GET /repos/{owner}/{repo}/installation'
+    const { data } = await asApp(route, withRepository(repository, route))
+    return z.object({ id, permissions: z.record(z.string(), z.string()).default({}) }).parse(data)
+  }
+
   const installationOf = (repository: string) =>
-    installations.get(repository, async () => {
-      const route = 'GET /repos/{owner}/{repo}/installation'
-      const { data } = await asApp(route, withRepository(repository, route))
-      return z.object({ id }).parse(data).id
-    })
+    installations.get(repository, async () => (await findInstallation(repository)).id)
 
   async function mint(installation: string, narrowing: Parameters = {}) {
     const { data } = await asApp('POST /app/installations/{installation_id}/access_tokens', {
@@ -109,6 +111,8 @@ export function appCredential(apiUrl: string, appId: string, privateKey: string)
       if (!answer) throw new Error('GitHub does not yet accept the token that it has just issued.')
       return answer
     },
+
+    permissions: async (repository) => (await findInstallation(repository)).permissions,
 
     async gitToken(repository, repositoryId) {
       const { token } = await tokenFor(repository, (installation) =>

@@ -12,6 +12,8 @@ export interface Credential {
   identity(): Promise<Identity>
   /** Sends a request with the right to this repository, and fills in `{owner}` and `{repo}`. */
   request(repository: string, route: string, parameters?: Parameters): Promise<Answer>
+  /** What an App has been granted there. Null for a token, of which GitHub does not say. */
+  permissions(repository: string): Promise<Record<string, string> | null>
   /** An App's is new, and opens this repository alone. */
   gitToken(repository: string, repositoryId: string): Promise<string>
 }

@@ -6,7 +6,7 @@ import type { Credential } from './credential.ts'
 import { repository } from './objects.ts'
 import { tokenCredential } from './token-credential.ts'
 
-const DEFAULT_API_URL = 'https://api.github.com'
+export const DEFAULT_API_URL = 'https://api.github.com'
 const KEEP_REPOSITORY_MS = 60_000
 const KEEP_ID_MS = 10 * 60_000
 
@@ -40,6 +40,7 @@ export function makeApi({ apiUrl = DEFAULT_API_URL, auth }: GitHubSettings): Api
   const api: Api = {
     identity: async () => credential().identity(),
     request: async (...call) => credential().request(...call),
+    permissions: async (name) => credential().permissions(name),
     gitToken: async (...call) => credential().gitToken(...call),
     knownRepository: (name) =>
       repositories.get(name, async () =>

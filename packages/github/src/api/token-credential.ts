@@ -24,6 +24,7 @@ export function tokenCredential(apiUrl: string, token: string): Credential {
       })),
     request: (repository, route, parameters) =>
       send(route, withRepository(repository, route, parameters)),
+    permissions: async () => null,
     gitToken: async () => token,
   }
 }

@@ -10,6 +10,7 @@ import { routes } from './routes/index.ts'
 import { type LoggedRequest, serveApi } from './serve-api.ts'
 import { serveBesideRest } from './serve-beside-rest.ts'
 import { GIT_ROUTES, serveGit } from './serve-git.ts'
+import { serveManifestFlow } from './serve-manifest-flow.ts'
 import { account, APP, nowMs, type State, TOKEN_USER } from './state.ts'
 import { makeWebhooks } from './webhooks.ts'
 
@@ -53,11 +54,14 @@ export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
   serveApi(server, state, faults, requests)
   serveBesideRest(server, state)
   serveGit(server, state, faults, requests)
+  const manifests = serveManifestFlow(server, state)
   state.url = await server.listen({ host: '127.0.0.1', port })
 
   return {
     url: state.url,
     requests,
+    /** What Apps were asked to be made from. */
+    manifests,
     deliveries: webhooks.deliveries,
     /** Whatever was received or sent that GitHub's published schemas do not allow. */
     violations,

@@ -1,0 +1,49 @@
+import { describeError, type Finding } from '@remit/core'
+import { makeSecrets } from '@remit/core/secrets'
+import { readEnvironment } from '../environment.ts'
+import { parseSettings, type Settings } from '../serve/settings.ts'
+import { print, printJson } from '../terminal/print.ts'
+import { checkMachine } from './check-machine.ts'
+import { checkModel } from './check-model.ts'
+import { checkFeishu, checkGitHub } from './check-sources.ts'
+import { checkStore } from './check-store.ts'
+import { describeFinding } from './describe-finding.ts'
+
+const MARKS = { ok: '✓', warning: '!', failed: '✗' }
+
+export async function doctor({ json }: { json?: boolean }): Promise<void> {
+  const findings = await examineAll()
+  const failures = findings.filter(({ status }) => status === 'failed').length
+  process.exitCode = failures > 0 ? 1 : 0
+  if (json) return printJson(findings)
+  for (const finding of findings) {
+    print(`${MARKS[finding.status]} ${describeFinding(finding).replaceAll('\n', '\n    ')}`)
+  }
+  print(failures > 0 ? `\n${failures} of ${findings.length} checks failed.` : '\nNo check failed.')
+}
+
+async function examineAll(): Promise<Finding[]> {
+  const environment = readEnvironment()
+  let settings: Settings
+  try {
+    settings = parseSettings(environment)
+  } catch (error) {
+    const fix = `Mend it in the environment, or in ${environment.REMIT_DATA_DIR}/env.`
+    return [{ check: 'settings', status: 'failed', detail: describeError(error), fix }]
+  }
+  const [machine, { findings: store, policy }] = await Promise.all([
+    checkMachine(settings.mounts),
+    checkStore(settings),
+  ])
+  const models = new Set([policy.judge, ...Object.values(policy.profiles)].map((it) => it.model))
+  const services = await Promise.all([
+    ...[...models].map((model) => checkModel(settings.model, model)),
+    checkGitHub(settings, policy),
+    checkFeishu(settings, policy),
+  ])
+  const { mask } = makeSecrets(settings.secrets)
+  return [...machine, ...store, ...services.flat()].map((finding) => ({
+    ...finding,
+    detail: mask(finding.detail),
+  }))
+}

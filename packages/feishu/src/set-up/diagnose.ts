@@ -1,0 +1,37 @@
+import { examine, type Finding, type Policy } from '@remit/core'
+import { ALL_MESSAGES_SCOPE } from '../api/make-directory.ts'
+import type { Feishu } from '../source/feishu.ts'
+import { NEEDED_SCOPES } from './scopes.ts'
+
+const SIGN_IN =
+  "Check REMIT_FEISHU_APP_ID, REMIT_FEISHU_APP_SECRET and REMIT_FEISHU_DOMAIN, and that the app's bot is enabled."
+
+/** Checks the credentials, the scopes, and that the bot is in each of the Policy's chats. */
+export async function diagnose({ directory, settings }: Feishu, policy: Policy) {
+  const signIn = await examine(
+    'feishu',
+    SIGN_IN,
+    async () => `Signed in as ${(await directory.bot()).name}.`,
+  )
+  if (signIn.status !== 'ok') return [signIn]
+
+  const check = 'feishu scopes'
+  const grant = (scopes: string) =>
+    `Add ${scopes} at ${settings.domain}/app/${settings.appId}/auth, and publish a new version.`
+  const scopes = examine(check, grant('the scopes'), async (): Promise<Finding | string> => {
+    const granted = await directory.grantedScopes()
+    const missing = NEEDED_SCOPES.filter((scope) => !granted.includes(scope)).join(', ')
+    if (missing) {
+      return { check, status: 'failed', detail: 'The app lacks scopes.', fix: grant(missing) }
+    }
+    if (granted.includes(ALL_MESSAGES_SCOPE)) return 'All are granted.'
+    const detail = 'In groups, the bot sees only messages that mention it.'
+    return { check, status: 'warning', detail, fix: grant(ALL_MESSAGES_SCOPE) }
+  })
+  const chats = Object.keys(policy.feishu.chats).map((chat) =>
+    examine(`feishu ${chat}`, 'Add the bot to the chat, or mend its id in the Policy.', () =>
+      directory.roster(chat).then(() => 'The bot is in this chat.'),
+    ),
+  )
+  return [signIn, ...(await Promise.all([scopes, ...chats]))]
+}

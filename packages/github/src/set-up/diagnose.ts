@@ -1,0 +1,80 @@
+import { examine, type Finding, type Policy } from '@remit/core'
+import pMap from 'p-map'
+import type { Api } from '../api/make-api.ts'
+import { isRefusal } from '../api/refusal.ts'
+import type { GitHubSettings } from '../settings.ts'
+import { FOR_CI, lacking, NEEDED } from './permissions.ts'
+
+const TIMEOUT_MS = 15_000
+const AT_ONCE = 4
+const CONNECT = 'Run `remit init` to make a GitHub App or to give a token.'
+
+/** Checks the credentials, and what they allow in each repository. It changes nothing on GitHub. */
+export async function diagnose(api: Api, { auth }: GitHubSettings, policy: Policy) {
+  const names = Object.keys(policy.repositories)
+  if (!auth && names.length === 0) {
+    const detail = 'It is not connected, so only `remit ask --repo .` works.'
+    return [{ check: 'github', status: 'warning', detail, fix: CONNECT } satisfies Finding]
+  }
+  const signIn = await examine(
+    'github',
+    CONNECT,
+    async () => `Signed in as ${(await api.identity()).login}.`,
+  )
+  if (signIn.status !== 'ok') return [signIn]
+  return [signIn, ...(await pMap(names, (name) => inspect(api, name), { concurrency: AT_ONCE }))]
+}
+
+function inspect(api: Api, name: string): Promise<Finding> {
+  const check = `github ${name}`
+  const reach = `Check the name, and install the App on ${name} or give the token access to it.`
+  return examine(check, reach, async (): Promise<Finding | string> => {
+    const granted = await api.permissions(name)
+    const held = granted ?? (await tryToken(api, name))
+    const where = granted
+      ? "in the App's settings, and accept that in its installation"
+      : 'to the token, whose account needs write access too'
+    for (const [wanted, status, effect] of [
+      [NEEDED, 'failed', 'Remit cannot work here'],
+      [FOR_CI, 'warning', 'Remit cannot see or repair CI'],
+    ] as const) {
+      const missing = lacking(held, wanted).join(', ')
+      if (missing) {
+        return { check, status, detail: `${effect}.`, fix: `Grant ${missing} ${where}.` }
+      }
+    }
+    return granted
+      ? 'The App has every permission that it needs.'
+      : 'The token can push, and read issues, pull requests and CI. GitHub does not say whether it can comment.'
+  })
+}
+
+/** GitHub does not list a token's permissions, so each is tried as far as that leaves no trace. */
+async function tryToken(api: Api, name: string): Promise<Record<string, string>> {
+  const { id, clone_url, default_branch: ref } = await api.repository(name)
+  const ifReadable = (path: string, level: string, parameters = {}) =>
+    api.request(name, `GET /repos/{owner}/{repo}/${path}`, parameters).then(
+      () => level,
+      (error: unknown) => {
+        if (isRefusal(error, 403)) return 'none'
+        // A repository with no commit has no CI to show.
+        if (isRefusal(error, 404, 409, 422)) return level
+        throw error
+      },
+    )
+  const basic = Buffer.from(`x-access-token:${await api.gitToken(name, id)}`).toString('base64')
+  const [push, issues, pulls, checks, statuses] = await Promise.all([
+    fetch(`${clone_url}/info/refs?service=git-receive-pack`, {
+      headers: { authorization: `Basic ${basic}` },
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    }),
+    ifReadable('issues', 'write'),
+    ifReadable('pulls', 'write'),
+    ifReadable('commits/{ref}/check-runs', 'read', { ref }),
+    ifReadable('commits/{ref}/status', 'read', { ref }),
+  ])
+  await push.body?.cancel()
+  if (push.status >= 500) throw new Error(`GitHub answered git with ${push.status}.`)
+  const contents = push.ok ? 'write' : 'read'
+  return { ...NEEDED, ...FOR_CI, contents, issues, pull_requests: pulls, checks, statuses }
+}
