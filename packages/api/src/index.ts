@@ -1,4 +1,5 @@
 export * from './access.ts'
+export * from './asks.ts'
 export * from './client.ts'
 export * from './decisions.ts'
 export type { Done } from './fields.ts'

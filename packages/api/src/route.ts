@@ -10,6 +10,8 @@ export interface Route {
   params?: z.ZodType
   query?: z.ZodType
   body?: z.ZodType
+  /** For a body that may be larger than a megabyte. */
+  maxBodyBytes?: number
   response: z.ZodType
   /** It answers with server-sent events, whose data is each a `response`. */
   stream?: true

@@ -1,5 +1,6 @@
 import type { z } from 'zod'
 import { accessRoutes } from './access.ts'
+import { askRoutes } from './asks.ts'
 import { decisionRoutes } from './decisions.ts'
 import { pendingRoutes } from './pending.ts'
 import { policyRoutes } from './policy.ts'
@@ -11,6 +12,7 @@ export const routes = {
   ...accessRoutes,
   ...pendingRoutes,
   ...ticketRoutes,
+  ...askRoutes,
   ...decisionRoutes,
   ...policyRoutes,
   ...statusRoutes,
