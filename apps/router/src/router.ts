@@ -10,11 +10,14 @@ import { keepListening } from './intake/keep-listening.ts'
 import { webhookRoutes } from './intake/webhook-routes.ts'
 import { postDigests } from './outbox/post-digests.ts'
 import { sendNotices } from './outbox/send-notices.ts'
+import { servePanel } from './serve-panel.ts'
 import type { RouterServices } from './services.ts'
 
 export interface RouterSettings {
   host: string
   port: number
+  /** Where the built panel is. */
+  panelDir: string
   ownerToken: string
   makeAction: MakeAction
 }
@@ -30,13 +33,14 @@ const DRAIN_MS = 3000
 
 export async function startRouter(
   services: RouterServices,
-  { host, port, ownerToken, makeAction }: RouterSettings,
+  { host, port, panelDir, ownerToken, makeAction }: RouterSettings,
 ): Promise<Router> {
   const { store, log } = services
   const server = Fastify({ requestTimeout: 30_000 })
   server.get('/healthz', () => ({ status: 'ok' }))
   await server.register(webhookRoutes(services), { prefix: '/webhooks' })
   await server.register(apiRoutes(services, ownerToken, makeAction), { prefix: '/api' })
+  await server.register(servePanel(panelDir))
   const url = await server.listen({ host, port })
 
   const consumers = [

@@ -47,6 +47,7 @@ export async function serve(settings: Settings, { policy, logFile }: ServeOption
     await startRouter(services, {
       host,
       port,
+      panelDir: join(import.meta.dirname, '../../../panel/dist'),
       ownerToken,
       makeAction: (body, conversation) => localAction(OWNER, body, conversation),
     }),

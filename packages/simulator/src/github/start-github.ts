@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import Fastify from 'fastify'
+import Fastify, { type FastifyPluginAsync } from 'fastify'
 import { createRepository, type RepositoryOptions } from './actions/repositories.ts'
 import { appKey, issueToken } from './authenticate.ts'
 import { repositoryControls } from './controls/repository.ts'
@@ -21,12 +21,14 @@ const FIRST_ID = 3_000_000_000
 export interface GitHubOptions {
   /** A free one by default. */
   port?: number
+  /** Serves the web pages that its links lead to. It has none of its own. */
+  pages?: FastifyPluginAsync
 }
 
 export type GitHub = Awaited<ReturnType<typeof startGitHub>>
 
 /** Serves a stateful GitHub on loopback: its REST API, git over HTTP, and signed webhooks. */
-export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
+export async function startGitHub({ port = 0, pages }: GitHubOptions = {}) {
   const violations: string[] = []
   const requests: LoggedRequest[] = []
   const webhooks = makeWebhooks(violations)
@@ -55,6 +57,7 @@ export async function startGitHub({ port = 0 }: GitHubOptions = {}) {
   serveBesideRest(server, state)
   serveGit(server, state, faults, requests)
   const manifests = serveManifestFlow(server, state)
+  if (pages) await server.register(pages)
   state.url = await server.listen({ host: '127.0.0.1', port })
 
   return {

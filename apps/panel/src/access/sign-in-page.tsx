@@ -1,0 +1,55 @@
+import { useState } from 'react'
+import { Button } from '../controls/button.tsx'
+import { Callout } from '../controls/callout.tsx'
+import { hasStatus } from '../server/api.ts'
+import { Brand } from '../shell/brand.tsx'
+import { LanguageSwitch } from '../shell/language-switch.tsx'
+import { Prose } from '../text/prose.tsx'
+import { useWords } from '../words/use-words.ts'
+
+interface Props {
+  busy: boolean
+  error: Error | null
+  onSubmit: (secret: string) => void
+}
+
+export function SignInPage({ busy, error, onSubmit }: Props) {
+  const words = useWords().signIn
+  const [secret, setSecret] = useState('')
+  return (
+    <form
+      className="card stack"
+      onSubmit={(event) => {
+        event.preventDefault()
+        onSubmit(secret)
+      }}
+    >
+      <div className="cluster spread">
+        <Brand />
+        <LanguageSwitch />
+      </div>
+      <h1>{words.title}</h1>
+      {error && (
+        <Callout tone="red">{hasStatus(error, 401) ? words.refused : error.message}</Callout>
+      )}
+      <label className="field">
+        {words.token}
+        <input
+          className="input"
+          type="password"
+          autoComplete="current-password"
+          required
+          autoFocus
+          value={secret}
+          onChange={(event) => setSecret(event.target.value)}
+        />
+      </label>
+      <Button type="submit" look="primary" busy={busy}>
+        {words.title}
+      </Button>
+      <div className="muted small">
+        <Prose text={words.hint} />
+      </div>
+    </form>
+  )
+}

@@ -1,0 +1,55 @@
+import { useQuery } from '@tanstack/react-query'
+import { LoaderCircle } from 'lucide-react'
+import { useEffect } from 'react'
+import { useLocation } from 'wouter'
+import { Loaded } from '../controls/loaded.tsx'
+import { api } from '../server/api.ts'
+import { useAction } from '../server/use-action.ts'
+import { Prose } from '../text/prose.tsx'
+import { MessageBox } from '../tickets/message-box.tsx'
+import { useWords } from '../words/use-words.ts'
+
+interface Props {
+  id: string
+  request: string
+  onOpened: () => void
+}
+
+/** Follows a request until it has a Ticket, and goes there. Until then the judge may be answered. */
+export function AskProgress({ id, request, onOpened }: Props) {
+  const words = useWords().ask
+  const [, navigate] = useLocation()
+  const ask = useQuery({
+    queryKey: ['decisions', 'ask', id],
+    queryFn: () => api('GET /asks/:id', { params: { id } }),
+  })
+  const reply = useAction(async (text: string) => {
+    await api('POST /asks/:id/messages', { params: { id }, body: { text } })
+  })
+  const ticketId = ask.data?.ticketId
+  useEffect(() => {
+    if (!ticketId) return
+    navigate(`/tickets/${ticketId}`)
+    onOpened()
+  }, [ticketId, navigate, onOpened])
+
+  return (
+    <div className="stack" aria-live="polite">
+      <blockquote className="quote clamped">{request}</blockquote>
+      <Loaded query={ask}>
+        {({ deciding, notices, reason }) =>
+          deciding || ticketId ? (
+            <p className="cluster muted">
+              <LoaderCircle className="spinner" /> {words.judging}
+            </p>
+          ) : (
+            <>
+              <Prose text={notices.at(-1)?.text ?? reason ?? ''} />
+              <MessageBox label={words.reply} autoFocus onSend={reply.mutateAsync} />
+            </>
+          )
+        }
+      </Loaded>
+    </div>
+  )
+}

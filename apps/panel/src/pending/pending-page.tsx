@@ -1,0 +1,18 @@
+import { Check } from 'lucide-react'
+import { Empty } from '../controls/empty.tsx'
+import { PagedList } from '../controls/paged-list.tsx'
+import { Page } from '../shell/page.tsx'
+import { useWords } from '../words/use-words.ts'
+import { PendingRow } from './pending-row.tsx'
+import { usePending } from './use-pending.ts'
+
+export function PendingPage() {
+  const words = useWords().pending
+  return (
+    <Page title={words.title} lead={words.lead}>
+      <PagedList query={usePending()} empty={<Empty icon={Check} tone="green" {...words.empty} />}>
+        {(item) => <PendingRow key={item.id} item={item} />}
+      </PagedList>
+    </Page>
+  )
+}

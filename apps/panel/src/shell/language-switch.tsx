@@ -1,0 +1,13 @@
+import { Segmented } from '../controls/segmented.tsx'
+import { useWords } from '../words/use-words.ts'
+import { language } from './preferences.ts'
+
+export const LanguageSwitch = () => (
+  <Segmented
+    label={useWords().account.language}
+    values={language.values}
+    names={{ en: 'English', zh: '中文' }}
+    value={language.use()}
+    onChange={language.set}
+  />
+)

@@ -1,0 +1,78 @@
+import { MapPinOff, WifiOff } from 'lucide-react'
+import { lazy, Suspense, useEffect, useRef } from 'react'
+import { Route, Switch, useLocation } from 'wouter'
+import { Callout } from '../controls/callout.tsx'
+import { Empty } from '../controls/empty.tsx'
+import { PendingPage } from '../pending/pending-page.tsx'
+import { useLive } from '../server/use-live.ts'
+import { useWords } from '../words/use-words.ts'
+import { Page } from './page.tsx'
+import { moveRowFocus } from './rows.ts'
+import { Sidebar } from './sidebar.tsx'
+import { useKeys } from './use-keys.ts'
+
+const TicketsPage = lazy(async () => ({
+  default: (await import('../tickets/tickets-page.tsx')).TicketsPage,
+}))
+const TicketPage = lazy(async () => ({
+  default: (await import('../tickets/ticket-page.tsx')).TicketPage,
+}))
+const ObservePage = lazy(async () => ({
+  default: (await import('../observe/observe-page.tsx')).ObservePage,
+}))
+const PolicyPage = lazy(async () => ({
+  default: (await import('../policy/policy-page.tsx')).PolicyPage,
+}))
+const StatusPage = lazy(async () => ({
+  default: (await import('../status/status-page.tsx')).StatusPage,
+}))
+
+export function Shell() {
+  const words = useWords()
+  const isLive = useLive()
+  const [here] = useLocation()
+  const main = useRef<HTMLElement>(null)
+  useKeys({ j: () => moveRowFocus(1), k: () => moveRowFocus(-1) })
+
+  // As after a page load, reading and tabbing start from the top of the new page.
+  useEffect(
+    () => () => {
+      scrollTo(0, 0)
+      main.current?.focus({ preventScroll: true })
+    },
+    [here],
+  )
+
+  return (
+    <div className="shell">
+      <a className="button skip" href="#main">
+        {words.skip}
+      </a>
+      <Sidebar />
+      <main id="main" ref={main} tabIndex={-1}>
+        <div className="banners">
+          {!isLive && (
+            <Callout tone="amber" icon={WifiOff}>
+              {words.offline}
+            </Callout>
+          )}
+        </div>
+        <Suspense>
+          <Switch>
+            <Route path="/" component={PendingPage} />
+            <Route path="/tickets" component={TicketsPage} />
+            <Route path="/tickets/:id">{({ id }) => <TicketPage key={id} id={Number(id)} />}</Route>
+            <Route path="/observe" component={ObservePage} />
+            <Route path="/policy" component={PolicyPage} />
+            <Route path="/status" component={StatusPage} />
+            <Route>
+              <Page title="404">
+                <Empty icon={MapPinOff} {...words.noPage} />
+              </Page>
+            </Route>
+          </Switch>
+        </Suspense>
+      </main>
+    </div>
+  )
+}

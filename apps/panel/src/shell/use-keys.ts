@@ -1,0 +1,22 @@
+import { useEffect, useEffectEvent } from 'react'
+import { shortcuts } from './preferences.ts'
+
+/** Binds single keys, which do nothing while someone types or a dialog is open. */
+export function useKeys(bindings: Record<string, (() => void) | undefined>): void {
+  const areOn = shortcuts.use() === 'on'
+  const onKeyDown = useEffectEvent((event: KeyboardEvent) => {
+    const bound = bindings[event.key]
+    if (!areOn || !bound || event.ctrlKey || event.metaKey || event.altKey) return
+    if (event.composedPath().some(takesKeys)) return
+    event.preventDefault()
+    bound()
+  })
+  useEffect(() => {
+    addEventListener('keydown', onKeyDown)
+    return () => removeEventListener('keydown', onKeyDown)
+  }, [])
+}
+
+const takesKeys = (target: EventTarget) =>
+  target instanceof HTMLElement &&
+  target.matches('input, textarea, select, [contenteditable], .dialog')

@@ -1,0 +1,55 @@
+import type { Status } from '@remit/api'
+import { dollars } from '@remit/core/amounts'
+import { useState } from 'react'
+import { Card } from '../controls/card.tsx'
+import { useWords } from '../words/use-words.ts'
+
+type Spend = Status['spend']
+
+export const totalMicros = (days: Spend) =>
+  days.reduce((sum, day) => sum + day.agentMicros + day.judgeMicros, 0)
+
+export function SpendChart({ spend }: { spend: Spend }) {
+  const { status: words, locale } = useWords()
+  const [pointedAt, point] = useState<string | null>(null)
+  const read = spend.find(({ day }) => day === pointedAt) ?? spend.at(-1)
+  if (!read) return null
+  const peak = Math.max(...spend.map((day) => totalMicros([day])))
+  const height = (micros: number) => ({ height: `${(100 * micros) / (peak || 1)}%` })
+  const date = (day: string) =>
+    new Date(day).toLocaleDateString(locale, { month: 'short', day: 'numeric', timeZone: 'UTC' })
+  const reading = (
+    <p className="facts">
+      <span>{date(read.day)}</span>
+      <span className="legend" data-tone="blue">
+        {words.agents} {dollars(read.agentMicros)}
+      </span>
+      <span className="legend" data-tone="amber">
+        {words.judge} {dollars(read.judgeMicros)}
+      </span>
+    </p>
+  )
+  return (
+    <Card title={words.spend} aside={reading}>
+      <p className="muted small" aria-hidden>
+        {dollars(peak)}
+      </p>
+      <ol className="bars" onPointerLeave={() => point(null)}>
+        {spend.map((each) => (
+          <li key={each.day} onPointerEnter={() => point(each.day)}>
+            <span className="unseen">
+              {date(each.day)} {dollars(totalMicros([each]))}
+            </span>
+            <span data-tone="amber" style={height(each.judgeMicros)} />
+            <span data-tone="blue" style={height(each.agentMicros)} />
+          </li>
+        ))}
+      </ol>
+      <p className="cluster spread muted small" aria-hidden>
+        {[0, spend.length >> 1, -1].map((index) => (
+          <span key={index}>{date((spend.at(index) ?? read).day)}</span>
+        ))}
+      </p>
+    </Card>
+  )
+}

@@ -1,0 +1,93 @@
+import type { Status } from '@remit/api'
+import { dollars } from '@remit/core/amounts'
+import { useQuery } from '@tanstack/react-query'
+import { Pause, Play } from 'lucide-react'
+import { useSession } from '../access/session.ts'
+import { Button } from '../controls/button.tsx'
+import { Callout } from '../controls/callout.tsx'
+import { Loaded } from '../controls/loaded.tsx'
+import { api } from '../server/api.ts'
+import { useAction } from '../server/use-action.ts'
+import { Page } from '../shell/page.tsx'
+import { Ago } from '../text/ago.tsx'
+import { percent } from '../words/percent.ts'
+import { useWords } from '../words/use-words.ts'
+import { Queue } from './queue.tsx'
+import { Sources } from './sources.tsx'
+import { SpendChart, totalMicros } from './spend-chart.tsx'
+import { Workers } from './workers.tsx'
+
+/** A worker that vanishes sends no event. */
+const POLL_MS = 10_000
+
+export function StatusPage() {
+  const words = useWords().status
+  const { isAdmin } = useSession()
+  const query = useQuery({
+    queryKey: ['status'],
+    queryFn: () => api('GET /status'),
+    refetchInterval: POLL_MS,
+  })
+  const pause = useAction(
+    async (paused: boolean) => void (await api('PUT /pause', { body: { paused } })),
+  )
+  const paused = query.data?.paused
+  const pauseButton = isAdmin && query.data && (
+    <Button
+      icon={paused ? Play : Pause}
+      look={paused ? 'primary' : undefined}
+      busy={pause.isPending}
+      onClick={() => pause.mutate(!paused)}
+    >
+      {paused ? words.resume : words.pause}
+    </Button>
+  )
+  return (
+    <Page title={words.title} lead={words.lead} actions={pauseButton}>
+      {paused && (
+        <Callout tone="amber" icon={Pause}>
+          <strong>{words.allPaused}</strong> · {paused.by} · <Ago at={paused.since} />
+        </Callout>
+      )}
+      <Loaded query={query}>
+        {(status) => (
+          <>
+            <Figures status={status} />
+            <SpendChart spend={status.spend} />
+            <div className="thirds">
+              <Sources sources={status.sources} />
+              <Workers workers={status.workers} />
+              <Queue queue={status.queue} />
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  )
+}
+
+function Figures({ status: { spend, pullRequests } }: { status: Status }) {
+  const words = useWords().status
+  const { open, merged, closed, mergedShare, costPerMergedMicros } = pullRequests
+  const figures = [
+    [words.today, dollars(totalMicros(spend.slice(-1))), words.sinceMidnight],
+    [words.month, dollars(totalMicros(spend)), words.agentsAndJudge],
+    [words.mergedShare, percent(mergedShare), words.pullRequests(merged, closed, open)],
+    [
+      words.costPerMerged,
+      costPerMergedMicros === null ? '—' : dollars(costPerMergedMicros),
+      words.withClosed,
+    ],
+  ]
+  return (
+    <dl className="figures">
+      {figures.map(([name, figure, note]) => (
+        <div key={name} className="card">
+          <dt className="muted small">{name}</dt>
+          <dd className="figure">{figure}</dd>
+          <dd className="muted small">{note}</dd>
+        </div>
+      ))}
+    </dl>
+  )
+}

@@ -1,0 +1,37 @@
+import type { TicketDetail } from '@remit/api'
+import { Info } from 'lucide-react'
+import { Callout } from '../controls/callout.tsx'
+import type { Words } from '../words/english.ts'
+import { useWords } from '../words/use-words.ts'
+import { Violations } from './violations.tsx'
+
+export type Reason = NonNullable<TicketDetail['runs'][number]['stopReason']>
+
+export function wordReason({ kind, limit, by, actor }: Reason, words: Words): string {
+  const limits: Partial<Record<string, string>> = words.ticket.limits
+  const which = by ?? actor ?? (limit && (limits[limit] ?? limit))
+  return which ? words.qualified(words.ticket.reasons[kind], which) : words.ticket.reasons[kind]
+}
+
+/** Why a waiting Ticket's last Run ended. */
+export function StopReason({ ticket: { state, waitingFor, runs } }: { ticket: TicketDetail }) {
+  const words = useWords()
+  const reason = runs.at(-1)?.stopReason
+  if (state !== 'waiting' || !reason) return null
+  // Stopping a Ticket that was already waiting ends no Run.
+  if (waitingFor === 'stopped' && reason.kind !== 'stopped') return null
+  const tone =
+    waitingFor === 'failed'
+      ? 'red'
+      : waitingFor === 'budget' || waitingFor === 'scope'
+        ? 'amber'
+        : 'grey'
+  return (
+    <Callout tone={tone} icon={tone === 'grey' ? Info : undefined}>
+      <span className="muted">{words.ticket.stopReason}</span>{' '}
+      <strong>{wordReason(reason, words)}</strong>
+      {reason.detail && <pre>{reason.detail}</pre>}
+      {reason.violations && <Violations violations={reason.violations} />}
+    </Callout>
+  )
+}

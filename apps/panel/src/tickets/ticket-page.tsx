@@ -1,0 +1,73 @@
+import type { TicketDetail } from '@remit/api'
+import { useQuery } from '@tanstack/react-query'
+import { Link } from 'wouter'
+import { Loaded } from '../controls/loaded.tsx'
+import { Tabs } from '../controls/tabs.tsx'
+import { api } from '../server/api.ts'
+import { Page } from '../shell/page.tsx'
+import { Ago } from '../text/ago.tsx'
+import { OutsideLink } from '../text/outside-link.tsx'
+import { useWords } from '../words/use-words.ts'
+import { BudgetMeters } from './budget-meters.tsx'
+import { Changes } from './changes.tsx'
+import { Commands } from './commands.tsx'
+import { MandateChain } from './mandate-chain.tsx'
+import { StateBadge } from './state-badge.tsx'
+import { StopReason } from './stop-reason.tsx'
+import { TimeChart } from './time-chart.tsx'
+import { Timeline } from './timeline.tsx'
+
+export function TicketPage({ id }: { id: number }) {
+  const words = useWords().ticket
+  const query = useQuery({
+    queryKey: ['ticket', id],
+    queryFn: () => api('GET /tickets/:id', { params: { id } }),
+  })
+  const ticket = query.data
+  return (
+    <Page
+      title={ticket?.title ?? words.numbered(id)}
+      lead={ticket && <Facts ticket={ticket} />}
+      actions={ticket && <Commands ticket={ticket} />}
+    >
+      <Loaded query={query}>
+        {(ticket) => (
+          <div className="columns">
+            <div className="stack">
+              <StopReason ticket={ticket} />
+              <Tabs
+                tabs={[
+                  { id: 'timeline', name: words.timeline, content: <Timeline ticket={ticket} /> },
+                  { id: 'diff', name: words.diff, content: <Changes ticket={ticket} /> },
+                ]}
+              />
+            </div>
+            <div className="stack">
+              <BudgetMeters ticket={ticket} />
+              <MandateChain mandates={ticket.mandates} />
+              <TimeChart time={ticket.time} />
+            </div>
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  )
+}
+
+function Facts({ ticket }: { ticket: TicketDetail }) {
+  const words = useWords()
+  const { id, repository, createdAt, url, pullRequest, linkedTo } = ticket
+  return (
+    <p className="facts">
+      <StateBadge ticket={ticket} />
+      <span>{words.ticket.numbered(id)}</span>
+      <span>{repository}</span>
+      <Ago at={createdAt} />
+      <OutsideLink url={url}>{words.thread}</OutsideLink>
+      <OutsideLink url={pullRequest?.url}>PR {pullRequest?.number}</OutsideLink>
+      {linkedTo !== null && (
+        <Link href={`/tickets/${linkedTo}`}>{words.ticket.linkedTo(linkedTo)}</Link>
+      )}
+    </p>
+  )
+}

@@ -1,0 +1,22 @@
+import type { TicketSummary } from '@remit/api'
+import { dollars } from '@remit/core/amounts'
+import { Link } from 'wouter'
+import { Ago } from '../text/ago.tsx'
+import { StateBadge } from './state-badge.tsx'
+
+export const TicketRow = ({ ticket }: { ticket: TicketSummary }) => (
+  <li className="ticket-row">
+    <span className="muted">{ticket.id}</span>
+    <Link className="title-link" href={`/tickets/${ticket.id}`} data-row>
+      {ticket.title}
+    </Link>
+    <span>
+      <StateBadge ticket={ticket} />
+    </span>
+    <p className="facts">
+      <span>{ticket.repository}</span>
+      <span>{dollars(ticket.spent.costMicros)}</span>
+      <Ago at={ticket.changedAt} />
+    </p>
+  </li>
+)

@@ -1,0 +1,70 @@
+import { Bot, Check, Clock, Flag, Info, MessageSquare, UserRound } from 'lucide-react'
+import { Badge } from '../controls/badge.tsx'
+import { Ago } from '../text/ago.tsx'
+import { Prose } from '../text/prose.tsx'
+import { useWords } from '../words/use-words.ts'
+import { wordReason } from './stop-reason.tsx'
+import type { Entry } from './timeline-entries.ts'
+import { ToolCall } from './tool-call.tsx'
+
+export function TimelineEntry({ entry, isRunning }: { entry: Entry; isRunning: boolean }) {
+  const words = useWords()
+  switch (entry.kind) {
+    case 'message':
+      return (
+        <li className="said">
+          <UserRound />
+          <div className="card">
+            <p className="facts">
+              <strong>{entry.author}</strong>
+              <Ago at={entry.at} />
+              <Badge tone={entry.isDelivered ? 'grey' : 'amber'}>
+                {entry.isDelivered ? <Check /> : <Clock />}
+                {entry.isDelivered ? words.ticket.delivered : words.ticket.queued}
+              </Badge>
+            </p>
+            <Prose text={entry.text} />
+          </div>
+        </li>
+      )
+    case 'notice':
+      return (
+        <li className="said">
+          <Bot />
+          <div className="card">
+            <p className="facts">
+              <strong>Remit</strong>
+              <Ago at={entry.at} />
+              {entry.failed && <Badge tone="red">{words.pending.kinds['not-sent']}</Badge>}
+            </p>
+            <Prose text={entry.text} />
+          </div>
+        </li>
+      )
+    case 'thought':
+      return (
+        <li className="muted">
+          <MessageSquare />
+          <Prose text={entry.text} />
+        </li>
+      )
+    case 'event':
+      return (
+        <li className="muted">
+          <Info />
+          <p className="verbatim">{entry.text}</p>
+        </li>
+      )
+    case 'tool':
+      return <ToolCall call={entry.call} result={entry.result} isRunning={isRunning} />
+    case 'run-ended':
+      return (
+        <li className="muted">
+          <Flag />
+          <p>
+            {words.ticket.runEnded} · {wordReason(entry.reason, words)} · <Ago at={entry.at} />
+          </p>
+        </li>
+      )
+  }
+}

@@ -1,0 +1,16 @@
+import type { TicketDiff } from '@remit/api'
+import { useWords } from '../words/use-words.ts'
+
+export function Violations({ violations }: { violations: TicketDiff['refused'] }) {
+  const words = useWords().ticket
+  return (
+    <ul className="small">
+      {violations.map(({ kind, path, commit, count, limit, detail }, index) => (
+        <li key={index}>
+          {words.violations[kind]}{' '}
+          <code>{path ?? commit?.slice(0, 7) ?? detail ?? (count && `${count} > ${limit}`)}</code>
+        </li>
+      ))}
+    </ul>
+  )
+}

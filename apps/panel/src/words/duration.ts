@@ -1,0 +1,21 @@
+const UNITS_MS = { day: 86_400_000, hour: 3_600_000, minute: 60_000, second: 1000 }
+
+/** Words a length of time in its largest unit and the next: "3h 20m". */
+export const durationIn =
+  (names: Record<keyof typeof UNITS_MS, string>) =>
+  (ms: number, units: 1 | 2 = 2): string => {
+    if (ms < 10_000) return `${Number((Math.max(0, ms) / 1000).toFixed(1))}${names.second}`
+    const { day, hour, minute, second } = UNITS_MS
+    const parts = [
+      { amount: Math.floor(ms / day), name: names.day },
+      { amount: Math.floor((ms % day) / hour), name: names.hour },
+      { amount: Math.floor((ms % hour) / minute), name: names.minute },
+      { amount: Math.floor((ms % minute) / second), name: names.second },
+    ]
+    const first = parts.findIndex(({ amount }) => amount > 0)
+    return parts
+      .slice(first, first + units)
+      .filter(({ amount }) => amount > 0)
+      .map(({ amount, name }) => `${amount}${name}`)
+      .join(' ')
+  }
