@@ -196,6 +196,7 @@ CREATE TABLE "tickets" (
 	"branch" text NOT NULL,
 	"pull_request" jsonb,
 	"refusal" jsonb,
+	"blocked_hosts" jsonb DEFAULT '[]'::jsonb NOT NULL,
 	"linked_to" bigint,
 	"trial" jsonb,
 	"muted" boolean DEFAULT false NOT NULL,

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs'
 import {
   apiKeyOf,
   chargeFor,
+  dialectFields,
+  modelOf,
   priceOf,
   usageSchema,
   type Charge,
@@ -14,7 +16,6 @@ const prompt = (file: string) => readFileSync(new URL(file, import.meta.url), 'u
 const INSTRUCTIONS = { request: prompt('requests.md'), candidate: prompt('candidates.md') }
 const MAX_OUTPUT_TOKENS = 4096
 const DEADLINE_MS = 30_000
-const NO_THINKING = { thinking: { type: 'disabled' } }
 
 export interface JudgeAnswer {
   model: string
@@ -41,7 +42,7 @@ export const worstCaseOf = ({ route, policy, text }: Question): Charge =>
 export async function askJudge(endpoint: ModelEndpoint, question: Question): Promise<JudgeAnswer> {
   const { route, policy, text } = question
   const { model } = policy.judge
-  const price = priceOf(policy, model)
+  const { price, ...dialect } = modelOf(policy, model)
   const client = new OpenAI({
     baseURL: endpoint.baseUrl,
     apiKey: apiKeyOf(endpoint),
@@ -58,9 +59,9 @@ export async function askJudge(endpoint: ModelEndpoint, question: Question): Pro
         { role: 'user', content: text },
       ],
       response_format: { type: 'json_object' },
-      max_tokens: MAX_OUTPUT_TOKENS,
-      temperature: 0,
-      ...NO_THINKING,
+      // Reasoning models, and most of OpenAI's, refuse a temperature.
+      temperature: dialect.api === 'openai' || dialect.reasoning ? undefined : 0,
+      ...dialectFields(dialect, { effort: 'off', outputTokens: MAX_OUTPUT_TOKENS }),
     },
     { signal: AbortSignal.timeout(DEADLINE_MS) },
   )

@@ -38,7 +38,7 @@ export function supervise(run: Run): Supervisor {
       agent = started
       if (!run.mandate.scope.write) return
       progress = watchProgress({
-        verify: run.repository.verify,
+        verify: run.repository.verify.map((step) => step.run),
         isRestored,
         sample: () => sampleChanges(workspace.slot.offline, workspace.survey.start, run.signal),
         onChange: (paths, at) => recorder.record({ kind: 'change', text: paths.join('\n') }, at),

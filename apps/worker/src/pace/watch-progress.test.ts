@@ -6,7 +6,7 @@ async function moves(calls, restored = '') {
   let files = restored
   let hasMoved = false
   const progress = watchProgress({
-    verify: 'npm test',
+    verify: ['npm test'],
     isRestored: restored !== '',
     sample: async () => ({ fingerprint: files, paths: files ? ['a.txt'] : [] }),
     onChange() {},

@@ -21,7 +21,7 @@ export interface Progress {
 }
 
 export interface ProgressOptions {
-  verify: string | undefined
+  verify: string[]
   sample(): Promise<Changes>
   /** The worktree holds an earlier Run's changes, which are not this one's progress. */
   isRestored: boolean
@@ -74,7 +74,8 @@ export function watchProgress(options: ProgressOptions): Progress {
     if (tool === 'job_output')
       return verifyingJobs.values().some((job) => json.includes(`"${job}"`))
     return (
-      tool === 'bash' && verify !== undefined && json.includes(JSON.stringify(verify).slice(1, -1))
+      tool === 'bash' &&
+      verify.some((command) => json.includes(JSON.stringify(command).slice(1, -1)))
     )
   }
 

@@ -5,7 +5,8 @@ import { checkoutImport, type Work } from '../worktree/worktree.ts'
 
 /** Runs `verify` on exactly the commit that would leave, in a slot that no agent has touched. */
 export async function verify(run: Run, work: Work, signal: AbortSignal): Promise<Verification> {
-  const { prepare, verify: command } = run.repository
+  const { prepare } = run.repository
+  const command = run.repository.verify.map((step) => step.run).join(' && ')
   if (!command) return { result: 'not-configured' }
 
   await using slot = await run.slots.open(run.ticket, run.repository)

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs'
-import { code, type Context } from '@remit/core'
+import { code, type Context, type RepositoryPolicy } from '@remit/core'
 import type { InboxEntry } from '@remit/core/store'
 import type { Message } from '../agent/agent.ts'
 import type { Placed } from '../workspace/make-attachments.ts'
@@ -35,6 +35,7 @@ type Prompt =
   | 'rewritten'
   | 'unsubmitted'
   | 'verify-failed'
+  | 'verify-red'
   | 'widened'
   | 'wrap-up'
 
@@ -56,8 +57,7 @@ export function assignment({ ticket, mandate, repository }: Run): string {
         scope.paths.length > 0 && `Change only ${list(scope.paths)}.`,
         `Do not change ${list([...scope.exclude, ...scope.protect])}.`,
         scope.approved.length > 0 && `As an exception you may change ${list(scope.approved)}.`,
-        repository.verify &&
-          `The one verification is ${code(repository.verify)}. Remit runs it itself when you submit.`,
+        verification(repository),
         'Stop as soon as the change is made and has passed one check.',
       ]
     : ['This Ticket is read-only: change nothing, and stop as soon as you can answer.']
@@ -69,11 +69,23 @@ export function assignment({ ticket, mandate, repository }: Run): string {
     repository: ticket.repository,
     bounds: bounds.flatMap((line) => (line ? `- ${line}` : [])).join('\n'),
     network: ['package registries', ...repository.hosts].join(', '),
+    services:
+      repository.services.length > 0
+        ? ` These services run on localhost: ${repository.services.map(({ name }) => name).join(', ')}.`
+        : '',
     limits: `${budget.turn.steps} steps and ${budget.turn.toolCalls} tool calls`,
     silence: SILENCE,
     request: tagged('request', { from: actor.sender.name }, words),
     guidance: repository.guidance ? tagged('policy', {}, repository.guidance) : '',
   })
+}
+
+function verification({ verify }: RepositoryPolicy): string {
+  if (verify.length === 0) return 'Remit verifies nothing here: install and test by yourself.'
+  const steps = verify.map(({ run, paths }) =>
+    paths ? `${code(run)} for changes in ${paths.map(code).join(', ')}` : code(run),
+  )
+  return `The one verification is ${steps.join('; ')}. Remit runs it itself when you submit.`
 }
 
 export const inputId = (position: number) => `input-${position}`

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Price, Usage } from '../budget/budget.ts'
+import type { ModelPolicy } from '../policy/model.ts'
 import type { Policy } from '../policy/policy.ts'
 import { PermanentError } from '../sources/permanent-error.ts'
 
@@ -23,8 +24,11 @@ export const usageSchema = z
     }
   })
 
-export function priceOf(policy: Policy, model: string): Price {
-  const price = policy.models[model]?.price
-  if (!price) throw new PermanentError(`The Policy has no price for the model ${model}.`)
-  return price
+/** A model that the Policy does not describe has no price, and so is never called. */
+export function modelOf(policy: Policy, name: string): ModelPolicy {
+  const model = policy.models[name]
+  if (!model) throw new PermanentError(`The Policy has no price for the model ${name}.`)
+  return model
 }
+
+export const priceOf = (policy: Policy, name: string): Price => modelOf(policy, name).price

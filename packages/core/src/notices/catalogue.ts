@@ -10,6 +10,10 @@ export interface Catalogue {
   published: (pullRequest: PullRequestLink, opened: boolean, commit: string) => string
   verification: (verification: Verification) => string
   spent: (spent: Budget) => string
+  /** What a failed verification did without the change. */
+  onBase: Record<'passed' | 'failed', string>
+  /** Leads into a piece of Policy. */
+  blocked: (hosts: string[]) => string
   detours: Record<Detour, string>
   gaps: Record<Gap, string>
   /** Each of these two leads into a list of paths or checks. */

@@ -49,11 +49,19 @@ export const chinese: Catalogue = {
       case 'failed':
         return `**验证失败**：${code(verification.command)} 在干净的检出上未通过。`
       case 'not-configured':
-        return '**未验证**：策略中没有为此仓库配置 `verify` 命令。'
+        return `**未验证**：策略中没有为${verification.unmatched ? '改动的路径' : '此仓库'}配置 \`verify\` 命令。`
     }
   },
 
   spent: ({ costMicros, tokens }) => `累计费用：${dollars(costMicros)}（${count(tokens)} token）。`,
+
+  onBase: {
+    passed: '没有此改动时，该命令可以通过。',
+    failed: '没有此改动时该命令同样失败，说明分支原本就未通过。',
+  },
+
+  blocked: (hosts) =>
+    `我的沙箱未获准访问 ${hosts.map(code).join('、')}。如果工作需要，管理员可以在策略中放行：`,
 
   detours: {
     fork: '我无法推送到 fork，因此新的 PR 同时包含原有提交和我的提交。',
@@ -173,6 +181,8 @@ export const chinese: Catalogue = {
     muted: '今后我只读取这里提及我的留言。',
     'not-judged': `未能对此请求作出判断，因此没有开始。发送 ${code(`${mention} 重试`)} 可再试一次。`,
     'not-widened': '这超出了此工单的授权范围，我没有扩大授权。请说明要改什么、在哪里改。',
+    'images-not-seen':
+      '有附带的图片我没能看到：我的模型不支持图片，或者图片过大、无法获取。如果图片很重要，请用文字说明其内容。',
     'too-busy': `过去一小时我在这里回复得过于频繁，可能陷入了循环，因此暂不处理新消息。请稍后重发；${code(`${mention} 停止`)} 仍然有效。`,
     'held-stopped': `此工单已停止。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
     'held-budget': `此工单的预算已用完。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,

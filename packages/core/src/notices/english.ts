@@ -51,12 +51,20 @@ export const english: Catalogue = {
       case 'failed':
         return `**Verification failed:** ${code(verification.command)} did not pass on a clean checkout.`
       case 'not-configured':
-        return '**Not verified:** the Policy has no `verify` command for this repository.'
+        return `**Not verified:** the Policy has no \`verify\` command for ${verification.unmatched ? 'the paths that changed' : 'this repository'}.`
     }
   },
 
   spent: ({ costMicros, tokens }) =>
     `Cost so far: ${dollars(costMicros)} (${count(tokens)} tokens).`,
+
+  onBase: {
+    passed: 'It passes without this change.',
+    failed: 'It also fails without this change, so the branch was already red.',
+  },
+
+  blocked: (hosts) =>
+    `My sandbox was not allowed to reach ${hosts.map(code).join(', ')}. If the work needs that, an admin can allow it in the Policy:`,
 
   detours: {
     fork: 'I cannot push to a fork, so the new pull request holds its commits and mine.',
@@ -181,6 +189,8 @@ export const english: Catalogue = {
     'not-judged': `I could not reach a decision on this request, so nothing has started. ${code(`${mention} retry`)} tries again.`,
     'not-widened':
       "That needs more than this Ticket's Mandate allows, and I did not widen it. Say what should change, and where.",
+    'images-not-seen':
+      'I have not seen every attached image: my model takes none, or one was too large or could not be fetched. If they matter, say in words what they show.',
     'too-busy': `I have replied here so often in the past hour that this may be a loop, so I am passing over new messages for now. Send yours again later; ${code(`${mention} stop`)} still works.`,
     'held-stopped': `This Ticket is stopped. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
     'held-budget': `This Ticket is out of budget. I kept your message, and will read it after ${code(`${mention} continue`)}.`,

@@ -9,11 +9,14 @@ export type Gap = 'submodules' | 'lfs'
 export type Detour = 'fork' | 'default-branch' | 'protected' | 'unverified'
 
 /** What Remit itself saw when it ran the repository's `verify` command. */
-export type Verification = { gaps?: Gap[] } & (
-  | { result: 'not-configured' }
-  | { result: 'passed'; command: string }
-  | { result: 'failed'; command: string; output: string }
-)
+export type Verification = { gaps?: Gap[] } &
+  /** `unmatched`: the repository has some, but none for the paths that changed. */
+  (
+    | { result: 'not-configured'; unmatched?: boolean }
+    | { result: 'passed'; command: string }
+    /** `base` is how the same command fared without the change. */
+    | { result: 'failed'; command: string; output: string; base?: 'passed' | 'failed' }
+  )
 
 export interface PullRequestLink {
   number: number
@@ -54,6 +57,7 @@ export type Remark =
   | 'not-judged'
   | 'not-widened'
   | 'too-busy'
+  | 'images-not-seen'
   | 'held-stopped'
   | 'held-budget'
   | 'ended-unanswered'
@@ -86,6 +90,8 @@ export type Notice =
   | { type: 'too-late'; branch: string }
   /** This pull request and that one cannot both be merged as they are. */
   | { type: 'overlap'; pullRequest: PullRequestLink; paths: string[] }
+  /** The sandbox was refused these hosts. `policy` is the piece of Policy that would allow them. */
+  | { type: 'blocked'; hosts: string[]; policy: string }
   | { type: 'obstacle'; obstacle: Obstacle }
   /** The agent's review of a pull request at this commit. */
   | {

@@ -55,6 +55,8 @@ export function wordNotice(
       return say.tooLate(notice.branch, mention)
     case 'overlap':
       return paragraphs(say.overlap(notice.pullRequest), bullets(notice.paths.map(code), say))
+    case 'blocked':
+      return paragraphs(say.blocked(notice.hosts), codeBlock(notice.policy))
     case 'obstacle':
       return paragraphs(
         say.obstacle(notice.obstacle),
@@ -87,6 +89,9 @@ export function wordNotice(
 export const wordVerification = (verification: Verification, language: Language): string =>
   paragraphs(
     CATALOGUES[language].verification(verification),
+    verification.result === 'failed' &&
+      verification.base &&
+      CATALOGUES[language].onBase[verification.base],
     verification.result === 'failed' && codeBlock(verification.output),
     verification.gaps?.map((gap) => CATALOGUES[language].gaps[gap]).join(' '),
   )

@@ -28,7 +28,7 @@ export function parsePolicy(yaml: string): Policy {
   throw new PolicyError(lines.join('\n'))
 }
 
-function unpricedModels({ judge, profiles, models }: Policy): Problem[] {
+function unpricedModels({ model: usual, judge, profiles, models }: Policy): Problem[] {
   return [
     { path: ['judge', 'model'], model: judge.model },
     ...Object.entries(profiles).map(([name, { model }]) => ({
@@ -36,6 +36,8 @@ function unpricedModels({ judge, profiles, models }: Policy): Problem[] {
       model,
     })),
   ]
+    .filter(({ model }) => model !== usual)
+    .concat({ path: ['model'], model: usual })
     .filter(({ model }) => !Object.hasOwn(models, model))
     .map(({ path, model }) => ({
       path,

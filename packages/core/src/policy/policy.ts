@@ -1,8 +1,10 @@
 import { z } from 'zod'
-import { DEFAULT_MODELS, DEFAULT_PROTECTED_PATHS } from './defaults.ts'
+import { DEFAULT_MODEL, DEFAULT_PROTECTED_PATHS } from './defaults.ts'
+import { envSchema, servicesSchema, verifySchema } from './environment.ts'
 import { danglingInFeishu, feishuSchema, openId } from './feishu.ts'
 import { judgeSchema } from './judge.ts'
-import { profilesSchema } from './profile.ts'
+import { modelsSchema } from './model.ts'
+import { profilesSchema, type Profile } from './profile.ts'
 import { modeSchema, rulesSchema } from './rule.ts'
 import { globs, section } from './section.ts'
 
@@ -15,31 +17,21 @@ const host = z
 
 const repositorySchema = section({
   prepare: z.string().min(1).optional().describe('Installs what the tests need.'),
-  verify: z.string().min(1).optional().describe('Must pass before a change counts as verified.'),
+  verify: verifySchema,
   timeoutMinutes: z.number().positive().max(240).default(15).describe('For each of those two.'),
   protect: globs.describe('Paths that no Ticket may change, besides the default ones.'),
   unprotect: z.array(z.enum(DEFAULT_PROTECTED_PATHS)).default([]),
   guidance: z.string().min(1).max(4000).optional().describe('What every agent here is told.'),
   reveal: globs.describe('Credential files that the agent may read after all.'),
   hosts: z.array(host).default([]).describe('Further hosts the sandbox may reach.'),
+  env: envSchema,
+  services: servicesSchema,
 })
 
 const repositoryName = z
   .string()
   .regex(/^[\w-]+\/(?!\.\.?$)[\w.-]+$/, 'a repository is named owner/name')
   .toLowerCase()
-
-const dollarsPerMillion = z.number().nonnegative()
-
-const modelSchema = z.strictObject({
-  price: z
-    .strictObject({
-      input: dollarsPerMillion,
-      cachedInput: dollarsPerMillion,
-      output: dollarsPerMillion,
-    })
-    .describe('Dollars per million tokens.'),
-})
 
 export const policySchema = section({
   mode: modeSchema.default('observe').describe('What becomes of work that nobody asked for.'),
@@ -73,13 +65,12 @@ export const policySchema = section({
   profiles: profilesSchema,
   rules: rulesSchema,
   judge: judgeSchema,
-  models: z
-    .record(z.string(), modelSchema)
-    .default({})
-    .transform((models): Record<string, z.output<typeof modelSchema>> => ({
-      ...DEFAULT_MODELS,
-      ...models,
-    })),
+  model: z
+    .string()
+    .min(1)
+    .default(DEFAULT_MODEL)
+    .describe('For the judge and each Profile that names none.'),
+  models: modelsSchema,
   limits: section({
     repliesPerHour: z.int().positive().default(30).describe('What Remit says in one Thread.'),
     files: z.int().positive().default(100).describe('Changed files in one publication.'),
@@ -109,9 +100,20 @@ export const policySchema = section({
       .default(180)
       .describe('A model stream that says nothing for this long is retried.'),
   }),
-}).superRefine((policy, context) => {
-  for (const problem of danglingInFeishu(policy)) context.addIssue({ code: 'custom', ...problem })
 })
+  .superRefine((policy, context) => {
+    for (const problem of danglingInFeishu(policy)) context.addIssue({ code: 'custom', ...problem })
+  })
+  .transform((policy) => {
+    const withModel = <Part extends { model?: string }>(part: Part) => ({
+      ...part,
+      model: part.model ?? policy.model,
+    })
+    const profiles: Record<string, Profile> = Object.fromEntries(
+      Object.entries(policy.profiles).map(([name, profile]) => [name, withModel(profile)]),
+    )
+    return { ...policy, profiles, judge: withModel(policy.judge) }
+  })
 
 export type Policy = z.output<typeof policySchema>
 export type RepositoryPolicy = z.output<typeof repositorySchema>

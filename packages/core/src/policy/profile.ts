@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { Ceiling } from '../budget/budget.ts'
 import type { Effort } from '../mandates/mandate.ts'
-import { DEFAULT_MODEL, DEFAULT_PROFILES } from './defaults.ts'
+import { DEFAULT_PROFILES } from './defaults.ts'
 import { section } from './section.ts'
 
 /** A named kind of work. */
@@ -36,11 +36,10 @@ type Overrides = z.output<typeof overridesSchema>
 const defaults = new Map(Object.entries(DEFAULT_PROFILES))
 
 /** What a Policy leaves out comes from the default Profile of that name, or from `change`. */
-function resolve(name: string, { budget, ...overrides }: Overrides = { budget: {} }): Profile {
+function resolve(name: string, { budget, ...overrides }: Overrides = { budget: {} }) {
   const base = defaults.get(name) ?? { ...DEFAULT_PROFILES.change, when: 'Only when named.' }
   const { cost, tokens, minutes, jobMinutes, ...counts } = { ...base.budget, ...budget }
   return {
-    model: DEFAULT_MODEL,
     ...base,
     ...overrides,
     budget: {
@@ -54,7 +53,7 @@ function resolve(name: string, { budget, ...overrides }: Overrides = { budget: {
 
 export const profilesSchema = z
   .preprocess((value) => value ?? {}, z.record(z.string(), overridesSchema))
-  .transform((profiles): Record<string, Profile> => {
+  .transform((profiles) => {
     const names = new Set([...defaults.keys(), ...Object.keys(profiles)])
     return Object.fromEntries([...names].map((name) => [name, resolve(name, profiles[name])]))
   })

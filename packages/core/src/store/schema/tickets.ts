@@ -43,6 +43,8 @@ export const tickets = pgTable(
     pullRequest: json<PullRequestLink & { own: boolean }>(),
     /** Why its unpublished changes may not leave, while that waits for a person. */
     refusal: json<Violation[]>(),
+    /** The hosts that its sandboxes were refused, and that people have been told of. */
+    blockedHosts: json<string[]>().notNull().default([]),
     /** A Ticket in another repository that this one was opened with, or from. */
     linkedTo: int8().references((): AnyPgColumn => tickets.id),
     trial: json<Trial>(),
