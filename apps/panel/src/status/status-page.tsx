@@ -28,9 +28,9 @@ export function StatusPage() {
     queryFn: () => api('GET /status'),
     refetchInterval: POLL_MS,
   })
-  const pause = useAction(
-    async (paused: boolean) => void (await api('PUT /pause', { body: { paused } })),
-  )
+  const pause = useAction(async (paused: boolean) => {
+    await api('PUT /pause', { body: { paused } })
+  })
   const paused = query.data?.paused
   const pauseButton = isAdmin && query.data && (
     <Button
