@@ -270,6 +270,16 @@ CREATE TABLE "upkeep" (
 	"obstacle_since" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "uploads" (
+	"repository" text PRIMARY KEY NOT NULL,
+	"branch" text NOT NULL,
+	"head" text NOT NULL,
+	"base" text NOT NULL,
+	"pack" "bytea" NOT NULL,
+	"commands" jsonb NOT NULL,
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "workers" (
 	"name" text PRIMARY KEY NOT NULL,
 	"slots" integer NOT NULL,

@@ -16,6 +16,8 @@ import type { RouterServices } from './services.ts'
 export interface RouterSettings {
   host: string
   port: number
+  /** Has no Source poll, connect or keep a schedule. */
+  isDeaf?: boolean
   /** Where the built panel is. */
   panelDir: string
   ownerToken: string
@@ -33,7 +35,7 @@ const DRAIN_MS = 3000
 
 export async function startRouter(
   services: RouterServices,
-  { host, port, panelDir, ownerToken, makeAction }: RouterSettings,
+  { host, port, isDeaf, panelDir, ownerToken, makeAction }: RouterSettings,
 ): Promise<Router> {
   const { store, log } = services
   const server = Fastify({ requestTimeout: 30_000 })
@@ -55,7 +57,7 @@ export async function startRouter(
   ]
 
   const stopping = new AbortController()
-  const listening = services.sources.map((source) =>
+  const listening = (isDeaf ? [] : services.sources).map((source) =>
     keepListening(services, source, stopping.signal),
   )
 

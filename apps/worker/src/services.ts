@@ -7,7 +7,7 @@ import type { Slots } from './slots/slots.ts'
 export interface WorkerServices {
   store: Store
   sources: readonly Source[]
-  forge: Forge
+  forges: readonly Forge[]
   model: ModelEndpoint
   secrets: Secrets
   log: Log

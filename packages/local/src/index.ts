@@ -1,2 +1,3 @@
+export { makeLocalForge } from './forge.ts'
 export { localAction, OWNER } from './triggers.ts'
 export { localSource } from './source.ts'

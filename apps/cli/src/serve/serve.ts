@@ -6,7 +6,7 @@ import { makeSecrets } from '@remit/core/secrets'
 import { applyPolicy, currentPolicy, openStore, startEmbeddedPostgres } from '@remit/core/store'
 import { makeFeishu } from '@remit/feishu'
 import { makeGitHub } from '@remit/github'
-import { localAction, localSource, OWNER } from '@remit/local'
+import { makeLocalForge, localAction, localSource, OWNER } from '@remit/local'
 import { startRouter } from '@remit/router'
 import { probeSandbox, startWorker } from '@remit/worker'
 import { makeLog } from './make-log.ts'
@@ -17,12 +17,14 @@ export interface ServeOptions {
   policy?: string
   /** Where to log instead of stderr. */
   logFile?: string
+  /** Fetches no events, for a Remit that lasts only as long as one request. */
+  isDeaf?: boolean
 }
 
 export type Service = Awaited<ReturnType<typeof serve>>
 
 /** Wires the store, the Sources, the router and a worker together. Disposing of it stops them. */
-export async function serve(settings: Settings, { policy, logFile }: ServeOptions) {
+export async function serve(settings: Settings, { policy, logFile, isDeaf }: ServeOptions) {
   const { dataDir, host, port, leaseSeconds, model } = settings
   await mkdir(dataDir, { recursive: true, mode: 0o700 })
   await probeSandbox(settings.mounts)
@@ -42,10 +44,12 @@ export async function serve(settings: Settings, { policy, logFile }: ServeOption
   const github = makeGitHub(settings.github)
   const sources = [github.source, localSource]
   if (settings.feishu) sources.push(await makeFeishu(settings.feishu))
-  const services = { store, sources, forge: github.forge, model, secrets, log }
+  const forges = [github.forge, makeLocalForge(store, join(dataDir, 'uploads'))]
+  const services = { store, sources, forges, model, secrets, log }
   const router = parts.adopt(
     await startRouter(services, {
       host,
+      isDeaf,
       port,
       panelDir: join(import.meta.dirname, '../../../panel/dist'),
       ownerToken,

@@ -1,4 +1,4 @@
-import { rulesFor, stateName, type Context, type Policy, type Scope } from '@remit/core'
+import { policyOf, rulesFor, stateName, type Context, type Policy, type Scope } from '@remit/core'
 import type { Ticket } from '@remit/core/store'
 import type { Heard } from '../gate/gated.ts'
 
@@ -42,7 +42,7 @@ function shorten(text: string, max: number): string {
 
 export const repositoriesOf = (policy: Policy, heard: Heard[]) =>
   [...new Set(heard.flatMap(({ reading }) => reading.repositories))]
-    .filter((name) => Object.hasOwn(policy.repositories, name))
+    .filter((name) => policyOf(policy, name))
     .toSorted()
 
 /** What changes least comes first, for the provider's cache. */

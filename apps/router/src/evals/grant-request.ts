@@ -25,7 +25,8 @@ export async function grantRequest(
   current: CurrentPolicy,
   ruling: Extract<RequestRuling, { action: 'open' }>,
 ): Promise<{ outcome: 'opened' | 'delivered'; ticketId?: number }> {
-  const { granting, cited, title, profile } = ruling
+  const { granting, cited, title } = ruling
+  const profile = granting.reading.profile ?? ruling.profile
   const { trigger, context, handedBack } = granting
   const { sender, place } = trigger
   const own = cited.filter(

@@ -1,4 +1,4 @@
-import { scopeFor, type Scope } from '@remit/core'
+import { policyOf, scopeFor, type Scope } from '@remit/core'
 import type { CurrentPolicy, Terms } from '@remit/core/store'
 
 export interface Work extends Pick<Terms, 'request' | 'evidence' | 'profile'> {
@@ -9,7 +9,7 @@ export interface Work extends Pick<Terms, 'request' | 'evidence' | 'profile'> {
 /** Model, budget and scope come from the Policy. `bounds` can only narrow the scope. */
 export function termsFor({ policy, version }: CurrentPolicy, work: Work): Terms {
   const { request, evidence } = work
-  const repository = policy.repositories[work.repository]
+  const repository = policyOf(policy, work.repository)
   const profile = policy.profiles[work.profile]
   if (!repository || !profile) {
     throw new Error(`The Policy lacks ${work.repository} or the Profile ${work.profile}.`)

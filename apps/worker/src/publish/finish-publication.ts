@@ -5,7 +5,12 @@ import {
   wordVerification,
   type PullRequest,
 } from '@remit/core'
-import { abandonPublication, completePublication, type Publication } from '@remit/core/store'
+import {
+  abandonPublication,
+  completePublication,
+  offerPublication,
+  type Publication,
+} from '@remit/core/store'
 import { pushCommit } from '../check/check.ts'
 import type { Mirror } from '../mirror/mirror.ts'
 import { patiently } from '../runs/patiently.ts'
@@ -25,6 +30,10 @@ export async function finishPublication(
   publication: Publication,
 ): Promise<'published' | 'late' | 'behind'> {
   const { store, lease } = run
+  if (run.forge.delivery === 'bundle') {
+    await store.transaction((tx) => offerPublication(tx, lease, publication))
+    return 'published'
+  }
   const abandon = () => store.transaction((tx) => abandonPublication(tx, lease, publication))
   let arrival
   try {

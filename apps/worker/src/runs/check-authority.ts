@@ -6,7 +6,7 @@ import {
   type Policy,
   type RepositoryPolicy,
 } from '@remit/core'
-import { currentPolicy, getTrigger } from '@remit/core/store'
+import { currentPolicy, getTrigger, policyWithCommands } from '@remit/core/store'
 import type { WorkerServices } from '../services.ts'
 import { patiently } from './patiently.ts'
 import { RunEnded } from './run.ts'
@@ -19,7 +19,7 @@ export async function checkAuthority(
   signal: AbortSignal,
 ): Promise<{ policy: Policy; repository: RepositoryPolicy }> {
   const { policy } = await currentPolicy(store)
-  const repository = policy.repositories[repositoryName]
+  const repository = await policyWithCommands(store, policy, repositoryName)
   const source = sourceOf(sources, place)
   const isAuthorised = async () => {
     if (!rule) return source.isAuthorised(sender, place, policy, repositoryName)

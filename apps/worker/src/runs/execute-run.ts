@@ -1,10 +1,11 @@
-import { describeError, type StopReason } from '@remit/core'
+import { describeError, forgeOf, type StopReason } from '@remit/core'
 import { endRun, LeaseLostError, loadCheckpoint, unfinishedPublication } from '@remit/core/store'
 import { finishPublication } from '../publish/finish-publication.ts'
 import type { RunServices } from '../services.ts'
 import { checkAuthority } from './check-authority.ts'
 import type { Hold } from './hold-lease.ts'
 import { ownMessage } from './messages.ts'
+import { releasing } from './releasing.ts'
 import { RunEnded, type Run, type Taken } from './run.ts'
 import { runAgent } from './run-agent.ts'
 
@@ -38,8 +39,10 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
     loadCheckpoint(store, ticket.id),
     unfinishedPublication(store, ticket.id),
   ])
-  const run: Run = { ...services, ...taken, ...authority, signal, end }
+  const forge = forgeOf(services.forges, ticket.repository)
+  const run: Run = { ...services, ...taken, ...authority, forge, signal, end }
 
+  await using _released = releasing(run)
   await using slot = await services.slots.open(ticket, run.repository)
   const notes = checkpoint?.midTurn ? [ownMessage('carry-on')] : []
   if (unfinished && (await finishPublication(run, slot.mirror, unfinished)) === 'behind') {

@@ -1,4 +1,4 @@
-import type { Mandate, Policy, RepositoryPolicy, StopReason } from '@remit/core'
+import type { Forge, Mandate, Policy, RepositoryPolicy, StopReason } from '@remit/core'
 import type { Lease, Ticket } from '@remit/core/store'
 import type { RunServices } from '../services.ts'
 
@@ -11,6 +11,7 @@ export interface Taken {
 
 /** What every part of a Run is given. */
 export interface Run extends RunServices, Taken {
+  forge: Forge
   policy: Policy
   repository: RepositoryPolicy
   /** Aborts when the Run must end, with a `RunEnded` or a `LeaseLostError`. */

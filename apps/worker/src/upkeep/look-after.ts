@@ -47,8 +47,9 @@ export async function lookAfter(services: RunServices, ticketId: number): Promis
 }
 
 async function look(services: RunServices, policy: Policy, ticket: Ticket, before: Upkeep) {
-  const { store, forge, slots } = services
+  const { store, forges, slots } = services
   const { id, repository } = ticket
+  const forge = forgeOf(forges, repository)
   if (!ticket.pullRequest) return
   const pull = await forge.pullRequest(repository, ticket.pullRequest.number)
   if (pull.state !== 'open') return

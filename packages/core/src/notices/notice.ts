@@ -78,7 +78,8 @@ export type Notice =
   | {
       type: 'result'
       summary: string
-      pullRequest: PullRequestLink
+      /** Null where the commits are fetched from Remit instead. */
+      pullRequest: PullRequestLink | null
       /** False when commits were added to a pull request that was there already. */
       opened: boolean
       detour?: Detour

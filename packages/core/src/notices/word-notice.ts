@@ -45,7 +45,8 @@ export function wordNotice(
       return wordDigest(notice, say)
     case 'result':
       return paragraphs(
-        say.published(notice.pullRequest, notice.opened, notice.commit.slice(0, 7)),
+        notice.pullRequest &&
+          say.published(notice.pullRequest, notice.opened, notice.commit.slice(0, 7)),
         notice.detour && say.detours[notice.detour],
         tame(notice.summary),
         wordVerification(notice.verification, language),

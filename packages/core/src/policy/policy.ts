@@ -15,7 +15,7 @@ const host = z
     'write a host as example.com, *.example.com or example.com:8443',
   )
 
-const repositorySchema = section({
+export const repositorySchema = section({
   prepare: z.string().min(1).optional().describe('Installs what the tests need.'),
   verify: verifySchema,
   timeoutMinutes: z.number().positive().max(240).default(15).describe('For each of those two.'),

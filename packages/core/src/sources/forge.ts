@@ -59,6 +59,14 @@ export interface PullRequestDraft {
  * when no later attempt can succeed.
  */
 export interface Forge {
+  holds(name: string): boolean
+  /**
+   * How checked commits reach people. `bundle`: nothing is pushed and there are no pull requests,
+   * as whoever asked fetches the publication from Remit.
+   */
+  delivery: 'pull-request' | 'bundle'
+  /** Given when a worker is to keep nothing of a repository between Runs. Called after each. */
+  release?(name: string): Promise<void>
   repository(name: string): Promise<Repository>
   /** The credential lasts for at least some minutes: ask for it just before each use. */
   remote(name: string): Promise<Remote>
@@ -70,4 +78,10 @@ export interface Forge {
   /** Takes a pull request out of draft. */
   markReady(name: string, number: number): Promise<void>
   checks(name: string, commit: string): Promise<Check[]>
+}
+
+export function forgeOf(forges: readonly Forge[], repository: string): Forge {
+  const forge = forges.find((each) => each.holds(repository))
+  if (!forge) throw new Error(`No Forge holds ${repository}.`)
+  return forge
 }

@@ -31,6 +31,8 @@ export interface Reading {
   text: string
   /** What the sender says in their own voice: `text` less quotations and Remit's name. */
   ownWords: string
+  /** The Profile that its sender chose, which the judge's choice gives way to. */
+  profile?: string
   /** For Rules' filters: the chat that it was said in. */
   chat?: string
   /** For a review: its comments, all of which are in `text`. */

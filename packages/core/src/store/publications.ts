@@ -61,6 +61,23 @@ export async function abandonPublication(tx: Tx, lease: Lease, publication: Publ
     .where(eq(checkpoints.ticketId, lease.ticketId))
 }
 
+/** Offers the commits to be fetched, where a Forge takes no push, and tells those who asked. */
+export async function offerPublication(tx: Tx, lease: Lease, publication: Publication) {
+  const { ticket } = await fence(tx, lease)
+  await setState(tx, publication, 'published')
+  await updateTicket(tx, ticket, { inboxAnswered: ticket.inboxRead })
+  const { summary, commit, verification } = publication
+  await tell(tx, ticket, await awaitingPlaces(tx, ticket, ticket.inboxRead), {
+    type: 'result',
+    summary,
+    pullRequest: null,
+    opened: false,
+    commit,
+    verification,
+    spent: ticket.spent,
+  })
+}
+
 /** Records that the commits have arrived, and tells those who asked. */
 export async function completePublication(
   tx: Tx,

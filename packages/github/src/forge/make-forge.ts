@@ -23,6 +23,9 @@ export function makeForge(api: Api): Forge {
   }
 
   return {
+    holds: (name) => name.includes('/'),
+    delivery: 'pull-request',
+
     async repository(name) {
       const { default_branch, clone_url } = await api.repository(name)
       return { defaultBranch: default_branch, committer: await committerIn(name, clone_url) }

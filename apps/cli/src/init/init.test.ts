@@ -1,0 +1,103 @@
+import { readFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { parseEnv } from 'node:util'
+import { parsePolicy } from '@remit/core'
+import { startFeishu } from '@remit/simulator'
+import { expect, onTestFinished, test } from 'vitest'
+import { makeDataDir } from '../../../../test/support/remit-process.ts'
+import { isRecentGit } from '../doctor/check-machine.ts'
+import { unattended } from '../terminal/dialog.ts'
+import { variablesFor } from './ask-address.ts'
+import { askFeishu } from './ask-feishu.ts'
+import { repositoryNames, withRepositories } from './ask-policy.ts'
+import { withVariables } from './save-variables.ts'
+
+test('changes variables in env, and loses nothing that was there', () => {
+  const before = '# Ours\nexport A=old # why\nPEM="one\nA=inside\ntwo"\nGONE="x\ny"\nSAME=1'
+  const after = withVariables(before, { A: "it's #1", GONE: undefined, SAME: '1', KEY: 'a b\nc\n' })
+  expect({ ...parseEnv(after) }).toEqual({
+    A: "it's #1",
+    PEM: 'one\nA=inside\ntwo',
+    SAME: '1',
+    KEY: String.raw`a b\nc`,
+  })
+  expect(after).toContain('# Ours\n# export A=old # why\n')
+  expect(withVariables(after, { KEY: 'a b\nc\n' })).toBe(after)
+})
+
+test.each([
+  ['https://remit.example.com/', {}],
+  ['http://remit.example.com', {}],
+  ['http://localhost:8000', { REMIT_HOST: '127.0.0.1', REMIT_PORT: '8000' }],
+  ['http://[::1]:8000', { REMIT_HOST: '::1', REMIT_PORT: '8000' }],
+  ['http://build-box:7420', { REMIT_HOST: '0.0.0.0', REMIT_PORT: '7420' }],
+])('listens where %s needs it to', (address, listening) => {
+  expect(variablesFor(address)).toEqual({ REMIT_PUBLIC_URL: new URL(address).origin, ...listening })
+})
+
+test.each(['build-box:7420', 'ftp://a.example', 'https://a.example/remit', 'http://me@a.example'])(
+  'refuses the address %s',
+  (address) => expect(() => variablesFor(address)).toThrow('Give an address'),
+)
+
+test.each(['', '# Nothing\n', 'repositories:\n', 'repositories:\n  Acme/Shop:\n'])(
+  'adds a repository to the Policy %j',
+  (yaml) => {
+    const { repositories } = parsePolicy(
+      withRepositories(yaml, { 'acme/shop': { verify: 'a: b' } }),
+    )
+    expect(repositories).toEqual({ 'acme/shop': expect.objectContaining({ verify: 'a: b' }) })
+  },
+)
+
+test('leaves the rest of a Policy as it was written', () => {
+  const yaml = '# Ours\nmode: off\nrepositories:\n  acme/shop:\n    verify: make # slow\n'
+  expect(withRepositories(yaml, { 'acme/shop': { verify: '' }, 'acme/api': {} })).toBe(
+    `${yaml}  acme/api: {}\n`,
+  )
+})
+
+test('takes repositories by name or by address', () => {
+  const typed = ['Acme/Shop, https://github.com/acme/api/', 'git@github.com:acme/web.git']
+  expect(repositoryNames(typed)).toEqual(['acme/shop', 'acme/api', 'acme/web'])
+})
+
+test('tells a recent git from an old one', () => {
+  expect(['2.9.5', '2.37.9', '2.38.0', '2.100.1'].map(isRecentGit)).toEqual([
+    false,
+    false,
+    true,
+    true,
+  ])
+})
+
+test('makes a Feishu app by QR code, with the scopes that Remit needs', async () => {
+  await using dataDir = await makeDataDir()
+  const feishu = await startFeishu()
+  onTestFinished(() => feishu.close())
+  const credentials = feishu.credentials('long-connection')
+  const said: string[] = []
+  const setUp = {
+    dialog: { ...unattended, say: (text) => void said.push(text) },
+    options: { feishuQr: true },
+    environment: { REMIT_DATA_DIR: dataDir.path, REMIT_FEISHU_DOMAIN: feishu.url },
+  }
+
+  const refuse = () => Promise.reject({ code: 'access_denied', description: 'Declined' })
+  await expect(askFeishu(setUp, refuse)).rejects.toThrow('Declined (access_denied)')
+
+  await askFeishu(setUp, async ({ onQRCodeReady, addons }) => {
+    onQRCodeReady({ url: `${feishu.url}/scan`, expireIn: 600 })
+    feishu.scopes.clear()
+    for (const scope of addons?.scopes?.tenant ?? []) feishu.scopes.add(scope)
+    return {
+      client_id: credentials.REMIT_FEISHU_APP_ID,
+      client_secret: credentials.REMIT_FEISHU_APP_SECRET,
+    }
+  })
+  expect(said.join('\n')).toMatch(/█[^]*\/scan[^]*Signed in[^]*All are granted/)
+  expect(credentials).toMatchObject({
+    ...parseEnv(await readFile(join(dataDir.path, 'env'), 'utf8')),
+  })
+  await askFeishu(setUp, refuse)
+})

@@ -1,0 +1,49 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { isUpload, makeCache, PermanentError, type Forge } from '@remit/core'
+import { findUpload, uploadedPack, type Reader } from '@remit/core/store'
+
+const COMMITTER = { name: 'Remit', email: 'remit@localhost' }
+
+const noPullRequests = () =>
+  Promise.reject(new PermanentError('A local repository has no pull requests.'))
+
+/** Uploaded repositories. Postgres holds them, and git reads a copy in `dir` while a Run lasts. */
+export function makeLocalForge(store: Reader, dir: string): Forge {
+  const copies = makeCache<string>(() => Infinity)
+  const fileOf = (name: string) => join(dir, `${name.replaceAll(/\W/g, '-')}.bundle`)
+
+  async function uploadOf(name: string) {
+    const upload = await findUpload(store, name)
+    if (!upload) throw new PermanentError(`${name} has been discarded. Ask again.`)
+    return upload
+  }
+
+  async function writeCopy(name: string): Promise<string> {
+    const { base, branch } = await uploadOf(name)
+    const file = fileOf(name)
+    await mkdir(dirname(file), { recursive: true, mode: 0o700 })
+    const header = `# v2 git bundle\n${base} refs/heads/${branch}\n\n`
+    await writeFile(file, [header, await uploadedPack(store, name)])
+    return file
+  }
+
+  return {
+    holds: isUpload,
+    delivery: 'bundle',
+    repository: async (name) => ({
+      defaultBranch: (await uploadOf(name)).branch,
+      committer: COMMITTER,
+    }),
+    remote: async (name) => ({ url: await copies.get(name, () => writeCopy(name)), env: {} }),
+    async release(name) {
+      copies.forget(name)
+      await rm(fileOf(name), { force: true })
+    },
+    tameMessage: (message) => message,
+    checks: async () => [],
+    pullRequest: noPullRequests,
+    openPullRequest: noPullRequests,
+    markReady: noPullRequests,
+  }
+}

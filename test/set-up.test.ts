@@ -1,0 +1,119 @@
+import { readFile, stat, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { startFeishu, startGitHub, startModel } from '@remit/simulator'
+import { afterAll, expect, test } from 'vitest'
+import { createDatabase } from './support/postgres.ts'
+import { makeDataDir, remit, startRemit } from './support/remit-process.ts'
+import { until } from './support/until.ts'
+
+const [github, feishu, model] = await Promise.all([
+  startGitHub(),
+  startFeishu(),
+  startModel({ judge: () => ({}) }),
+])
+afterAll(async () => {
+  await Promise.all([github.close(), feishu.close(), model.close()])
+  expect(github.violations).toEqual([])
+})
+
+const standIns = {
+  DEEPSEEK_BASE_URL: model.url,
+  REMIT_GITHUB_API_URL: github.url,
+  REMIT_FEISHU_DOMAIN: feishu.url,
+}
+
+async function doctor(env) {
+  const { stdout, exitCode } = await remit(['doctor', '--json'], env)
+  return { exitCode, ...Object.fromEntries(JSON.parse(stdout).map((it) => [it.check, it])) }
+}
+
+test.concurrent('sets up by flags what the next start serves, and the doctor names a fix', async () => {
+  await using dataDir = await makeDataDir()
+  const env = { ...standIns, REMIT_DATA_DIR: dataDir.path }
+  const file = join(dataDir.path, 'env')
+  await writeFile(file, '# Ours\nREMIT_SLOTS=2\n')
+  await github.createRepository('acme/shop')
+  const app = feishu.credentials('long-connection')
+
+  const done = await remit(
+    [
+      ['init', '--model-key', model.apiKey],
+      ['--github-token', github.credentials('token').REMIT_GITHUB_TOKEN],
+      ['--repo', 'acme/shop', '--verify', 'npm test'],
+      ['--feishu-app-id', app.REMIT_FEISHU_APP_ID],
+      ['--feishu-app-secret', app.REMIT_FEISHU_APP_SECRET],
+    ].flat(),
+    env,
+  )
+  expect(done).toMatchObject({ exitCode: 0, stderr: '' })
+  expect(await readFile(file, 'utf8')).toMatch(/^# Ours\nREMIT_SLOTS=2\n/)
+  expect((await stat(file)).mode & 0o777).toBe(0o600)
+
+  await using service = await startRemit(env)
+  expect((await service.api('/policy')).yaml).toBe(
+    'repositories:\n  acme/shop:\n    verify: npm test\n',
+  )
+  await until(feishu.isConnected)
+
+  feishu.scopes.delete('im:message:send_as_bot')
+  const ok = { status: 'ok' }
+  expect(await doctor(env)).toMatchObject({
+    exitCode: 1,
+    sandbox: ok,
+    git: ok,
+    database: ok,
+    queue: ok,
+    model: ok,
+    'github acme/shop': ok,
+    'feishu scopes': { status: 'failed', fix: expect.stringContaining('im:message:send_as_bot') },
+  })
+})
+
+test.concurrent('saves no answer that its service refuses', async () => {
+  await using dataDir = await makeDataDir()
+  const env = {
+    ...standIns,
+    REMIT_DATA_DIR: dataDir.path,
+    REMIT_DATABASE_URL: await createDatabase(),
+  }
+  expect(await remit(['init', '--model-key', 'sk-not-the-key'], env)).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('Fix: The key is wrong'),
+  })
+  expect(await readFile(join(dataDir.path, 'env'), 'utf8')).not.toContain('sk-not-the-key')
+})
+
+test.concurrent('makes a GitHub App from a manifest, and only for its own state', async () => {
+  await using dataDir = await makeDataDir()
+  const env = {
+    ...standIns,
+    REMIT_DATA_DIR: dataDir.path,
+    REMIT_DATABASE_URL: await createDatabase(),
+  }
+  await github.createRepository('initech/shop')
+  await github.createRepository('initech/vault', { installed: false })
+  const args = ['init', '--model-key', model.apiKey, '--github-app', 'initech']
+  const running = remit([...args, '--repo', 'initech/shop', 'initech/vault'], env)
+  let output = ''
+  running.stdout.on('data', (chunk) => (output += chunk))
+
+  const page = await until(() => /Open (\S+)\n/.exec(output)?.[1])
+  const html = await (await fetch(page)).text()
+  const [action, manifest] = [/action="(.*?)"/, /value="(.*?)"/].map((pattern) =>
+    pattern.exec(html)[1].replaceAll('&quot;', '"'),
+  )
+  const follow = async (url, init = {}) =>
+    (await fetch(url, { ...init, redirect: 'manual' })).headers.get('location')
+  const back = await follow(action, { method: 'POST', body: new URLSearchParams({ manifest }) })
+  expect((await fetch(back.replace('state=', 'state=0'))).status).toBe(400)
+  expect(await follow(back)).toMatch(/\/apps\/remit\/installations\/new$/)
+  expect(await running).toMatchObject({ exitCode: 0, stderr: '' })
+
+  expect((await remit(args, env)).exitCode).toBe(0)
+  expect(github.manifests).toMatchObject([{ organisation: 'initech', public: false }])
+  expect(await doctor(env)).toMatchObject({
+    exitCode: 1,
+    'github initech/shop': { status: 'ok' },
+    'github initech/vault': { status: 'failed', fix: expect.stringContaining('install the App') },
+  })
+})
