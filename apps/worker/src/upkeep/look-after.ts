@@ -1,4 +1,4 @@
-import { code, describeError, nextStep, PermanentError, stateName } from '@remit/core'
+import { code, describeError, nextStep, PermanentError, stateName, forgeOf } from '@remit/core'
 import type { Check, Policy, UpkeepStep } from '@remit/core'
 import {
   appendInput,

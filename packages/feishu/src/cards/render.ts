@@ -59,7 +59,7 @@ export function render(
       elements: [{ tag: 'markdown', content: cardMarkdown(text) }, ...controls(notice, audience)],
     },
   }
-  const link = 'pullRequest' in notice ? notice.pullRequest.url : ''
+  const link = 'pullRequest' in notice ? (notice.pullRequest?.url ?? '') : ''
   return {
     card: { msg_type: 'interactive', content: JSON.stringify(card) },
     text: textForm(text),
