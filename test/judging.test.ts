@@ -156,7 +156,7 @@ test('a pause holds Evals and Runs and loses nothing, and a stop works meanwhile
 })
 
 test('at the judge’s daily cap a request is not judged, and its author is told', async () => {
-  const { todayMicros } = await world.api('/judge/spending')
+  const todayMicros = (await world.api('/status')).spend.at(-1).judgeMicros
   world.policy.judge = { dailyCost: (todayMicros + 100) / 1e6 }
   const shop = await world.repository()
 

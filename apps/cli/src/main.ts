@@ -1,10 +1,13 @@
 import { program } from 'commander'
+import { addAccessCommands } from './commands/access.ts'
 import { addDecisionCommands } from './commands/decisions.ts'
 import { addEvidenceCommands } from './commands/evidence.ts'
 import { addJudgingCommands } from './commands/judging.ts'
-import { addListCommands } from './commands/lists.ts'
+import { addPendingCommands } from './commands/pending.ts'
 import { addPolicyCommands } from './commands/policy.ts'
 import { addSetUpCommands } from './commands/set-up.ts'
+import { addStatusCommands } from './commands/status.ts'
+import { addTicketCommands } from './commands/tickets.ts'
 import { printable } from './terminal/print.ts'
 
 // What is heavy is imported by the command that needs it, so that the others start quickly.
@@ -12,8 +15,10 @@ program
   .name('remit')
   .description("A task router for a team's coding agent.")
   .showHelpAfterError('(add --help for usage)')
+  .helpCommand(false)
+  .addHelpText('after', '\nTo reach a Remit on another machine, set REMIT_URL and REMIT_TOKEN.')
 
-addSetUpCommands(program)
+addSetUpCommands(program.commandsGroup('Set up and run:'))
 
 program
   .command('start')
@@ -34,11 +39,14 @@ program
     await demo(options)
   })
 
-addListCommands(program)
-addDecisionCommands(program)
+addStatusCommands(program)
+addPendingCommands(program.commandsGroup('What needs a person:'))
+addTicketCommands(program.commandsGroup('Tickets:'))
+addDecisionCommands(program.commandsGroup('Decisions and the Policy:'))
 addJudgingCommands(program)
 addPolicyCommands(program)
-addEvidenceCommands(program)
+addAccessCommands(program.commandsGroup('Access:'))
+addEvidenceCommands(program.commandsGroup('Measure:'))
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', () => {})

@@ -2,7 +2,6 @@ import { describeError } from '@remit/core'
 import { sweep } from '@remit/core/store'
 import Fastify, { type FastifyInstance } from 'fastify'
 import { apiRoutes } from './api/api-routes.ts'
-import type { MakeAction } from './api/answer-action.ts'
 import { judgeCandidates } from './evals/judge-candidates.ts'
 import { judgeRequests } from './evals/judge-requests.ts'
 import { passGate } from './gate/pass-gate.ts'
@@ -21,7 +20,8 @@ export interface RouterSettings {
   /** Where the built panel is. */
   panelDir: string
   ownerToken: string
-  makeAction: MakeAction
+  /** Where teammates reach it, if not where it listens. */
+  publicUrl?: string
 }
 
 export interface Router {
@@ -35,13 +35,15 @@ const DRAIN_MS = 3000
 
 export async function startRouter(
   services: RouterServices,
-  { host, port, isDeaf, panelDir, ownerToken, makeAction }: RouterSettings,
+  { host, port, isDeaf, panelDir, ownerToken, publicUrl }: RouterSettings,
 ): Promise<Router> {
   const { store, log } = services
   const server = Fastify({ requestTimeout: 30_000 })
+  const stopping = new AbortController()
+  const panelUrl = (): string => publicUrl ?? url
   server.get('/healthz', () => ({ status: 'ok' }))
   await server.register(webhookRoutes(services), { prefix: '/webhooks' })
-  await server.register(apiRoutes(services, ownerToken, makeAction), { prefix: '/api' })
+  await server.register(apiRoutes({ ...services, ownerToken, panelUrl, stopping: stopping.signal }))
   await server.register(servePanel(panelDir))
   const url = await server.listen({ host, port })
 
@@ -53,10 +55,9 @@ export async function startRouter(
     store.queue.consume('candidates', 32, (conversation, attempt) =>
       judgeCandidates(services, conversation, attempt),
     ),
-    store.queue.consume('outbox', 16, (thread) => sendNotices(services, thread)),
+    store.queue.consume('outbox', 16, (thread) => sendNotices(services, thread, panelUrl())),
   ]
 
-  const stopping = new AbortController()
   const listening = (isDeaf ? [] : services.sources).map((source) =>
     keepListening(services, source, stopping.signal),
   )

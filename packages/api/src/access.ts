@@ -18,6 +18,7 @@ const token = z.object({
   name: z.string(),
   role,
   repositories,
+  personal: z.boolean().describe('Made by `login` in a chat. It sees what its person may there.'),
   createdBy: z.string(),
   createdAt: instant,
   revokedAt: instant.nullable(),
@@ -39,6 +40,7 @@ export const accessRoutes = {
   'POST /session/link': {
     summary: "Make a one-time link that signs a browser in as the caller's token",
     role: 'viewer',
+    reveals: true,
     response: z.object({ url: z.string(), expiresAt: instant }),
   },
   'GET /tokens': {
@@ -57,6 +59,7 @@ export const accessRoutes = {
       role: role.default('member'),
       repositories: z.array(word.toLowerCase()).min(1).nullable().default(null),
     }),
+    reveals: true,
     response: token.extend({ secret: z.string() }),
   },
   'DELETE /tokens/:name': {

@@ -26,7 +26,10 @@ const pendingItem = z.object({
   kind,
   ticketId: z.int().nullable(),
   subject: z.string().describe("A Ticket's title, the start of a message, or a Source's name."),
-  detail: z.string().nullable().describe('The question, the refused paths, or the error.'),
+  detail: z
+    .string()
+    .nullable()
+    .describe("The question, the refused paths, the error, or all of a stranger's words."),
   owner: z.string().nullable().describe('Whose request it is.'),
   url: z.string().nullable(),
   since: instant,
@@ -45,6 +48,7 @@ export const pendingRoutes = {
     role: 'viewer',
     query: z.object({
       limit,
+      id: word.optional().describe('Only this one.'),
       before: z
         .string()
         .regex(/^\d{1,17} [\w:.-]+$/)
@@ -57,7 +61,13 @@ export const pendingRoutes = {
     summary: 'Settle or dismiss an item. A dismissed one returns if its cause recurs',
     role: 'member',
     params: z.object({ id: word, action }),
-    body: z.object({ text: messageText.optional() }).default({}),
+    body: z
+      .object({
+        text: messageText.optional().describe('To answer.'),
+        profile: word.optional().describe('To adopt. By default `change`.'),
+        repository: word.toLowerCase().optional().describe('To adopt, if the item has several.'),
+      })
+      .default({}),
     response: done,
   },
 } as const satisfies RouteTable

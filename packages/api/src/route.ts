@@ -13,6 +13,8 @@ export interface Route {
   /** For a body that may be larger than a megabyte. */
   maxBodyBytes?: number
   response: z.ZodType
+  /** Its answer holds a new secret, which must not be masked. */
+  reveals?: true
   /** It answers with server-sent events, whose data is each a `response`. */
   stream?: true
 }

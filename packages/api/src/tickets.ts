@@ -18,9 +18,7 @@ const step = z.object({
 })
 
 const diff = z.object({
-  patch: z
-    .string()
-    .describe('All that the Ticket changed as of its last checkpoint, as git has it.'),
+  patch: z.string().describe('Its files against the base branch, as of the last checkpoint.'),
   truncated: z.boolean(),
   unpublished: z.boolean().describe('Some of it has not been pushed.'),
   refused: z.array(violation).describe('Why that may not leave, while it waits for a person.'),

@@ -1,3 +1,3 @@
 export { makeLocalForge } from './forge.ts'
-export { localAction, OWNER } from './triggers.ts'
-export { localSource } from './source.ts'
+export { localAction, ticketAction, ticketMessage, ticketThread } from './triggers.ts'
+export { makeLocalSource } from './source.ts'

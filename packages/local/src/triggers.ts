@@ -1,10 +1,17 @@
 import { randomUUID } from 'node:crypto'
-import type { Action, DecisionAction, Fact, Place, Sender, TrialAction, Trigger } from '@remit/core'
+import type {
+  Action,
+  DecisionAction,
+  Fact,
+  Message,
+  Place,
+  Sender,
+  TrialAction,
+  Trigger,
+} from '@remit/core'
+import { z } from 'zod'
 
 export const SOURCE_NAME = 'local'
-
-/** Whoever holds the token in the data directory. */
-export const OWNER: Sender = { id: `${SOURCE_NAME}:owner`, name: 'owner', bot: false }
 
 const CLOCK: Sender = { id: `${SOURCE_NAME}:schedule`, name: 'schedule', bot: true }
 
@@ -20,7 +27,7 @@ const placeOf = (thread: string, conversation = thread): Place => ({
 /** A call to the API. In the Conversation that it is about, it takes its turn with what is said there. */
 export const localAction = (
   sender: Sender,
-  body: Action | DecisionAction | TrialAction,
+  body: DecisionAction | TrialAction,
   conversation?: string,
 ): Trigger => ({
   id: `${SOURCE_NAME}:action:${randomUUID()}`,
@@ -33,6 +40,40 @@ export const localAction = (
   occurredAt: new Date().toISOString(),
   body,
 })
+
+interface Addressed {
+  id: number
+  repository: string
+}
+
+export const ticketAddress = z.object({ repository: z.string() })
+
+/** Where the API speaks to a Ticket. It is its own Conversation, so no other Source holds it up. */
+export const ticketThread = (id: number) => `${SOURCE_NAME}:ticket:${id}`
+
+const toTicket = (
+  sender: Sender,
+  { id, repository }: Addressed,
+  body: Action | Message,
+): Trigger => ({
+  id: `${SOURCE_NAME}:${body.kind}:${randomUUID()}`,
+  place: { ...placeOf(ticketThread(id)), answeredAtOrigin: true, address: { repository } },
+  sender,
+  occurredAt: new Date().toISOString(),
+  body,
+})
+
+export const ticketAction = (sender: Sender, ticket: Addressed, command: Action['command']) =>
+  toTicket(sender, ticket, { kind: 'action', command, ticketId: ticket.id })
+
+export const ticketMessage = (sender: Sender, ticket: Addressed, text: string) =>
+  toTicket(sender, ticket, {
+    kind: 'message',
+    messageId: `${SOURCE_NAME}:${randomUUID()}`,
+    event: 'message',
+    text,
+    title: null,
+  })
 
 /** Its id is the same on every router, so a tick is stored once. */
 export function scheduleFact(rule: string, repository: string, tick: Date): Trigger<Fact> {

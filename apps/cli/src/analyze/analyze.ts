@@ -1,5 +1,4 @@
 import { parsePolicy, type Policy } from '@remit/core'
-import type { SessionLog, TicketDetail } from '@remit/router'
 import { api } from '../api-client.ts'
 import { readText } from '../environment.ts'
 import { print, printJson } from '../terminal/print.ts'
@@ -28,12 +27,12 @@ async function ofFile(path: string, policy = parsePolicy('')): Promise<NamedAnal
 }
 
 async function ofTicket(id: string, given?: Policy): Promise<NamedAnalysis> {
-  const [{ log }, { time }, { policy }] = await Promise.all([
-    api<SessionLog>('GET', `/tickets/${id}/log`),
-    api<TicketDetail>('GET', `/tickets/${id}`),
-    api<{ policy: Policy }>('GET', '/policy'),
+  const [{ log }, { time }, policy] = await Promise.all([
+    api('GET /tickets/:id/log', { params: { id } }),
+    api('GET /tickets/:id', { params: { id } }),
+    given ?? api('GET /policy').then(({ yaml }) => parsePolicy(yaml)),
   ])
-  const analysis = await analyzeLog([log], (given ?? policy).models)
+  const analysis = await analyzeLog([log], policy.models)
   if (analysis) return { name: `Ticket ${id}`, ...analysis, ticket: time }
   throw new Error(`Ticket ${id} has no session log yet.`)
 }

@@ -1,4 +1,4 @@
-import type { DecisionView } from '@remit/router'
+import type { DecisionView } from '@remit/api'
 import type { EvalCase } from './judge-case.ts'
 
 const BOT = 'remit'

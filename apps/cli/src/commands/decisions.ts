@@ -1,11 +1,11 @@
-import type { DecisionView } from '@remit/router'
+import type { DecisionView } from '@remit/api'
 import { Argument, InvalidArgumentError, type Command } from 'commander'
 import { api } from '../api-client.ts'
 import { exportCase } from '../cases/export-case.ts'
 import { subjectOf } from '../terminal/describe-decision.ts'
 import { inertJson, print, printJson } from '../terminal/print.ts'
 import { age, table } from '../terminal/table.ts'
-import { withListOptions, type ListOptions } from './listing.ts'
+import { printList, withListOptions, type ListOptions } from './listing.ts'
 
 const UNIT_MS = new Map([
   ['m', 60_000],
@@ -35,12 +35,8 @@ export function addDecisionCommands(program: Command): void {
     .option('--export', 'print the marked ones as JSON Lines, for `remit eval`')
     .action(list)
 
-  const act = async (id: string, command: string) => {
-    const done = await api<DecisionView>(
-      'POST',
-      `/decisions/${encodeURIComponent(id)}/${command}`,
-      {},
-    )
+  const act = async (id: string, command: 'start' | 'right' | 'wrong') => {
+    const done = await api('POST /decisions/:id/:command', { params: { id, command } })
     if (decisions.opts<ListOptions>().json) printJson(done)
     else print(done.reason)
   }
@@ -49,23 +45,37 @@ export function addDecisionCommands(program: Command): void {
     .description('say whether a Decision was right')
     .argument('<id>')
     .addArgument(new Argument('<mark>').choices(['right', 'wrong']))
-    .action((id: string, mark: string) => act(id, mark))
+    .action((id: string, mark: 'right' | 'wrong') => act(id, mark))
   decisions
     .command('start <id>')
     .description('open the Ticket that a Decision proposes, in your name')
     .action((id: string) => act(id, 'start'))
+
+  withListOptions(program.command('triggers'), 'seq')
+    .description('list the events that arrived, and what became of each')
+    .action(async ({ json, ...query }: ListOptions) =>
+      printList(await api('GET /triggers', { query }), { json }, 'No events have arrived yet.', {
+        age: (trigger) => age(trigger.receivedAt),
+        sender: (trigger) => trigger.sender,
+        route: (trigger) => trigger.route ?? 'arrived',
+        outcome: (trigger) => trigger.outcome,
+        ticket: (trigger) => trigger.ticketId,
+        text: (trigger) => trigger.text || `(${trigger.event})`,
+      }),
+    )
 }
 
 async function list(
-  { json, export: exporting, ...filters }: ListOptions & { export?: boolean },
+  {
+    json,
+    export: exporting,
+    ...filters
+  }: ListOptions & { export?: boolean; outcome?: DecisionView['outcome'] },
   command: Command,
 ) {
-  const query = new URLSearchParams(filters)
-  if (exporting) {
-    query.set('marked', 'true')
-    if (command.getOptionValueSource('limit') === 'default') query.set('limit', MAX_EXPORTED)
-  }
-  const rows = await api<DecisionView[]>('GET', `/decisions?${query.toString()}`)
+  const wantsAll = exporting && command.getOptionValueSource('limit') === 'default'
+  const query = { ...filters, marked: exporting, limit: wantsAll ? MAX_EXPORTED : filters.limit }
+  const rows = await api('GET /decisions', { query })
   if (exporting) {
     for (const each of rows.toReversed().map(exportCase)) if (each) console.log(inertJson(each))
   } else if (json) printJson(rows)
@@ -86,5 +96,6 @@ async function list(
     )
   }
   // They explain what is missing from the log.
-  if (!exporting && !json) for (const note of await api<string[]>('GET', '/notes')) print(note)
+  if (exporting || json || (await api('GET /session')).repositories) return
+  for (const note of await api('GET /notes')) print(note)
 }

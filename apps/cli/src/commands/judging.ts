@@ -1,14 +1,11 @@
 import { dollars } from '@remit/core/amounts'
-import type { Explanation, JudgeSpending, PauseState, RuleView } from '@remit/router'
-import type { Command } from 'commander'
+import type { RuleView } from '@remit/api'
+import { Argument, type Command } from 'commander'
 import { api } from '../api-client.ts'
 import { describeDecision } from '../terminal/describe-decision.ts'
 import { percent, print, printJson } from '../terminal/print.ts'
 import { table } from '../terminal/table.ts'
-
-interface Json {
-  json?: boolean
-}
+import type { JsonOption } from './listing.ts'
 
 export function addJudgingCommands(program: Command): void {
   program
@@ -17,6 +14,14 @@ export function addJudgingCommands(program: Command): void {
     .option('--json', 'print JSON')
     .option('--limit <n>', 'how many', '1000')
     .action(listRules)
+    .command('mode')
+    .description("switch a Rule's mode, and keep the rest of the Policy as it is written")
+    .argument('<rule>')
+    .addArgument(new Argument('<mode>').choices(['off', 'observe', 'auto']))
+    .action(async (name: string, mode: RuleView['mode']) => {
+      const { version } = await api('PUT /rules/:name/mode', { params: { name }, body: { mode } })
+      print(`The Rule ${name} is in ${mode} mode, as of Policy version ${version}.`)
+    })
 
   program
     .command('explain [trigger]')
@@ -24,7 +29,10 @@ export function addJudgingCommands(program: Command): void {
     .option('--messages <file>', 'instead, take JSON Lines of messages through the gate, offline')
     .option('--json', 'print JSON')
     .action(
-      async (trigger: string | undefined, { messages, json }: Json & { messages?: string }) => {
+      async (
+        trigger: string | undefined,
+        { messages, json }: JsonOption & { messages?: string },
+      ) => {
         if (trigger && !messages) return explainTrigger(trigger, { json })
         if (messages && !trigger) return explainMessages(messages, { json })
         throw new Error('Give either a Trigger id or comment URL, or --messages FILE.')
@@ -36,31 +44,15 @@ export function addJudgingCommands(program: Command): void {
     .description('measure the judge, on the real model, against JSON Lines of labelled messages')
     .option('--policy <file>', 'use its Rules, Profiles and judge instead of the default ones')
     .option('--json', 'print JSON')
-    .action(async (file: string, options: Json & { policy?: string }) => {
+    .action(async (file: string, options: JsonOption & { policy?: string }) => {
       const { runEval } = await import('./eval.ts')
       await runEval(file, options)
     })
-
-  program
-    .command('pause')
-    .description('hold all Evals and Runs, and lose nothing')
-    .action(async () => {
-      await api<PauseState>('PUT', '/pause', { paused: true })
-      print('Paused. Runs are saving their work, and new requests will wait for `remit resume`.')
-    })
-
-  program
-    .command('resume')
-    .description('go on with all that was held')
-    .action(async () => {
-      await api<PauseState>('PUT', '/pause', { paused: false })
-      print('Resumed.')
-    })
 }
 
-async function listRules({ json, limit }: Json & { limit: string }) {
+async function listRules({ json, limit }: JsonOption & { limit: string }) {
   if (!/^[1-9]\d*$/.test(limit)) throw new Error('--limit takes a whole number above 0.')
-  const rules = (await api<RuleView[]>('GET', '/rules')).slice(0, Number(limit))
+  const rules = (await api('GET /rules')).slice(0, Number(limit))
   if (json) return printJson(rules)
   const listed = table(rules, {
     rule: (rule) => rule.name,
@@ -71,14 +63,15 @@ async function listRules({ json, limit }: Json & { limit: string }) {
     precision: (rule) => percent(rule.precision),
     what: (rule) => rule.description,
   })
-  const { todayMicros, capMicros } = await api<JudgeSpending>('GET', '/judge/spending')
   print(rules.length > 0 ? listed : 'The Policy has no Rules.')
-  print(`\nThe judge has spent ${dollars(todayMicros)} of ${dollars(capMicros)} today.`)
+  if ((await api('GET /session')).repositories) return
+  const { spend, judgeCapMicros } = await api('GET /status')
+  const todayMicros = spend.at(-1)?.judgeMicros ?? 0
+  print(`\nThe judge has spent ${dollars(todayMicros)} of ${dollars(judgeCapMicros)} today.`)
 }
 
-async function explainTrigger(trigger: string, { json }: Json) {
-  const query = new URLSearchParams({ trigger }).toString()
-  const versions = await api<Explanation[]>('GET', `/explain?${query}`)
+async function explainTrigger(trigger: string, { json }: JsonOption) {
+  const versions = await api('GET /explain', { query: { trigger } })
   if (json) return printJson(versions)
   const told = versions.map(({ triggerId, decision }) =>
     decision
@@ -88,7 +81,7 @@ async function explainTrigger(trigger: string, { json }: Json) {
   print(told.join('\n\n'))
 }
 
-async function explainMessages(file: string, { json }: Json) {
+async function explainMessages(file: string, { json }: JsonOption) {
   const { explainCase } = await import('../cases/gate-case.ts')
   const { messageCase, readCases } = await import('../cases/read-cases.ts')
   const rows = readCases(file, messageCase).map(explainCase)

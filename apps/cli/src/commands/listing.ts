@@ -1,23 +1,33 @@
+import type { Done } from '@remit/api'
 import type { Command } from 'commander'
-import { api } from '../api-client.ts'
 import { print, printJson } from '../terminal/print.ts'
 import { table, type Columns } from '../terminal/table.ts'
 
-export interface ListOptions {
+export interface JsonOption {
   json?: boolean
-  limit: string
 }
 
-export const withListOptions = (command: Command) =>
-  command.option('--json', 'print JSON').option('--limit <n>', 'how many, newest first', '50')
+export interface ListOptions extends JsonOption {
+  limit: string
+  before?: string
+}
 
-export async function printList<Row>(
-  path: string,
-  { json, limit }: ListOptions,
+export const withJson = (command: Command) => command.option('--json', 'print JSON')
+
+export const withListOptions = (command: Command, key = 'id') =>
+  withJson(command)
+    .option('--limit <n>', 'how many, newest first', '50')
+    .option(`--before <${key}>`, `the next page: those older than this ${key}`)
+
+export function printList<Row>(
+  rows: Row[],
+  { json }: JsonOption,
   whenEmpty: string,
   columns: Columns<Row>,
-): Promise<void> {
-  const rows = await api<Row[]>('GET', `${path}?${new URLSearchParams({ limit }).toString()}`)
+): void {
   if (json) printJson(rows)
   else print(rows.length === 0 ? whenEmpty : table(rows, columns))
 }
+
+export const printDone = (done: Done, { json }: JsonOption) =>
+  json ? printJson(done) : print(done.message)

@@ -1,10 +1,22 @@
-import type { ReplayReport } from '@remit/router'
 import type { Command } from 'commander'
 import { api } from '../api-client.ts'
 import { readText } from '../environment.ts'
 import { describeReplay } from '../terminal/describe-decision.ts'
 import { print, printJson } from '../terminal/print.ts'
-import { printList, withListOptions, type ListOptions } from './listing.ts'
+import {
+  printList,
+  withJson,
+  withListOptions,
+  type JsonOption,
+  type ListOptions,
+} from './listing.ts'
+
+type ApplyOptions = ListOptions & { dryRun?: boolean; basedOn?: number }
+
+const printApplied = (result: { version: number; changed: boolean }, { json }: JsonOption) =>
+  json
+    ? printJson(result)
+    : print(`Policy version ${result.version} is ${result.changed ? 'now' : 'already'} in force.`)
 
 /** Hands a Policy file's text to `use`, and names the file in whatever goes wrong. */
 export async function withPolicyFile<T>(file: string, use: (yaml: string) => T | Promise<T>) {
@@ -26,7 +38,7 @@ export function addPolicyCommands(program: Command): void {
     .description('print the Policy in force')
     .option('--json', 'print JSON, with the defaults filled in')
     .action(async ({ json }: { json?: boolean }) => {
-      const current = await api<{ version: number; yaml: string }>('GET', '/policy')
+      const current = await api('GET /policy')
       if (json) printJson(current)
       else print(current.version === 0 ? '# No Policy has been applied.' : current.yaml.trimEnd())
     })
@@ -35,22 +47,38 @@ export function addPolicyCommands(program: Command): void {
     .command('apply <file>')
     .description('check a Policy and put it in force')
     .option('--json', 'print JSON')
+    .option('--based-on <version>', 'refuse if another version than this is in force', Number)
     .option('--dry-run', 'apply nothing, and show which past Decisions it would have changed')
     .option('--limit <n>', 'how many Triggers a dry run replays, newest first', '200')
-    .action(async (file: string, { json, dryRun, limit }: ListOptions & { dryRun?: boolean }) => {
+    .action(async (file: string, { json, dryRun, limit, basedOn }: ApplyOptions) => {
       if (dryRun) {
         const report = await withPolicyFile(file, (yaml) =>
-          api<ReplayReport>('POST', '/policy/dry-run', { yaml, limit }),
+          api('POST /policy/dry-run', { body: { yaml, limit } }),
         )
         return json ? printJson(report) : print(describeReplay(report))
       }
       const result = await withPolicyFile(file, (yaml) =>
-        api<{ version: number; changed: boolean }>('PUT', '/policy', { yaml }),
+        api('PUT /policy', { body: { yaml, basedOn } }),
       )
-      if (json) printJson(result)
-      else
-        print(`Policy version ${result.version} is ${result.changed ? 'now' : 'already'} in force.`)
+      printApplied(result, { json })
     })
+
+  withJson(policy.command('check <file>'))
+    .description('list what is wrong with a Policy, with no Remit running')
+    .action(async (file: string, { json }: JsonOption) => {
+      const { policyProblems } = await import('@remit/core')
+      const problems = policyProblems(readText(file))
+      const lines = problems.map(({ line, message }) => `${file}:${line}: ${message}`)
+      if (json) printJson(problems)
+      else print(lines.join('\n') || `${file} is valid.`)
+      if (problems.length > 0) process.exitCode = 1
+    })
+
+  withJson(policy.command('restore <version>'))
+    .description('put an earlier version in force, as a new one')
+    .action(async (id: string, options: JsonOption) =>
+      printApplied(await api('POST /policy/history/:id/restore', { params: { id } }), options),
+    )
 
   policy
     .command('schema')
@@ -60,12 +88,12 @@ export function addPolicyCommands(program: Command): void {
       printJson(policyJsonSchema())
     })
 
-  withListOptions(policy.command('history'))
+  withListOptions(policy.command('history'), 'version')
     .description('list the versions that have been applied')
-    .action((options: ListOptions) =>
-      printList<{ version: number; appliedBy: string; appliedAt: string }>(
-        '/policy/history',
-        options,
+    .action(async ({ json, ...query }: ListOptions) =>
+      printList(
+        await api('GET /policy/history', { query }),
+        { json },
         'No Policy has been applied.',
         { version: (row) => row.version, by: (row) => row.appliedBy, at: (row) => row.appliedAt },
       ),

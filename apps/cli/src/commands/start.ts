@@ -1,3 +1,4 @@
+import { makeClient } from '@remit/api/client'
 import { parsePolicy } from '@remit/core'
 import { readEnvironment } from '../environment.ts'
 import { nextSteps } from '../serve/next-steps.ts'
@@ -19,6 +20,13 @@ export async function start(options: { policy?: string }): Promise<void> {
   const signalled = untilSignalled()
   await using service = await serve(settings, { policy })
   print(`Remit is listening on ${service.url}`)
+  if (service.isFirstStart) {
+    const { url } = await makeClient({ url: service.url, token: service.ownerToken })(
+      'POST /session/link',
+    )
+    print(`Sign in to the panel, once and within 15 minutes: ${url}`)
+  }
+  print('`remit login` prints a new sign-in link.')
   void nextSteps(settings, service).then(print)
   await signalled
 }

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises'
-import type { Policy, StopReason } from '@remit/core'
+import { parsePolicy, type Policy } from '@remit/core'
 import { count, dollars } from '@remit/core/amounts'
-import type { TicketDetail } from '@remit/router'
+import type { TicketDetail } from '@remit/api'
 import { api } from '../api-client.ts'
 import { duration } from '../terminal/duration.ts'
 import { print, printable, printJson } from '../terminal/print.ts'
@@ -20,7 +20,7 @@ export interface CompareOptions {
 
 /** Runs one trial at a time, so that none slows another, and the Profiles in turn. */
 export async function compare(request: string, options: CompareOptions): Promise<void> {
-  const { policy } = await api<{ policy: Policy }>('GET', '/policy')
+  const policy = parsePolicy((await api('GET /policy')).yaml)
   const { repository, profiles, runs, mostMicros } = plan(policy, options)
   report(`${runs * profiles.length} trials in ${repository}, for at most ${dollars(mostMicros)}.`)
 
@@ -69,16 +69,17 @@ async function runTrial(trial: {
   request: string
   commit: string | null
 }): Promise<TicketDetail> {
-  const { ticketId } = await api<{ ticketId: number }>('POST', '/trials', trial)
+  const { ticketId } = await api('POST /trials', { body: trial })
+  if (ticketId === null) throw new Error('No Ticket was opened for the trial.')
   report(`Ticket ${ticketId}: ${trial.profile}`)
   for (;;) {
     await setTimeout(POLL_MS)
-    const ticket = await api<TicketDetail>('GET', `/tickets/${ticketId}`)
+    const ticket = await api('GET /tickets/:id', { params: { id: ticketId } })
     if (ticket.state === 'queued' || ticket.state === 'running') continue
     const reason = ticket.runs.at(-1)?.stopReason
     const outcome = outcomeOf(ticket)
     if (!reason || !isMeasurement(reason)) {
-      const detail = reason && 'detail' in reason ? ` ${reason.detail}` : ''
+      const detail = reason?.detail ? ` ${reason.detail}` : ''
       throw new Error(
         `Ticket ${ticketId} was cut short (${outcome}), which says nothing of its Profile.${detail}`,
       )
@@ -88,8 +89,8 @@ async function runTrial(trial: {
   }
 }
 
-function isMeasurement(reason: StopReason): boolean {
-  if (reason.kind === 'budget') return !reason.limit.endsWith('daily')
+function isMeasurement(reason: { kind: string; limit?: string }): boolean {
+  if (reason.kind === 'budget') return !reason.limit?.endsWith('daily')
   return ['submitted', 'finished', 'asked', 'refused', 'no-progress'].includes(reason.kind)
 }
 

@@ -1,4 +1,4 @@
-import type { TicketDetail } from '@remit/router'
+import type { TicketDetail } from '@remit/api'
 
 export interface Spread {
   median: number

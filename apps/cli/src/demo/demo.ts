@@ -2,7 +2,7 @@ import { mkdtempDisposable } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { startFeishu, startGitHub, startModel } from '@remit/simulator'
-import { apiAt } from '../api-client.ts'
+import { makeClient } from '@remit/api/client'
 import { readEnvironment, readText } from '../environment.ts'
 import { serve } from '../serve/serve.ts'
 import { parseSettings } from '../serve/settings.ts'
@@ -60,7 +60,7 @@ export async function demo({ once, live }: { once?: boolean; live?: boolean }): 
   try {
     const stage = {
       shop,
-      api: apiAt(service.url, service.ownerToken),
+      api: makeClient({ url: service.url, token: service.ownerToken }),
       patienceMs: live ? LIVE_PATIENCE_MS : SCRIPTED_PATIENCE_MS,
       signal: interrupted.signal,
     }

@@ -1,4 +1,3 @@
-import type { DecisionView } from '@remit/router'
 import { call, play, type Script } from '@remit/simulator'
 import { quote, tell, until, type Stage } from './stage.ts'
 
@@ -34,7 +33,7 @@ export async function playProposalStory(stage: Stage): Promise<void> {
   quote(TYPO_REPORT)
 
   const { id, rule, proposal, reason } = await until(stage, 'a proposal', async () =>
-    (await api<DecisionView[]>('GET', '/decisions?outcome=proposed')).find(
+    (await api('GET /decisions', { query: { outcome: 'proposed' } })).find(
       ({ url }) => url === issue.url,
     ),
   )
@@ -42,7 +41,7 @@ export async function playProposalStory(stage: Stage): Promise<void> {
   tell('Remit', 'only observes. It says nothing there, and `remit decisions` has a proposal:')
   quote(`Decision ${id}, Rule ${rule}: ${proposal?.title}\n${reason}`)
 
-  await api('POST', `/decisions/${id}/start`, {})
+  await api('POST /decisions/:id/:command', { params: { id, command: 'start' } })
   tell(PERSON, `runs \`remit decisions start ${id}\`, and so becomes the Mandate's actor.`)
   const result = await until(stage, 'a pull request for the proposal', () =>
     issue.comments.find(({ body }) => body.includes('**Verified:**')),

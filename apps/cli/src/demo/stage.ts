@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises'
 import { styleText } from 'node:util'
 import type { Repository } from '@remit/simulator'
-import type { Api } from '../api-client.ts'
+import type { Api } from '@remit/api'
 import { printable } from '../terminal/print.ts'
 
 export interface Stage {

@@ -1,4 +1,3 @@
-import type { TicketSummary } from '@remit/router'
 import type { Comment } from '@remit/simulator'
 import { quote, tell, until, type Stage } from './stage.ts'
 
@@ -38,7 +37,7 @@ export async function playStory(stage: Stage): Promise<void> {
   await pullRequest.merge(PERSON)
   tell(PERSON, 'merges the pull request.')
   await until(stage, 'the end of the Ticket', async () =>
-    (await api<TicketSummary[]>('GET', '/tickets')).some(({ state }) => state === 'ended'),
+    (await api('GET /tickets')).some(({ state }) => state === 'ended'),
   )
   tell('Remit', 'ends the Ticket.')
 }

@@ -1,12 +1,18 @@
-import { randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { makeSecrets } from '@remit/core/secrets'
-import { applyPolicy, currentPolicy, openStore, startEmbeddedPostgres } from '@remit/core/store'
+import {
+  applyPolicy,
+  currentPolicy,
+  holderOf,
+  newSecret,
+  openStore,
+  startEmbeddedPostgres,
+} from '@remit/core/store'
 import { makeFeishu } from '@remit/feishu'
 import { makeGitHub } from '@remit/github'
-import { makeLocalForge, localAction, localSource, OWNER } from '@remit/local'
+import { makeLocalForge, makeLocalSource } from '@remit/local'
 import { startRouter } from '@remit/router'
 import { probeSandbox, startWorker } from '@remit/worker'
 import { makeLog } from './make-log.ts'
@@ -33,6 +39,7 @@ export async function serve(settings: Settings, { policy, logFile, isDeaf }: Ser
 
   const databaseUrl =
     settings.databaseUrl ?? parts.adopt(await startEmbeddedPostgres(dataDir), stop).url
+  const isFirstStart = !existsSync(join(dataDir, 'token'))
   const ownerToken = await ensureOwnerToken(dataDir)
   const databasePassword = decodeURIComponent(URL.parse(databaseUrl)?.password ?? '')
   const secrets = makeSecrets([...settings.secrets, ownerToken, databasePassword])
@@ -42,7 +49,8 @@ export async function serve(settings: Settings, { policy, logFile, isDeaf }: Ser
   if (policy !== undefined) await store.transaction((tx) => applyPolicy(tx, policy, 'owner'))
 
   const github = makeGitHub(settings.github)
-  const sources = [github.source, localSource]
+  const sources = [github.source]
+  sources.push(makeLocalSource((sender) => holderOf(store, sources, sender)))
   if (settings.feishu) sources.push(await makeFeishu(settings.feishu))
   const forges = [github.forge, makeLocalForge(store, join(dataDir, 'uploads'))]
   const services = { store, sources, forges, model, secrets, log }
@@ -53,7 +61,7 @@ export async function serve(settings: Settings, { policy, logFile, isDeaf }: Ser
       port,
       panelDir: join(import.meta.dirname, '../../../panel/dist'),
       ownerToken,
-      makeAction: (body, conversation) => localAction(OWNER, body, conversation),
+      publicUrl: settings.publicUrl,
     }),
     stop,
   )
@@ -68,6 +76,7 @@ export async function serve(settings: Settings, { policy, logFile, isDeaf }: Ser
   return {
     url: router.url,
     ownerToken,
+    isFirstStart,
     policy: current.policy,
     github,
     sources,
@@ -79,7 +88,7 @@ async function ensureOwnerToken(dataDir: string): Promise<string> {
   const file = join(dataDir, 'token')
   const existing = existsSync(file) ? (await readFile(file, 'utf8')).trim() : ''
   if (existing) return existing
-  const token = `remit_${randomBytes(24).toString('base64url')}`
+  const token = newSecret()
   await writeFile(file, token, { mode: 0o600 })
   return token
 }

@@ -1,4 +1,4 @@
-import type { DecisionView, ReplayReport } from '@remit/router'
+import type { DecisionView, ReplayReport } from '@remit/api'
 import { dollars } from '@remit/core/amounts'
 import { table } from './table.ts'
 

@@ -1,5 +1,5 @@
 import { count, dollars } from '@remit/core/amounts'
-import type { TicketDetail, TicketSummary } from '@remit/router'
+import type { TicketDetail, TicketSummary } from '@remit/api'
 import { duration } from './duration.ts'
 import { age, table } from './table.ts'
 
@@ -10,6 +10,7 @@ export function describeState(ticket: TicketSummary): string {
 
 export function describeTicket(ticket: TicketDetail): string {
   const { spent, pullRequest, time, usage, steps, stepsAfterLastChange } = ticket
+  const lastAnswer = ticket.notices.findLast(({ type }) => ['answer', 'question'].includes(type))
   const heading = [
     `Ticket ${ticket.id}: ${ticket.title}`,
     `${ticket.repository}, ${describeState(ticket)}`,
@@ -51,6 +52,6 @@ export function describeTicket(ticket: TicketDetail): string {
       state: (entry) => (entry.read ? 'delivered' : 'queued'),
       text: (entry) => entry.text ?? `(${entry.kind})`,
     }),
-    ...(ticket.lastAnswer ? [`Last answer:\n${ticket.lastAnswer}`] : []),
+    ...(lastAnswer ? [`Last answer:\n${lastAnswer.text}`] : []),
   ].join('\n\n')
 }

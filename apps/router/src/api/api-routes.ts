@@ -1,64 +1,106 @@
-import { createHash, timingSafeEqual } from 'node:crypto'
-import { describeError, gatherNotes, PolicyError } from '@remit/core'
-import { applyPolicy, currentPolicy, policyHistory } from '@remit/core/store'
-import type { FastifyError, FastifyPluginAsync } from 'fastify'
+import { Readable } from 'node:stream'
+import cookie from '@fastify/cookie'
+import { ApiError, routes, type Route, type RouteName } from '@remit/api'
+import { describeError, PolicyError } from '@remit/core'
+import type { FastifyError, FastifyPluginAsync, FastifyRequest } from 'fastify'
 import { z } from 'zod'
-import type { RouterServices } from '../services.ts'
-import type { MakeAction } from './answer-action.ts'
-import { decisionRoutes } from './decision-routes.ts'
-import { judgeRoutes } from './judge-routes.ts'
-import { listPending } from './list-pending.ts'
-import { pauseRoutes } from './pause-routes.ts'
-import { stepRoutes } from './step-routes.ts'
-import { listTickets, showTicket } from './ticket-views.ts'
-import { trialRoutes } from './trial-routes.ts'
-import { listTriggers } from './list-triggers.ts'
+import { accessHandlers } from './access-handlers.ts'
+import { authoriseInput, authoriseRoute } from './access.ts'
+import { authenticate } from './authenticate.ts'
+import { decisionHandlers } from './decision-handlers.ts'
+import type { ApiServices, Caller, Handlers } from './handlers.ts'
+import { makeMetrics } from './metrics.ts'
+import { pendingHandlers } from './pending-handlers.ts'
+import { policyHandlers } from './policy-handlers.ts'
+import { statusHandlers } from './status-handlers.ts'
+import { ticketHandlers } from './ticket-handlers.ts'
 
-const listQuery = z.object({ limit: z.coerce.number().int().min(1).max(10_000).default(50) })
-const ticketParams = z.object({ id: z.coerce.number().int().positive() })
-const policyBody = z.object({ yaml: z.string() })
+const handlers: Partial<Handlers<typeof routes>> = {
+  ...accessHandlers,
+  ...decisionHandlers,
+  ...pendingHandlers,
+  ...policyHandlers,
+  ...statusHandlers,
+  ...ticketHandlers,
+}
 
-const digest = (text: string) => createHash('sha256').update(text).digest()
+const isRouteName = (name: string): name is RouteName => Object.hasOwn(routes, name)
 
+/** Serves `/metrics`, and under `/api` every route of the table. */
 export const apiRoutes =
-  (services: RouterServices, ownerToken: string, makeAction: MakeAction): FastifyPluginAsync =>
-  async (api) => {
+  (services: ApiServices): FastifyPluginAsync =>
+  async (server) => {
     const { store, secrets, log } = services
-    const expected = digest(`Bearer ${ownerToken}`)
-    api.addHook('onRequest', async ({ headers }, reply) => {
-      if (timingSafeEqual(digest(headers.authorization ?? ''), expected)) return undefined
-      return reply.code(401).send({ message: 'The token is missing or wrong.' })
+    await server.register(cookie)
+    server.addHook('onRequest', async (_request, reply) => {
+      reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' })
     })
-    api.setReplySerializer((payload) => secrets.mask(JSON.stringify(payload)))
-    api.setErrorHandler<FastifyError>((error, _request, reply) => {
-      if (error instanceof z.ZodError)
-        return reply.code(400).send({ message: z.prettifyError(error) })
-      const status = error instanceof PolicyError ? 422 : (error.statusCode ?? 500)
-      if (status >= 500) log.error({ error: describeError(error) }, 'an API call failed')
-      return reply.code(status).send({ message: describeError(error) })
+    server.setErrorHandler<FastifyError>((error, _request, reply) => {
+      const status = statusOf(error)
+      const message = error instanceof z.ZodError ? z.prettifyError(error) : describeError(error)
+      if (status === 500) log.error({ error: message }, 'an API call failed')
+      return reply.code(status).send({ message: secrets.mask(message) })
     })
 
-    await api.register(decisionRoutes(services, makeAction))
-    await api.register(judgeRoutes(services))
-    await api.register(pauseRoutes(services))
-    await api.register(stepRoutes(store))
-    await api.register(trialRoutes(store, makeAction))
-
-    api.get('/triggers', ({ query }) => listTriggers(store, listQuery.parse(query).limit))
-    api.get('/pending', ({ query }) => listPending(store, listQuery.parse(query).limit))
-    api.get('/notes', async () =>
-      gatherNotes(services.sources, (await currentPolicy(store)).policy),
-    )
-    api.get('/tickets', ({ query }) => listTickets(store, listQuery.parse(query).limit))
-    api.get('/tickets/:id', async ({ params }, reply) => {
-      const { id } = ticketParams.parse(params)
-      const ticket = await showTicket(store, id)
-      return ticket ?? reply.code(404).send({ message: `There is no Ticket ${id}.` })
+    const metrics = makeMetrics(services)
+    server.get('/metrics', async (request, reply) => {
+      authoriseRoute(await authenticate(services, request), {
+        role: 'viewer',
+        deploymentWide: true,
+      })
+      return reply.type(metrics.contentType).send(await metrics.metrics())
     })
 
-    api.get('/policy', () => currentPolicy(store))
-    api.get('/policy/history', ({ query }) => policyHistory(store, listQuery.parse(query).limit))
-    api.put('/policy', ({ body }) =>
-      store.transaction((tx) => applyPolicy(tx, policyBody.parse(body).yaml, 'owner')),
-    )
+    const callers = new WeakMap<FastifyRequest, Caller>()
+    for (const name of Object.keys(routes).filter(isRouteName)) {
+      const route: Route = routes[name]
+      const handle = handlers[name]
+      if (!handle) continue
+      const [method = '', path = ''] = name.split(' ')
+      server.route({
+        method,
+        url: `/api${path}`,
+        exposeHeadRoute: false,
+        bodyLimit: route.maxBodyBytes,
+        // Before the body is read.
+        async onRequest(request) {
+          if (route.role === 'anyone') return
+          const caller = await authenticate(services, request)
+          authoriseRoute(caller, route)
+          callers.set(request, caller)
+        },
+        async handler(request, reply) {
+          const caller = callers.get(request)
+          const input = {
+            params: route.params?.parse(request.params),
+            query: route.query?.parse(request.query),
+            body: route.body?.parse(request.body),
+          }
+          if (caller) await authoriseInput(store, caller, path, input)
+          const call = { ...services, request, reply, caller }
+          const answer = await Reflect.apply(handle, undefined, [call, input])
+          if (route.stream) {
+            reply.type('text/event-stream').header('x-accel-buffering', 'no')
+            return reply.send(Readable.from(answer).map(asEvent))
+          }
+          // Parsing drops whatever the table does not promise.
+          const json = JSON.stringify(promised(route, answer))
+          return reply.type('application/json').send(route.reveals ? json : secrets.mask(json))
+        },
+      })
+    }
   }
+
+const asEvent = (data: unknown) => (data === null ? ':\n\n' : `data: ${JSON.stringify(data)}\n\n`)
+
+function promised({ response }: Route, answer: unknown): unknown {
+  const { success, data, error } = response.safeParse(answer)
+  if (!success) throw new Error(`The answer does not fit its schema: ${z.prettifyError(error)}`)
+  return data
+}
+
+function statusOf(error: Error & { statusCode?: number }): number {
+  if (error instanceof z.ZodError) return 400
+  if (error instanceof PolicyError) return 422
+  return error instanceof ApiError ? error.status : (error.statusCode ?? 500)
+}

@@ -1,28 +1,42 @@
-import { tables, type Reader } from '@remit/core/store'
-import { desc, eq } from 'drizzle-orm'
+import type { Parsed, TriggerView } from '@remit/api'
+import type { Trigger } from '@remit/core'
+import { tables, type Holder, type Reader } from '@remit/core/store'
+import { and, desc, eq, lt } from 'drizzle-orm'
+import { newestVisible } from './access.ts'
 
 const { triggers, decisions } = tables
 
-export type TriggerView = Awaited<ReturnType<typeof listTriggers>>[number]
+export const describeBody = (body: Trigger['body']) => ({
+  event: body.kind === 'message' ? body.event : body.kind === 'fact' ? body.type : body.command,
+  text: body.kind === 'message' ? body.text : null,
+})
 
-/** Newest first. A Trigger that has yet to pass the gate has no route or outcome. */
-export async function listTriggers({ db }: Reader, limit: number) {
+/** Until a Trigger has passed the gate its repository is unknown, so a limited caller misses it. */
+export async function listTriggers(
+  { db }: Reader,
+  caller: Holder,
+  { limit, before }: Parsed<'GET /triggers'>['query'],
+): Promise<TriggerView[]> {
   const { route, outcome, reason, ticketId } = decisions
-  const rows = await db
-    .select({ trigger: triggers, route, outcome, reason, ticketId })
-    .from(triggers)
-    .leftJoin(decisions, eq(decisions.seq, triggers.seq))
-    .orderBy(desc(triggers.seq))
-    .limit(limit)
-  return rows.map(({ trigger: { id, place, sender, body, receivedAt }, ...decision }) => ({
+  const rows = await newestVisible(caller, limit, (visible) => {
+    const seq = visible ? decisions.seq : triggers.seq
+    return db
+      .select({ trigger: triggers, route, outcome, reason, ticketId })
+      .from(triggers)
+      .leftJoin(decisions, eq(decisions.seq, triggers.seq))
+      .where(and(visible, before === undefined ? undefined : lt(seq, before)))
+      .orderBy(desc(seq))
+      .limit(limit)
+  })
+  return rows.map(({ trigger: { seq, id, place, sender, body, receivedAt }, ...decision }) => ({
+    seq,
     id,
     source: place.source,
     thread: place.thread,
     url: place.url,
     sender: sender.name,
     kind: body.kind,
-    event: body.kind === 'message' ? body.event : body.kind === 'fact' ? body.type : body.command,
-    text: body.kind === 'message' ? body.text : null,
+    ...describeBody(body),
     receivedAt: receivedAt.toISOString(),
     ...decision,
   }))

@@ -1,90 +1,138 @@
+import type { Parsed, TicketCommand, TicketDetail, TicketSummary } from '@remit/api'
+import { approveViolations, invitedCommand, wordNotice, type Scope } from '@remit/core'
 import {
-  findTicket,
   inboxAfter,
-  mandateChain,
+  only,
   runsOf,
   tables,
+  type Holder,
   type Reader,
   type Ticket,
 } from '@remit/core/store'
-import { desc, eq, sql } from 'drizzle-orm'
+import { ticketThread } from '@remit/local'
+import { and, desc, eq, ilike, lt, or, sql } from 'drizzle-orm'
+import { hasRole, visibleTickets } from './access.ts'
+import { describeBody } from './list-triggers.ts'
 import { effortOf } from './ticket-effort.ts'
 
-const { tickets, publications } = tables
+const { mandates, outbox, publications, tickets, triggers } = tables
 
-export type TicketSummary = ReturnType<typeof summarise>
-export type TicketDetail = NonNullable<Awaited<ReturnType<typeof showTicket>>>
-
-const summarise = (ticket: Ticket) => ({
-  id: ticket.id,
-  repository: ticket.repository,
-  title: ticket.title,
+const summarise = (ticket: Ticket): TicketSummary => ({
+  ...ticket,
   ...ticket.status,
   url: ticket.origin.url,
-  pullRequest: ticket.pullRequest,
-  linkedTo: ticket.linkedTo,
-  trial: ticket.trial,
-  spent: ticket.spent,
   createdAt: ticket.createdAt.toISOString(),
   changedAt: ticket.changedAt.toISOString(),
 })
 
-export const listTickets = async ({ db }: Reader, limit: number) =>
-  (await db.select().from(tickets).orderBy(desc(tickets.id)).limit(limit)).map(summarise)
+function matching(search: string) {
+  const pattern = `%${search.replaceAll(/[\\%_]/g, String.raw`\$&`)}%`
+  const number = /^#?(\d{1,15})$/.exec(search)?.[1]
+  return or(
+    ilike(tickets.title, pattern),
+    ilike(tickets.repository, pattern),
+    number ? eq(tickets.id, Number(number)) : undefined,
+  )
+}
 
-/** Its lists are oldest first. */
-export async function showTicket(reader: Reader, id: number) {
+export async function listTickets(
+  { db }: Reader,
+  caller: Holder,
+  { limit, before, search, state, repository }: Parsed<'GET /tickets'>['query'],
+): Promise<TicketSummary[]> {
+  const rows = await db
+    .select()
+    .from(tickets)
+    .where(
+      and(
+        visibleTickets(caller),
+        before === undefined ? undefined : lt(tickets.id, before),
+        search ? matching(search) : undefined,
+        state === 'live' ? sql`${tickets.state} <> 'ended'` : state && eq(tickets.state, state),
+        repository ? eq(tickets.repository, repository) : undefined,
+      ),
+    )
+    .orderBy(desc(tickets.id))
+    .limit(limit)
+  return rows.map(summarise)
+}
+
+export async function showTicket(
+  reader: Reader,
+  caller: Holder,
+  id: number,
+): Promise<TicketDetail> {
+  const { db } = reader
   const { commit, branch, summary, verification, state } = publications
-  const [ticket, mandates, runs, inbox, published] = await Promise.all([
-    findTicket(reader, id),
-    mandateChain(reader, id),
+  const [ticket, chain, runs, inbox, notices, published] = await Promise.all([
+    db.select().from(tickets).where(eq(tickets.id, id)).then(only),
+    db
+      .select({ mandate: mandates, trigger: triggers })
+      .from(mandates)
+      .innerJoin(triggers, eq(triggers.id, mandates.triggerId))
+      .where(eq(mandates.ticketId, id))
+      .orderBy(mandates.id),
     runsOf(reader, id),
     inboxAfter(reader, id, 0),
-    reader.db
+    noticesOf(reader, id),
+    db
       .select({ commit, branch, summary, verification, state })
       .from(publications)
       .where(eq(publications.ticketId, id))
       .orderBy(publications.id),
   ])
-  if (!ticket) return null
+  const { scope } = only(chain.slice(-1)).mandate
   return {
     ...summarise(ticket),
     ...(await effortOf(reader, ticket, runs)),
-    mandates: mandates.toReversed().map(({ actor, grantKey: _, createdAt, ...mandate }) => ({
+    commands: hasRole(caller, 'member') ? commandsFor(ticket, scope) : [],
+    mandates: chain.map(({ mandate, trigger: { place, sender, body } }) => ({
       ...mandate,
-      actor: actor.sender.name,
-      createdAt: createdAt.toISOString(),
+      actor: mandate.actor.sender.name,
+      grantedBy: {
+        source: place.source,
+        sender: sender.name,
+        url: place.url,
+        ...describeBody(body),
+      },
+      createdAt: mandate.createdAt.toISOString(),
     })),
     runs: runs.toReversed().map((run) => ({
-      id: run.id,
-      mandateId: run.mandateId,
-      worker: run.worker,
+      ...run,
       startedAt: run.startedAt.toISOString(),
       endedAt: run.endedAt?.toISOString() ?? null,
-      stopReason: run.stopReason,
     })),
-    inbox: inbox.map(({ position, input, place }) => ({
+    inbox: inbox.map(({ position, input, place, createdAt }) => ({
       position,
+      at: createdAt.toISOString(),
       kind: input.kind,
       author: input.author,
       text: 'text' in input ? input.text : null,
       url: place.url,
       read: position <= ticket.inboxRead,
     })),
+    notices,
     publications: published,
-    lastAnswer: await lastAnswerOf(reader, id),
   }
 }
 
-/** For a Ticket that a schedule or a failed check opened, this is the only place to read it. */
-async function lastAnswerOf({ db }: Reader, ticketId: number): Promise<string | null> {
-  const { outbox } = tables
-  const [last] = await db
-    .select({ text: sql<string>`${outbox.notice} ->> 'text'` })
+function commandsFor({ status, refusal }: Ticket, scope: Scope): TicketCommand[] {
+  if (status.state === 'ended') return []
+  const invited = invitedCommand(status)
+  const isFutile = invited === 'approve' && !approveViolations(scope, refusal ?? [])
+  return invited && !isFutile ? [invited, 'end'] : ['end']
+}
+
+/** Less reactions and the status message, which say nothing that the Ticket does not. */
+async function noticesOf({ db }: Reader, id: number): Promise<TicketDetail['notices']> {
+  const entries = await db
+    .select()
     .from(outbox)
-    .where(sql`${outbox.thread} = (select origin ->> 'thread' from ${tickets} where id = ${ticketId})
-      and ${outbox.ticketId} = ${ticketId} and ${outbox.notice} ->> 'type' in ('answer', 'question')`)
-    .orderBy(desc(outbox.id))
-    .limit(1)
-  return last?.text ?? null
+    .where(or(eq(outbox.ticketId, id), eq(outbox.thread, ticketThread(id))))
+    .orderBy(outbox.id)
+  return entries.flatMap(({ id, notice, language, state, dueAt }) => {
+    if (notice.type === 'acknowledged' || notice.type === 'status') return []
+    const text = wordNotice(notice, { language, mention: '@remit', tame: (words) => words })
+    return { id, at: dueAt.toISOString(), type: notice.type, text, state }
+  })
 }

@@ -4,16 +4,19 @@ import {
   findDecided,
   lockConversation,
   ownerOf,
+  regateTriggers,
+  settleDecisions,
   type Decided,
   type Settlement,
   type Tx,
 } from '@remit/core/store'
 import { openProposal } from '../evals/take-inference.ts'
+import { adoptRequest } from './adopt-request.ts'
 import type { Gated } from './gated.ts'
 
 const refuse = (reason: string): Settlement => ({ outcome: 'ignored', reason })
 
-/** Marks a Decision right or wrong, or starts its proposal in the sender's name. */
+/** Marks a Decision, has its request judged again, or starts its work in the sender's name. */
 export async function actOnDecision(tx: Tx, gated: Gated, action: DecisionAction) {
   const { command, decision: seq } = action
   const seen = await findDecided(tx, seq)
@@ -24,6 +27,8 @@ export async function actOnDecision(tx: Tx, gated: Gated, action: DecisionAction
     return refuse(`Decision ${seq} is not about a repository that is served here.`)
   }
   if (command === 'start') return start(tx, gated, found)
+  if (command === 'adopt') return adoptRequest(tx, gated, found, action)
+  if (command === 'judge-again') return judgeAgain(tx, found)
 
   const { route, outcome, proposal, evalId } = found.decision
   const wasJudged = proposal !== null || evalId !== null || route === 'candidate'
@@ -32,6 +37,17 @@ export async function actOnDecision(tx: Tx, gated: Gated, action: DecisionAction
   }
   await amendDecision(tx, seq, { mark: command, markedBy: gated.trigger.sender.name })
   return { outcome: 'applied', reason: `Decision ${seq} is marked ${command}.` } as const
+}
+
+/** The request stays its author's. One that an agent handed back has passed the gate for good. */
+async function judgeAgain(tx: Tx, { decision }: Decided): Promise<Settlement> {
+  const { seq, outcome, handBack, conversation } = decision
+  if (outcome !== 'failed') return refuse(`The judge has not failed on Decision ${seq}.`)
+  const reason = 'It is being judged again.'
+  if (handBack) await settleDecisions(tx, [seq], { outcome: 'judging', reason })
+  else await regateTriggers(tx, [seq])
+  tx.due('eval', conversation)
+  return { outcome: 'applied', reason }
 }
 
 async function start(tx: Tx, gated: Gated, { trigger, decision }: Decided): Promise<Settlement> {

@@ -1,4 +1,4 @@
-import { invitedCommand, type Command } from '@remit/core'
+import { invitedCommand, type TicketCommand } from '@remit/core'
 import {
   lockTicket,
   statusOf,
@@ -15,7 +15,7 @@ const MAX_TICKETS_LISTED = 30
 export async function commandConversation(
   tx: Tx,
   gated: Gated,
-  command: Exclude<Command, 'help'>,
+  command: TicketCommand,
 ): Promise<Omit<Settlement, 'reason'> | null> {
   const { trigger, reading } = gated
   const live = await ticketsOfConversation(tx, trigger.place.conversation, reading.repositories)

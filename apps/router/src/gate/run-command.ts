@@ -17,7 +17,7 @@ import { commandTicket } from './ticket-commands.ts'
 export async function runCommand(
   tx: Tx,
   gated: Gated,
-  command: Command,
+  command: Command | 'end',
 ): Promise<Omit<Settlement, 'reason'> & { reason?: string }> {
   const { body, place } = gated.trigger
   const remark = async (remark: Remark) => {
@@ -25,6 +25,11 @@ export async function runCommand(
     return { outcome: 'answered' } as const
   }
   if (command === 'help') return remark('help')
+  if (command === 'login') {
+    if (!gated.reading.direct) return remark('login-directly')
+    await answer(tx, gated, { type: 'sign-in', triggerId: gated.trigger.id })
+    return { outcome: 'answered' }
+  }
 
   const reason = 'ticketId' in body && (await refuseAction(tx, gated, body))
   if (reason) return { outcome: 'ignored', reason }

@@ -2,13 +2,14 @@ import {
   addBudgets,
   approveViolations,
   isHeld,
-  type Command,
   type Remark,
   type StopReason,
+  type TicketCommand,
 } from '@remit/core'
 import {
   appendInput,
   currentMandate,
+  endTicket,
   grantMandate,
   interruptRun,
   moveTicket,
@@ -28,7 +29,7 @@ export async function commandTicket(
   tx: Tx,
   commander: Commander,
   ticket: Ticket,
-  command: Exclude<Command, 'help'>,
+  command: TicketCommand,
 ): Promise<'applied' | 'answered'> {
   const refusal =
     ticket.state === 'ended' ? 'no-ticket' : await COMMANDS[command](tx, commander, ticket)
@@ -37,9 +38,9 @@ export async function commandTicket(
 }
 
 /** Returns what to say instead, if the command does not apply. */
-type TicketCommand = (tx: Tx, commander: Commander, ticket: Ticket) => Promise<Remark | null>
+type Effect = (tx: Tx, commander: Commander, ticket: Ticket) => Promise<Remark | null>
 
-const COMMANDS: Record<Exclude<Command, 'help'>, TicketCommand> = {
+const COMMANDS: Record<TicketCommand, Effect> = {
   async status(tx, commander, ticket) {
     await answer(tx, commander, { type: 'report', tickets: [await statusOf(tx, ticket)] })
     return null
@@ -50,6 +51,11 @@ const COMMANDS: Record<Exclude<Command, 'help'>, TicketCommand> = {
     await moveTicket(tx, ticket, { type: 'stop' })
     await interruptRun(tx, ticket, reason)
     await answer(tx, commander, { type: 'halted', reason, spent: null, unread: 0 })
+    return null
+  },
+
+  async end(tx, _commander, ticket) {
+    await endTicket(tx, ticket, 'dismissed')
     return null
   },
 

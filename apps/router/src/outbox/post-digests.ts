@@ -2,6 +2,7 @@ import type { DigestItem, DigestOrder } from '@remit/core'
 import {
   currentPolicy,
   lockConversation,
+  OWNER,
   postNotice,
   recall,
   remember,
@@ -44,7 +45,7 @@ async function postDigest(tx: Tx, { place, language, repositories }: DigestOrder
   if (last?.day === day) return
   await remember(tx, place.source, key, { day, atMs: Date.now() })
 
-  const pending = (await listPending(tx, MAX_ITEMS))
+  const pending = (await listPending(tx, OWNER, { limit: MAX_ITEMS }))
     .filter((item) => item.repositories?.some((name) => repositories.includes(name)))
     // Without a Ticket, the subject is a message from who knows where.
     .map(({ kind, ticketId, subject, owner, url }) => ({

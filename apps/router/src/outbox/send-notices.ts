@@ -1,6 +1,16 @@
 import { describeError, PermanentError, sourceOf, type Notice } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
-import { beginSending, currentPolicy, findTicket, markSent, markUnsent } from '@remit/core/store'
+import {
+  beginSending,
+  currentPolicy,
+  findTicket,
+  getTrigger,
+  markSent,
+  markUnsent,
+  personalToken,
+  signInLink,
+  type Store,
+} from '@remit/core/store'
 import type { RouterServices } from '../services.ts'
 
 /** A notice that has failed for this long is left to a person, so that its Thread moves on. */
@@ -10,10 +20,16 @@ const MIN_ATTEMPTS = 10
 const masked = (notice: Notice, { mask }: Secrets): Notice =>
   JSON.parse(mask(JSON.stringify(notice)))
 
+async function withLink(store: Store, notice: Notice & { type: 'sign-in' }, panelUrl: string) {
+  const tokenHash = await personalToken(store, await getTrigger(store, notice.triggerId))
+  return { ...notice, url: (await signInLink(store, panelUrl, tokenHash)).url }
+}
+
 /** Sends a Thread's notices in order. One that may yet succeed holds back those after it. */
 export async function sendNotices(
   { store, sources, secrets, log }: RouterServices,
   thread: string,
+  panelUrl: string,
 ): Promise<void> {
   const { policy } = await currentPolicy(store)
   for (let entry; (entry = await beginSending(store, thread));) {
@@ -27,7 +43,10 @@ export async function sendNotices(
           entry.ticketId === null
             ? undefined
             : (await findTicket(store, entry.ticketId))?.repository,
-        notice: masked(notice, secrets),
+        notice:
+          notice.type === 'sign-in'
+            ? await withLink(store, notice, panelUrl)
+            : masked(notice, secrets),
         firstAttempt: attempts === 1,
         replaces: receipt?.value ?? null,
       }

@@ -6,9 +6,13 @@ const COMMANDS = {
   retry: ['重试'],
   mute: ['静音'],
   help: ['帮助'],
+  login: ['登录'],
 } as const
 
 export type Command = keyof typeof COMMANDS
+
+/** What can be done to one Ticket. `end` is final, so no word in a Thread stands for it. */
+export type TicketCommand = Exclude<Command, 'help' | 'login'> | 'end'
 
 const isCommand = (word: string): word is Command => Object.hasOwn(COMMANDS, word)
 

@@ -19,7 +19,7 @@ export interface Surroundings {
 
 export type Routing = { reason: string } & (
   | { route: 'ignore' | 'request' | 'candidate' | 'fact' }
-  | { route: 'command'; command: Command }
+  | { route: 'command'; command: Command | 'end' }
   | { route: 'command'; command: 'decide'; action: DecisionAction }
   | { route: 'command'; command: 'trial'; action: TrialAction }
   | { route: 'deliver'; ticketIds: number[] }

@@ -25,6 +25,7 @@ export interface Catalogue {
   which: string
   pullRequestClosed: (pullRequest: PullRequestLink, merged: boolean) => string
   unserved: string
+  signIn: (url: string) => string
   digest: { pending: string; proposals: string; kinds: Record<string, string> }
   unread: (messages: number) => string
   violation: (violation: Violation) => string

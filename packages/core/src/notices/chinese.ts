@@ -15,6 +15,7 @@ const STATES = {
   stopped: '已停止',
   merged: '已合并',
   closed: '已关闭',
+  dismissed: '已结束',
 }
 const LIMITS = {
   cost: '此工单的费用',
@@ -117,6 +118,7 @@ export const chinese: Catalogue = {
   pullRequestClosed: ({ number, url }, merged) =>
     `[PR ${number}](${url}) ${merged ? '已合并' : '已关闭，未合并'}。`,
 
+  signIn: (url) => `[打开 Remit](${url})\n\n此链接 15 分钟内有效，只能登录一次，请勿转发。`,
   unserved: '我还不能在这里接受任务。管理员可以在 Remit 的策略中加入：',
 
   digest: {
@@ -178,6 +180,7 @@ export const chinese: Catalogue = {
     'nothing-to-approve': '这里没有可以通过批准解决的事项。',
     'started-afresh': '我无法完整恢复之前的状态，将根据已推送的分支和一份摘要继续。',
     'not-allowed': '只有可以在此发起任务的人才能使用这个按钮。',
+    'login-directly': '登录链接只在私聊中发送。请私聊我发送 `登录`，或向管理员索取令牌。',
     muted: '今后我只读取这里提及我的留言。',
     'not-judged': `未能对此请求作出判断，因此没有开始。发送 ${code(`${mention} 重试`)} 可再试一次。`,
     'not-widened': '这超出了此工单的授权范围，我没有扩大授权。请说明要改什么、在哪里改。',

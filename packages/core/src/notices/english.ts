@@ -15,6 +15,7 @@ const STATES = {
   stopped: 'Stopped',
   merged: 'Merged',
   closed: 'Closed',
+  dismissed: 'Ended',
 }
 
 const LIMITS = {
@@ -120,6 +121,8 @@ export const english: Catalogue = {
   pullRequestClosed: ({ number, url }, merged) =>
     `[Pull request ${number}](${url}) was ${merged ? 'merged' : 'closed without being merged'}.`,
 
+  signIn: (url) =>
+    `[Open Remit](${url})\n\nThis link signs you in once, within 15 minutes. Do not pass it on.`,
   unserved: "I am not set up to take work here. An admin can change that in Remit's Policy:",
 
   digest: {
@@ -185,6 +188,8 @@ export const english: Catalogue = {
     'started-afresh':
       'I could not restore all of my earlier state, so I am going on from the pushed branch and a summary.',
     'not-allowed': 'That button works only for those who may ask for work here.',
+    'login-directly':
+      'I give sign-in links only in a direct message. Send me `login` there, or ask an admin for a token.',
     muted: 'From now on I read only the comments here that mention me.',
     'not-judged': `I could not reach a decision on this request, so nothing has started. ${code(`${mention} retry`)} tries again.`,
     'not-widened':

@@ -52,6 +52,7 @@ export type Remark =
   | 'nothing-to-continue'
   | 'nothing-to-approve'
   | 'muted'
+  | 'login-directly'
   | 'not-allowed'
   | 'started-afresh'
   | 'not-judged'
@@ -74,6 +75,8 @@ export type Notice =
   /** For those who follow a Ticket from outside its Forge. */
   | { type: 'pull-request-closed'; pullRequest: PullRequestLink; merged: boolean }
   | { type: 'unserved'; missingPolicy: string }
+  /** Answers this `login`. The link is made as it is sent, so that it is never stored. */
+  | { type: 'sign-in'; triggerId: string; url?: string }
   | { type: 'digest'; pending: DigestItem[]; proposals: DigestItem[] }
   | {
       type: 'result'

@@ -41,6 +41,8 @@ export function wordNotice(
       return say.pullRequestClosed(notice.pullRequest, notice.merged)
     case 'unserved':
       return paragraphs(say.unserved, codeBlock(notice.missingPolicy))
+    case 'sign-in':
+      return say.signIn(notice.url ?? '')
     case 'digest':
       return wordDigest(notice, say)
     case 'result':

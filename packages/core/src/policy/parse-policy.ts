@@ -2,8 +2,29 @@ import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Docume
 import { policySchema, type Policy } from './policy.ts'
 import { suggest, wordProblems, type Problem } from './word-problems.ts'
 
+interface LineProblem {
+  line: number
+  message: string
+}
+
 export class PolicyError extends Error {
   override name = 'PolicyError'
+  readonly problems: LineProblem[]
+
+  constructor(problems: LineProblem[]) {
+    super(problems.map(({ line, message }) => `line ${line}: ${message}`).join('\n'))
+    this.problems = problems
+  }
+}
+
+export function policyProblems(yaml: string): LineProblem[] {
+  try {
+    parsePolicy(yaml)
+    return []
+  } catch (error) {
+    if (error instanceof PolicyError) return error.problems
+    throw error
+  }
 }
 
 /** Reads a Policy, or throws a `PolicyError` that lists every problem with its line. */
@@ -11,11 +32,13 @@ export function parsePolicy(yaml: string): Policy {
   const lineCounter = new LineCounter()
   const text = yaml.replaceAll(/\r\n?/g, '\n')
   const document = parseDocument(text, { lineCounter, prettyErrors: false })
-  const at = (offset: number, message: string) =>
-    `line ${lineCounter.linePos(offset).line}: ${message}`
+  const at = (offset: number, message: string) => ({
+    line: lineCounter.linePos(offset).line,
+    message,
+  })
   const unseen = unseenFaults(text, document)
   const faults = unseen.length > 0 ? unseen : syntaxFaults(document)
-  if (faults.length > 0) throw new PolicyError(faults.map((fault) => at(...fault)).join('\n'))
+  if (faults.length > 0) throw new PolicyError(faults.map((fault) => at(...fault)))
 
   const parsed = policySchema.safeParse(document.toJS(), { reportInput: true })
   const problems = parsed.success
@@ -25,7 +48,7 @@ export function parsePolicy(yaml: string): Policy {
   const lines = problems.map(({ path, message }) =>
     at(offsetOf(document, path), `${path.join('.') || 'the Policy'}: ${message}`),
   )
-  throw new PolicyError(lines.join('\n'))
+  throw new PolicyError(lines)
 }
 
 function unpricedModels({ model: usual, judge, profiles, models }: Policy): Problem[] {

@@ -11,6 +11,8 @@ export const SECRET_SHAPES = [
   // The long form of an installation token holds a JWT. `highs_and_lows` is not one.
   /(?:(?<![a-z])|(?<=\\[nrt]))ghs_[\w.-]{35,}[\w-]/g,
   /gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{50,}/g,
+  // Remit's own tokens, cookies and sign-in codes. A name in lower case is not one.
+  /remit_(?![a-z\d_-]{32})[\w-]{32}(?![\w-])/g,
   // The last line is optional, because output gets cut short.
   new RegExp(
     `-----BEGIN ${KEY_LABEL}(?:${GAP}${KEY_HEADER}){0,4}` +

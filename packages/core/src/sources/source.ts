@@ -35,6 +35,8 @@ export interface Reading {
   profile?: string
   /** For Rules' filters: the chat that it was said in. */
   chat?: string
+  /** Nobody but the sender can read what Remit answers here. */
+  direct?: boolean
   /** For a review: its comments, all of which are in `text`. */
   inline?: InlineComment[]
   /** It is a failed check, on the commit that heads the default branch now. `text` says which. */

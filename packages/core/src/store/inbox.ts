@@ -14,7 +14,8 @@ export async function appendInput(
   entry: { triggerId: string | null; place: Place; input: Input },
 ): Promise<Ticket> {
   const position = ticket.inboxEnd + 1
-  await tx.db.insert(inbox).values({ ticketId: ticket.id, position, ...entry })
+  const place = entry.place.answeredAtOrigin ? ticket.origin : entry.place
+  await tx.db.insert(inbox).values({ ticketId: ticket.id, position, ...entry, place })
   if (ticket.state === 'running') await hintWorker(tx, ticket)
   return moveTicket(tx, await updateTicket(tx, ticket, { inboxEnd: position }), { type: 'input' })
 }

@@ -1,4 +1,4 @@
-import { desc, sql } from 'drizzle-orm'
+import { desc, lt, sql } from 'drizzle-orm'
 import { parsePolicy } from '../policy/parse-policy.ts'
 import type { Policy } from '../policy/policy.ts'
 import { policies } from './schema/index.ts'
@@ -13,8 +13,17 @@ export interface CurrentPolicy {
   policy: Policy
 }
 
-export const policyHistory = ({ db }: Reader, limit: number): Promise<PolicyVersion[]> =>
-  db.select().from(policies).orderBy(desc(policies.version)).limit(limit)
+export const policyHistory = (
+  { db }: Reader,
+  limit: number,
+  before?: number,
+): Promise<PolicyVersion[]> =>
+  db
+    .select()
+    .from(policies)
+    .where(before === undefined ? undefined : lt(policies.version, before))
+    .orderBy(desc(policies.version))
+    .limit(limit)
 
 let lastParsed = { yaml: '', policy: parsePolicy('') }
 

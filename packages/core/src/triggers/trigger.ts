@@ -14,6 +14,8 @@ export interface Place {
   url: string | null
   /** Those who can read the repository cannot read this, so its words stay out of pull requests. */
   private?: true
+  /** Nobody waits here, so a Ticket gives its answer where the work was asked for. */
+  answeredAtOrigin?: true
   /** Whatever the Source needs to react or reply here. Nothing else reads it. */
   address: Json
 }
@@ -54,7 +56,7 @@ export interface Message {
 /** A button or a CLI call: a command that needs no parsing. */
 export interface Action {
   kind: 'action'
-  command: Command
+  command: Command | 'end'
   ticketId: number
   /** For a button: the Ticket's `occasion` when it was shown. It acts only while that lasts. */
   occasion?: string
@@ -65,8 +67,11 @@ export interface Action {
 /** A person's word on an earlier Decision, which is named by its Trigger's place in the order. */
 export interface DecisionAction {
   kind: 'action'
-  command: 'start' | 'right' | 'wrong'
+  command: 'start' | 'right' | 'wrong' | 'adopt' | 'judge-again'
   decision: number
+  /** For `adopt`. */
+  repository?: string
+  profile?: string
 }
 
 /** Asks for one trial of a request under a Profile. */

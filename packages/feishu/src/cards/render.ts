@@ -29,6 +29,7 @@ const COLOURS: Partial<Record<ReturnType<typeof stateName>, string>> = {
   failed: 'red',
   stopped: 'grey',
   closed: 'grey',
+  dismissed: 'grey',
 }
 
 const plain = (content: string) => ({ tag: 'plain_text', content })

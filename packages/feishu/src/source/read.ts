@@ -31,6 +31,7 @@ export async function read(
     repositories,
     standing: mayAsk ? 'authorised' : 'stranger',
     chat: address.chatId,
+    ...(address.directWith === sender.id && { direct: true }),
     missingPolicy: repositories.length === 0 ? missingPolicy(address) : undefined,
   }
 }

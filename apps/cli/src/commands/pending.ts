@@ -1,0 +1,98 @@
+import type { Given, PendingAction, TicketCommand } from '@remit/api'
+import type { Command } from 'commander'
+import { api } from '../api-client.ts'
+import { print } from '../terminal/print.ts'
+import { age } from '../terminal/table.ts'
+import {
+  printDone,
+  printList,
+  withJson,
+  withListOptions,
+  type JsonOption,
+  type ListOptions,
+} from './listing.ts'
+
+const COMMANDS = {
+  approve: 'allow a change that was outside the Mandate',
+  continue: 'go on after a stop, or with more budget',
+  retry: 'run, judge, read or send again what failed',
+} satisfies Partial<Record<PendingAction & TicketCommand, string>>
+
+const TARGET = "a Ticket's number, or a pending item's id"
+
+const isItem = (target: string) => target.includes(':')
+
+type Terms = Given<'POST /pending/:id/:action'>['body']
+
+const settle = (id: string, action: PendingAction, body?: Terms) =>
+  api('POST /pending/:id/:action', { params: { id, action }, body })
+
+export function addPendingCommands(program: Command): void {
+  withListOptions(program.command('pending'), 'cursor')
+    .description('list what needs a person')
+    .argument('[item]', 'show this one in full')
+    .action(listPending)
+
+  withJson(program.command('answer'))
+    .alias('steer')
+    .description("answer or steer a Ticket's agent")
+    .argument('<ticket>', TARGET)
+    .argument('<text...>')
+    .action(async (id: string, words: string[], options: JsonOption) => {
+      const body = { text: words.join(' ') }
+      const done = isItem(id)
+        ? settle(id, 'answer', body)
+        : api('POST /tickets/:id/messages', { params: { id }, body })
+      printDone(await done, options)
+    })
+
+  for (const command of ['approve', 'continue', 'retry'] as const) {
+    withJson(program.command(command))
+      .description(COMMANDS[command])
+      .argument('<ticket>', TARGET)
+      .action(async (id: string, options: JsonOption) => {
+        const done = isItem(id)
+          ? settle(id, command)
+          : api('POST /tickets/:id/:command', { params: { id, command } })
+        printDone(await done, options)
+      })
+  }
+
+  withJson(program.command('adopt <item>'))
+    .description("take up a stranger's request, in your name")
+    .option('--profile <name>', 'the kind of work', 'change')
+    .option('--repo <name>', 'needed if its chat has several repositories')
+    .action(async (id: string, options: JsonOption & { profile: string; repo?: string }) => {
+      const { profile, repo: repository } = options
+      printDone(await settle(id, 'adopt', { profile, repository }), options)
+    })
+
+  withJson(program.command('dismiss <item>'))
+    .description('hide a pending item until its cause recurs')
+    .action(async (id: string, options: JsonOption) =>
+      printDone(await settle(id, 'dismiss'), options),
+    )
+}
+
+async function listPending(id: string | undefined, { json, ...page }: ListOptions) {
+  const items = await api('GET /pending', { query: { ...page, id } })
+  const [item] = items
+  if (id !== undefined && !item) throw new Error(`${id} is not pending, or no longer is.`)
+  if (id !== undefined && item && !json) {
+    const { subject, owner, url, detail, actions } = item
+    const heading = [subject, owner && `From ${owner}`, url].filter(Boolean).join('\n')
+    const commands = actions.map((action) => `remit ${action}`).join(', ')
+    return print(
+      [heading, detail, commands && `To settle it: ${commands}`].filter(Boolean).join('\n\n'),
+    )
+  }
+  printList(items, { json }, 'Nothing needs a person.', {
+    item: (each) => each.id,
+    owner: (each) => each.owner,
+    age: (each) => age(each.since),
+    'you can': (each) => each.actions.join(', '),
+    what: (each) => each.subject,
+    why: (each) => (each.kind === 'stranger' ? null : each.detail),
+    where: (each) => each.url,
+  })
+}

@@ -1,0 +1,47 @@
+import type { TicketDiff } from '@remit/api'
+import { tables, type Reader } from '@remit/core/store'
+import { and, eq, inArray, isNotNull } from 'drizzle-orm'
+
+const { checkpoints, publications, tickets } = tables
+
+export async function showDiff({ db }: Reader, id: number): Promise<TicketDiff> {
+  const [saved] = await db
+    .select({
+      patch: checkpoints.patch,
+      head: checkpoints.head,
+      wasAhead: isNotNull(checkpoints.bundle).mapWith(Boolean),
+      refusal: tickets.refusal,
+    })
+    .from(checkpoints)
+    .innerJoin(tickets, eq(tickets.id, checkpoints.ticketId))
+    .where(eq(checkpoints.ticketId, id))
+  const refused = saved?.refusal ?? []
+  if (!saved?.patch) return { patch: '', truncated: false, unpublished: false, refused }
+
+  const { text, truncated, uncommitted } = saved.patch
+  const pushesOfHead = await db.$count(
+    publications,
+    and(
+      eq(publications.ticketId, id),
+      eq(publications.commit, saved.head),
+      inArray(publications.state, ['published', 'late']),
+    ),
+  )
+  const secretPaths = refused.flatMap((each) => (each.kind === 'secret' && each.path) || [])
+  return {
+    patch: withoutFiles(text, secretPaths),
+    truncated,
+    unpublished: uncommitted || (saved.wasAhead && pushesOfHead === 0),
+    refused,
+  }
+}
+
+/** A path that git had to quote cannot be told from the others, so all such files go too. */
+function withoutFiles(patch: string, paths: string[]): string {
+  const isWithheld = (heading = '') =>
+    paths.some((path) => heading.endsWith(` b/${path}`) || heading.endsWith('"'))
+  return patch
+    .split(/(?<=\n)(?=diff --git )/)
+    .filter((file) => !isWithheld(file.split('\n', 1)[0]))
+    .join('')
+}

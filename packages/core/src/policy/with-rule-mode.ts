@@ -1,0 +1,20 @@
+import { isMap, isScalar, parseDocument } from 'yaml'
+import { PolicyError } from './parse-policy.ts'
+
+/** Edits the text in place, so that comments and layout stay just as they were written. */
+export function withRuleMode(yaml: string, name: string, mode: 'off' | 'observe' | 'auto'): string {
+  const rule = parseDocument(yaml).getIn(['rules', name], true)
+  const [first] = isMap(rule) ? rule.items : []
+  if (!isMap(rule) || !isScalar(first?.key) || !first.key.range) {
+    throw new PolicyError([
+      { line: 1, message: `the Rule ${name} is not written out in place; edit the Policy instead` },
+    ])
+  }
+  const written = rule.get('mode', true)
+  if (isScalar(written) && written.range) {
+    return yaml.slice(0, written.range[0]) + mode + yaml.slice(written.range[1])
+  }
+  const [at] = first.key.range
+  const indent = /\r?\n *$/.exec(yaml.slice(0, at))?.[0] ?? ''
+  return `${yaml.slice(0, at)}mode: ${mode}${rule.flow ? `,${indent || ' '}` : indent}${yaml.slice(at)}`
+}
