@@ -44,9 +44,9 @@ test.each(['', '# Nothing\n', 'repositories:\n', 'repositories:\n  Acme/Shop:\n'
   'adds a repository to the Policy %j',
   (yaml) => {
     const { repositories } = parsePolicy(
-      withRepositories(yaml, { 'acme/shop': { verify: 'a: b' } }),
+      withRepositories(yaml, { 'acme/shop': { prepare: 'a: b' } }),
     )
-    expect(repositories).toEqual({ 'acme/shop': expect.objectContaining({ verify: 'a: b' }) })
+    expect(repositories).toEqual({ 'acme/shop': expect.objectContaining({ prepare: 'a: b' }) })
   },
 )
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { and, desc, eq, getTableColumns, ne } from 'drizzle-orm'
-import type { Policy, RepositoryPolicy } from '../policy/policy.ts'
+import { repositorySchema, type Policy, type RepositoryPolicy } from '../policy/policy.ts'
 import { isUpload, policyOf, UPLOAD_PREFIX } from '../policy/uploaded.ts'
 import { endTicket } from './end-ticket.ts'
 import { applyPolicy, currentPolicy } from './policies.ts'
@@ -39,10 +39,9 @@ export async function policyWithCommands(
   policy: Policy,
   repository: string,
 ): Promise<RepositoryPolicy | undefined> {
-  const served = policyOf(policy, repository)
-  if (!served || !isUpload(repository)) return served
+  if (!isUpload(repository)) return policyOf(policy, repository)
   const upload = await findUpload(reader, repository)
-  return upload && { ...served, ...upload.commands }
+  return upload && repositorySchema.parse(upload.commands)
 }
 
 /** Its bundle holds all the commits since the upload. */

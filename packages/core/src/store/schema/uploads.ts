@@ -1,5 +1,4 @@
 import { pgTable, text } from 'drizzle-orm/pg-core'
-import type { RepositoryPolicy } from '../../policy/policy.ts'
 import { bytes, json, now } from './columns.ts'
 
 /** One commit of a local repository, kept until its result has been fetched. */
@@ -11,6 +10,6 @@ export const uploads = pgTable('uploads', {
   /** What `pack` holds: `head`, or a copy of it without its history. */
   base: text().notNull(),
   pack: bytes().notNull(),
-  commands: json<Pick<RepositoryPolicy, 'prepare' | 'verify'>>().notNull(),
+  commands: json<{ prepare?: string; verify?: string }>().notNull(),
   createdAt: now(),
 })
