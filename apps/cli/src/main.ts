@@ -1,4 +1,5 @@
 import { program } from 'commander'
+import { addAskCommand } from './commands/ask.ts'
 import { addAccessCommands } from './commands/access.ts'
 import { addDecisionCommands } from './commands/decisions.ts'
 import { addEvidenceCommands } from './commands/evidence.ts'

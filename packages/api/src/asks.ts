@@ -44,6 +44,9 @@ export const askRoutes = {
     body: z.object({ text: messageText }),
     response: ask,
   },
+} as const satisfies RouteTable
+
+export const uploadRoutes = {
   'POST /uploads': {
     summary: 'Upload one commit of a local repository, to ask for work in it',
     role: 'admin',

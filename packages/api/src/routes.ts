@@ -1,6 +1,6 @@
 import type { z } from 'zod'
 import { accessRoutes } from './access.ts'
-import { askRoutes } from './asks.ts'
+import { askRoutes, uploadRoutes } from './asks.ts'
 import { decisionRoutes } from './decisions.ts'
 import { pendingRoutes } from './pending.ts'
 import { policyRoutes } from './policy.ts'
@@ -13,6 +13,7 @@ export const routes = {
   ...pendingRoutes,
   ...ticketRoutes,
   ...askRoutes,
+  ...uploadRoutes,
   ...decisionRoutes,
   ...policyRoutes,
   ...statusRoutes,

@@ -15,7 +15,7 @@ export const SOURCE_NAME = 'local'
 
 const CLOCK: Sender = { id: `${SOURCE_NAME}:schedule`, name: 'schedule', bot: true }
 
-const placeOf = (thread: string, conversation = thread): Place => ({
+export const placeOf = (thread: string, conversation = thread): Place => ({
   source: SOURCE_NAME,
   conversation,
   thread,

@@ -39,7 +39,6 @@ export async function serve(settings: Settings, { policy, logFile, isDeaf }: Ser
 
   const databaseUrl =
     settings.databaseUrl ?? parts.adopt(await startEmbeddedPostgres(dataDir), stop).url
-  const isFirstStart = !existsSync(join(dataDir, 'token'))
   const ownerToken = await ensureOwnerToken(dataDir)
   const databasePassword = decodeURIComponent(URL.parse(databaseUrl)?.password ?? '')
   const secrets = makeSecrets([...settings.secrets, ownerToken, databasePassword])
@@ -70,6 +69,10 @@ export async function serve(settings: Settings, { policy, logFile, isDeaf }: Ser
   const urlFile = join(dataDir, 'url')
   await writeFile(urlFile, router.url)
   parts.defer(() => rm(urlFile, { force: true }))
+
+  const startedFile = join(dataDir, 'started')
+  const isFirstStart = !existsSync(startedFile)
+  if (!isDeaf) await writeFile(startedFile, '')
 
   const current = await currentPolicy(store)
   const running = parts.move()

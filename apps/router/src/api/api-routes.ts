@@ -6,6 +6,7 @@ import type { FastifyError, FastifyPluginAsync, FastifyRequest } from 'fastify'
 import { z } from 'zod'
 import { accessHandlers } from './access-handlers.ts'
 import { authoriseInput, authoriseRoute } from './access.ts'
+import { askHandlers } from './ask-handlers.ts'
 import { authenticate } from './authenticate.ts'
 import { decisionHandlers } from './decision-handlers.ts'
 import type { ApiServices, Caller, Handlers } from './handlers.ts'
@@ -14,14 +15,17 @@ import { pendingHandlers } from './pending-handlers.ts'
 import { policyHandlers } from './policy-handlers.ts'
 import { statusHandlers } from './status-handlers.ts'
 import { ticketHandlers } from './ticket-handlers.ts'
+import { uploadHandlers } from './upload-handlers.ts'
 
-const handlers: Partial<Handlers<typeof routes>> = {
+const handlers: Handlers<typeof routes> = {
   ...accessHandlers,
+  ...askHandlers,
   ...decisionHandlers,
   ...pendingHandlers,
   ...policyHandlers,
   ...statusHandlers,
   ...ticketHandlers,
+  ...uploadHandlers,
 }
 
 const isRouteName = (name: string): name is RouteName => Object.hasOwn(routes, name)
@@ -55,7 +59,6 @@ export const apiRoutes =
     for (const name of Object.keys(routes).filter(isRouteName)) {
       const route: Route = routes[name]
       const handle = handlers[name]
-      if (!handle) continue
       const [method = '', path = ''] = name.split(' ')
       server.route({
         method,

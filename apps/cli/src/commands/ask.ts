@@ -1,0 +1,32 @@
+import { Option, type Command } from 'commander'
+import type { AskOptions } from '../ask/ask.ts'
+
+const HELP = `
+Exit codes:
+  0    answered, or done
+  1    failed, or declined
+  2    it waits for you: an answer, more budget or an approval
+  3    done, but the change fails its verify command
+  130  stopped by Ctrl-C`
+
+export function addAskCommand(program: Command): void {
+  program
+    .command('ask [request]')
+    .description('ask for work or an answer, and follow it; a local repository gets a new branch')
+    .option('--repo <path|owner/name>', "a local repository, or one of the Policy's", '.')
+    .option('--profile <name>', 'the kind of work; by default the judge picks')
+    .option('--prepare <command>', "what installs a local repository's packages")
+    .option('--verify <command>', 'what tests a change to a local repository')
+    .addOption(
+      new Option('--resume <id>', 'follow an earlier request, and say this there').conflicts([
+        'profile',
+        'prepare',
+        'verify',
+      ]),
+    )
+    .addHelpText('after', HELP)
+    .action(async (request: string | undefined, options: AskOptions) => {
+      const { ask } = await import('../ask/ask.ts')
+      process.exitCode = await ask(request, options)
+    })
+}

@@ -1,0 +1,98 @@
+import { readdir, readFile, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { call, play, say, startModel } from '@remit/simulator'
+import { expect, onTestFinished, test } from 'vitest'
+import { git, makeLocalRepository } from './support/local-repository.ts'
+import { makeDataDir, remit } from './support/remit-process.ts'
+import { bash, opens, submit } from './support/scripts.ts'
+import { until } from './support/until.ts'
+import { useWorld } from './support/world.ts'
+
+const world = useWorld()
+
+const FIX = bash('echo fixed > app.txt')
+const idIn = ({ stderr }) => /--resume (\w+)/.exec(stderr)[1]
+
+test('with only a model key, leaves a branch and touches nothing else', async () => {
+  await using dataDir = await makeDataDir()
+  await using local = await makeLocalRepository()
+  const model = await startModel({ judge: opens(), agent: play(FIX, submit()) })
+  onTestFinished(() => model.close())
+  await writeFile(join(local.path, 'app.txt'), 'my own edit\n')
+  const untouched = () =>
+    Promise.all(['app.txt', '.git/index', '.git/HEAD'].map((it) => readFile(join(local.path, it))))
+  const before = await untouched()
+
+  const { exitCode, stdout, stderr } = await remit(
+    ['ask', 'fix it', '--repo', join(local.path, 'src'), '--profile', 'small-change'].concat(
+      ['--prepare', 'test -f src/notes.txt'],
+      ['--verify', 'grep -q fixed app.txt'],
+    ),
+    { REMIT_DATA_DIR: dataDir.path, DEEPSEEK_API_KEY: model.apiKey, DEEPSEEK_BASE_URL: model.url },
+  )
+  expect(stderr).toMatch(/Uncommitted changes are not included[^]*small-change[^]*bash echo fixed/)
+  expect(stdout).toMatch(/It is fixed\.[^]*grep -q fixed/)
+  expect(exitCode).toBe(0)
+  const branch = /new branch (\S+)\.\n/.exec(stdout)[1]
+  expect(await git(local.path, ['show', `${branch}:app.txt`])).toBe('fixed')
+  expect(await git(local.path, ['rev-list', '--count', branch])).toBe('3')
+  expect(await untouched()).toEqual(before)
+  expect(JSON.stringify(model.requests)).not.toContain(local.parent)
+  for (const kept of ['uploads', 'mirrors']) {
+    expect(await readdir(join(dataDir.path, kept))).toEqual([])
+  }
+  expect(await readdir(dataDir.path)).not.toContain('url')
+})
+
+test.concurrent("opens a pull request in one of the Policy's repositories", async () => {
+  const shop = await world.repository({ agent: play(FIX, submit()) })
+  const { exitCode, stdout } = await world.cli('ask', 'fix it', '--repo', shop.fullName)
+  expect(exitCode).toBe(0)
+  expect(stdout).toContain((await shop.ticket('review')).pullRequest.url)
+})
+
+test.concurrent('waits for an answer, and says when the change fails verify', async () => {
+  await using local = await makeLocalRepository()
+  const question = call('ask', { question: 'Which one?' })
+  const shop = await world.repository({ agent: play(question, FIX, submit(), submit()) })
+  const repo = ['--repo', local.path]
+  const asked = await world.cli('ask', `as in ${shop.fullName}`, ...repo, '--verify', 'false')
+  expect(asked).toMatchObject({ exitCode: 2, stdout: expect.stringContaining('Which one?') })
+
+  const done = await world.cli('ask', '--resume', idIn(asked), 'the first', ...repo)
+  expect(done).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('new branch') })
+  expect(shop.agentCalls().at(-1).text).toContain('the first')
+})
+
+test.concurrent('prints an answer, and makes no branch', async () => {
+  await using local = await makeLocalRepository()
+  const shop = await world.repository({ agent: play(say('It is \u001B[2Jbroken.')) })
+  const answered = await world.cli('ask', `is ${shop.fullName} well?`, '--repo', local.path)
+  expect(answered).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('\uFFFD[2Jbroken'),
+  })
+  expect(await git(local.path, ['branch'])).toBe('* main')
+})
+
+test.concurrent('stops the Ticket at Ctrl-C', async () => {
+  const shop = await world.repository({ agent: () => bash('sleep 600') })
+  const asking = world.cli('ask', 'fix it', '--repo', shop.fullName)
+  await until(() => shop.agentCalls().length > 0)
+  process.kill(asking.pid, 'SIGINT')
+  expect((await asking).exitCode).toBe(130)
+  await shop.ticket('stopped')
+})
+
+test.concurrent('lets only an admin use a repository that the Policy does not name', async () => {
+  await using local = await makeLocalRepository()
+  const { secret } = await world.api('/tokens', 'POST', { name: 'bob', role: 'member' })
+  const env = { ...world.env, REMIT_URL: world.remit.url, REMIT_TOKEN: secret }
+  for (const [repo, why] of [
+    [local.path, 'needs the role admin'],
+    ['acme/unnamed', 'The Policy does not name acme/unnamed'],
+  ]) {
+    const refused = await remit(['ask', 'fix it', '--repo', repo], env)
+    expect(refused).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(why) })
+  }
+})
