@@ -109,7 +109,8 @@ test('a worker that was frozen past its lease can no longer spend, speak or publ
     pause.release()
     process.kill(frozen.pid, 'SIGCONT')
     await until(() => frozen.output().includes('lost its lease'))
-    expect(await shop.ticket('review')).toEqual({ ...before, time: expect.anything() })
+    const time = { ...before.time, waitingMs: expect.any(Number) }
+    expect(await shop.ticket('review')).toEqual({ ...before, time })
     expect(before.runs.map((run) => run.stopReason.kind)).toEqual(['lease-expired', 'submitted'])
     expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toBe('fixed\n')
     expect(remitComments(issue)).toHaveLength(2)
