@@ -2,6 +2,7 @@ import {
   addBudgets,
   approveViolations,
   isHeld,
+  metDailyCap,
   type Remark,
   type StopReason,
   type TicketCommand,
@@ -13,6 +14,7 @@ import {
   grantMandate,
   interruptRun,
   moveTicket,
+  runsOf,
   statusOf,
   updateTicket,
   type CurrentPolicy,
@@ -69,9 +71,12 @@ const COMMANDS: Record<TicketCommand, Effect> = {
     if (ticket.status.state !== 'waiting') return 'nothing-to-continue'
     const { waitingFor } = ticket.status
     if (!isHeld(ticket.status) && waitingFor !== 'failed') return 'nothing-to-continue'
+    // A daily cap says nothing of the Ticket's own budget, so lifting it adds none.
+    const [last] = await runsOf(tx, ticket.id).limit(1)
+    const isSpent = waitingFor === 'budget' && !metDailyCap(last?.stopReason)
     await succeed(tx, commander, ticket, ({ budget, profile }) => {
       const again = commander.current.policy.profiles[profile]?.budget ?? budget
-      return waitingFor === 'budget' ? { budget: addBudgets(budget, again) } : {}
+      return isSpent ? { budget: addBudgets(budget, again) } : {}
     })
     await moveTicket(tx, ticket, { type: 'continue' })
     return null

@@ -178,6 +178,7 @@ export const chinese: Catalogue = {
     'no-ticket': `这里没有进行中的工单。请提及 ${code(mention)} 并说明需求。`,
     'nothing-to-continue': '这里没有被搁置的工作。请告诉我下一步做什么。',
     'nothing-to-approve': '这里没有可以通过批准解决的事项。',
+    'not-marked-ready': '验证和 CI 均已通过，但我未获准取消草稿状态。请手动将其标记为可供评审。',
     'started-afresh': '我无法完整恢复之前的状态，将根据已推送的分支和一份摘要继续。',
     'not-allowed': '只有可以在此发起任务的人才能使用这个按钮。',
     'login-directly': '登录链接只在私聊中发送。请私聊我发送 `登录`，或向管理员索取令牌。',

@@ -185,6 +185,8 @@ export const english: Catalogue = {
     'no-ticket': `There is no open Ticket here. Mention ${code(mention)} and say what you need.`,
     'nothing-to-continue': 'Nothing is held up here. Tell me what to do next.',
     'nothing-to-approve': 'Nothing here can be settled by an approval.',
+    'not-marked-ready':
+      'This is verified and CI is green, but I was not allowed to take it out of draft. Please mark it ready for review.',
     'started-afresh':
       'I could not restore all of my earlier state, so I am going on from the pushed branch and a summary.',
     'not-allowed': 'That button works only for those who may ask for work here.',

@@ -55,6 +55,7 @@ export type Remark =
   | 'login-directly'
   | 'not-allowed'
   | 'started-afresh'
+  | 'not-marked-ready'
   | 'not-judged'
   | 'not-widened'
   | 'too-busy'

@@ -1,6 +1,10 @@
+const FLASH = { price: { input: 0.3, cachedInput: 0.006, output: 1.2 } }
+
 /** DeepSeek's peak prices, so that a budget holds at any hour. */
 export const DEFAULT_MODELS = {
-  'deepseek-flash': { price: { input: 0.3, cachedInput: 0.006, output: 1.2 } },
+  'deepseek-flash': FLASH,
+  // An older name, which DSH uses by default and Flash serves.
+  'deepseek-v4-flash': FLASH,
   'deepseek-v4-pro': { price: { input: 1.32, cachedInput: 0.044, output: 3.96 } },
 }
 

@@ -48,6 +48,8 @@ export interface Context {
   title: string | null
   /** Oldest first, and not including the message itself. */
   messages: { author: string; standing: Standing; text: string }[]
+  /** The head of the pull request that the message is on, as it was then. */
+  headCommit?: string
   /** The message's own, and those that it is probably about, such as an image sent just before. */
   attachments?: Attachment[]
 }

@@ -103,3 +103,6 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
 /** Whether a Run that ends this way must say so. The other ends have spoken for themselves. */
 export const needsPerson = ({ kind }: StopReason) =>
   ['budget', 'no-progress', 'unauthorised', 'provider-error', 'crashed'].includes(kind)
+
+export const metDailyCap = (reason: StopReason | null | undefined) =>
+  reason?.kind === 'budget' && ['person-daily', 'deployment-daily'].includes(reason.limit)
