@@ -20,7 +20,7 @@ type Input<Name extends RouteName> = Given<Name> & { signal?: AbortSignal }
 /** As `api('GET /tickets/:id', { params: { id } })`. A stream is answered with its bytes. */
 export type Api = <Name extends RouteName>(
   route: Name,
-  ...input: Record<never, never> extends Given<Name> ? [Input<Name>?] : [Input<Name>]
+  ...input: object extends Given<Name> ? [Input<Name>?] : [Input<Name>]
 ) => Promise<IsStream<Name> extends true ? ReadableStream<Uint8Array> : Answer<Name>>
 
 type Values = Record<string, string | number | boolean | undefined>

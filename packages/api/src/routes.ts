@@ -31,7 +31,7 @@ export type Given<Name extends RouteName> = z.input<
 export type Parsed<Name extends RouteName> = { [P in Part<Name>]: z.output<Routes[Name][P]> }
 
 type Optional<Schema> = Schema extends z.ZodType
-  ? Record<never, never> extends z.input<Schema>
+  ? object extends z.input<Schema>
     ? z.ZodOptional<Schema>
     : Schema
   : never

@@ -4,9 +4,11 @@ import type { Policy } from './policy.ts'
 /** The entry of `people` that an actor is. GitHub's identities are logins, and others are ids. */
 function personOf({ people }: Policy, { sender, place, rule }: Actor) {
   if (rule !== undefined) return undefined
-  const identity = place.source === 'github' ? sender.name.toLowerCase() : sender.id
-  return Object.entries(people).find(
-    ([, identities]) => new Map(Object.entries(identities)).get(place.source) === identity,
+  // Whoever signed in to the panel from a chat keeps the id that they have there.
+  return Object.entries(people).find(([, identities]) =>
+    place.source === 'github'
+      ? identities.github === sender.name.toLowerCase()
+      : identities.feishu === sender.id,
   )
 }
 

@@ -5,12 +5,18 @@ import { PolicyError } from './parse-policy.ts'
 export function withRuleMode(yaml: string, name: string, mode: 'off' | 'observe' | 'auto'): string {
   const rule = parseDocument(yaml).getIn(['rules', name], true)
   const [first] = isMap(rule) ? rule.items : []
-  if (!isMap(rule) || !isScalar(first?.key) || !first.key.range) {
+  const written = isMap(rule) ? rule.get('mode', true) : undefined
+  // What has an anchor is shared, and another Rule would be switched along with this one.
+  const isShared =
+    isMap(rule) && (rule.anchor ?? (written && (!isScalar(written) || written.anchor)))
+  if (!isMap(rule) || isShared || !isScalar(first?.key) || !first.key.range) {
     throw new PolicyError([
-      { line: 1, message: `the Rule ${name} is not written out in place; edit the Policy instead` },
+      {
+        line: 1,
+        message: `the Rule ${name} shares its text with another; edit the Policy instead`,
+      },
     ])
   }
-  const written = rule.get('mode', true)
   if (isScalar(written) && written.range) {
     return yaml.slice(0, written.range[0]) + mode + yaml.slice(written.range[1])
   }
