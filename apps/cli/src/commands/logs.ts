@@ -27,7 +27,13 @@ export async function logs(id: string, { follow, json }: { follow?: boolean; jso
   const events = (await api('GET /events'))
     .pipeThrough(new TextDecoderStream())
     .pipeThrough(new EventSourceParserStream())
-  for await (const { data } of events) {
+    .getReader()
+  for (;;) {
+    const data = await events.read().then(
+      ({ value }) => value?.data,
+      () => undefined,
+    )
+    if (!data) throw new Error(`Remit hung up before Ticket ${id} came to rest.`)
     const change: Change = JSON.parse(data)
     if (change.topic !== 'all' && !(change.topic === 'ticket' && change.id === Number(id))) continue
     const { ticket, entries, isAtRest } = await readOn()
@@ -35,9 +41,8 @@ export async function logs(id: string, { follow, json }: { follow?: boolean; jso
     if (!isAtRest) continue
     console.error(`Ticket ${ticket.id} is ${describeState(ticket)}.`)
     process.exitCode = ticket.waitingFor === 'failed' ? 1 : 0
-    return
+    return events.cancel()
   }
-  throw new Error(`Remit hung up before Ticket ${id} came to rest.`)
 }
 
 /** Each call returns what has been added to the timeline since the last one. */

@@ -84,7 +84,7 @@ export const apiRoutes =
           const answer = await Reflect.apply(handle, undefined, [call, input])
           if (route.stream) {
             reply.type('text/event-stream').header('x-accel-buffering', 'no')
-            return reply.send(Readable.from(answer).map(asEvent))
+            return reply.send(Readable.from(asEvents(answer)))
           }
           // Parsing drops whatever the table does not promise.
           const json = JSON.stringify(promised(route, answer))
@@ -94,7 +94,10 @@ export const apiRoutes =
     }
   }
 
-const asEvent = (data: unknown) => (data === null ? ':\n\n' : `data: ${JSON.stringify(data)}\n\n`)
+async function* asEvents(stream: AsyncIterable<unknown>) {
+  for await (const data of stream)
+    yield data === null ? ':\n\n' : `data: ${JSON.stringify(data)}\n\n`
+}
 
 function promised({ response }: Route, answer: unknown): unknown {
   const { success, data, error } = response.safeParse(answer)
