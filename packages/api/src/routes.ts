@@ -25,16 +25,15 @@ type Part<Name extends RouteName> = Extract<keyof Routes[Name], 'params' | 'quer
 export type RouteName = keyof Routes
 
 /** What a caller gives, and what a handler gets once that has been parsed. */
-export type Given<Name extends RouteName> = z.input<
-  z.ZodObject<{ [P in Part<Name>]: Optional<Routes[Name][P]> }>
->
+export type Given<Name extends RouteName> = { [P in Needed<Name>]: z.input<Routes[Name][P]> } & {
+  [P in Part<Name>]?: z.input<Routes[Name][P]>
+}
 export type Parsed<Name extends RouteName> = { [P in Part<Name>]: z.output<Routes[Name][P]> }
 
-type Optional<Schema> = Schema extends z.ZodType
-  ? object extends z.input<Schema>
-    ? z.ZodOptional<Schema>
-    : Schema
-  : never
+/** The parts that cannot be left empty. */
+type Needed<Name extends RouteName> = {
+  [P in Part<Name>]: object extends z.input<Routes[Name][P]> ? never : P
+}[Part<Name>]
 
 export type Answer<Name extends RouteName> = z.output<Routes[Name]['response']>
 

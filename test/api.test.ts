@@ -1,0 +1,212 @@
+import { routes } from '@remit/api'
+import { call, fail, play, say } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { bash, opens, submit } from './support/scripts.ts'
+import { makePause, until } from './support/until.ts'
+import { said, useWorld } from './support/world.ts'
+
+const world = useWorld({ env: { REMIT_SLOTS: '8' } })
+
+const itemOf = (shop, kind) =>
+  until(async () => (await shop.pending()).find((item) => item.kind === kind))
+const settle = ({ id }, action, body = {}) => world.api(`/pending/${id}/${action}`, 'POST', body)
+
+test.concurrent('a question is answered from the CLI, which follows the work to its pull request', async () => {
+  const pause = makePause()
+  const shop = await world.repository({ agent: play(call('ask', { question: 'Which database?' })) })
+  const issue = await shop.ask()
+  const { id } = await shop.ticket('answer')
+  expect(await itemOf(shop, 'answer')).toMatchObject({
+    detail: 'Which database?',
+    actions: ['answer', 'dismiss'],
+  })
+
+  const steps = [bash('echo fixed > app.txt'), submit('It uses Postgres.')]
+  shop.script.agent = pause.before(() => steps.shift())
+  expect((await world.cli('answer', String(id), 'Postgres,', '\u001B[2Jplease')).exitCode).toBe(0)
+  const following = world.cli('logs', '-f', String(id))
+  pause.release()
+  const { stdout, exitCode } = await following
+  expect(stdout).toMatch(
+    /Which database\?[^]*owner \(follow-up\) +Postgres, \[2Jplease[^]*echo fixed[^]*It uses Postgres/,
+  )
+  expect(exitCode).toBe(0)
+
+  await said(issue, 'It uses Postgres.')
+  expect((await shop.ticket('review')).inbox.map(({ read }) => read)).toEqual([true, true])
+  expect(await world.api(`/tickets/${id}/diff`)).toMatchObject({
+    patch: expect.stringContaining('-broken\n+fixed\n'),
+    unpublished: false,
+  })
+  expect(await world.cli('approve', String(id))).toMatchObject({
+    exitCode: 1,
+    stderr: `Ticket ${id} has nothing to approve: its state is review.`,
+  })
+
+  await shop.pullRequests[0].merge('alice')
+  const { spent } = await shop.ticket('merged')
+  const status = await world.api('/status')
+  expect(status.pullRequests).toMatchObject({
+    merged: 1,
+    mergedShare: 1,
+    costPerMergedMicros: spent.costMicros,
+  })
+  expect(status.spend.at(-1).agentMicros).toBeGreaterThanOrEqual(spent.costMicros)
+  expect(status.workers).toMatchObject([{ slots: 8 }])
+})
+
+test.concurrent('a refused change is shown, and approved in the name of whoever does it', async () => {
+  const shop = await world.repository({
+    files: { 'infra/main.tf': 'a\n' },
+    policy: { protect: ['infra/**'] },
+    agent: play(bash('echo b > infra/main.tf'), submit(), submit(), submit()),
+  })
+  await shop.ask()
+  const { id } = await shop.ticket('scope')
+  const item = await itemOf(shop, 'scope')
+  expect(item.detail).toBe('infra/main.tf: protected')
+  expect(await world.api(`/tickets/${id}/diff`)).toMatchObject({
+    patch: expect.stringContaining('-a\n+b\n'),
+    unpublished: true,
+    refused: [{ kind: 'protected', path: 'infra/main.tf' }],
+  })
+
+  await settle(item, 'approve')
+  const { mandates } = await shop.ticket('review')
+  expect(mandates).toMatchObject([
+    { actor: 'alice', grantedBy: { text: '@remit fix it' } },
+    { actor: 'owner', grantedBy: { source: 'local', event: 'approve' } },
+  ])
+  await expect(settle(item, 'approve')).rejects.toThrow('404')
+})
+
+test.concurrent('a secret is neither shown in the diff nor offered for approval', async () => {
+  const leak = `echo 'xoxb-${'1'.repeat(12)}' ghp_${'a1B2c3'.repeat(6)} > notes.txt; echo x > app.txt`
+  const shop = await world.repository({ agent: play(bash(leak), submit(), submit()) })
+  await shop.ask()
+  const { id, commands } = await shop.ticket('scope')
+  expect(commands).toEqual(['end'])
+  expect((await itemOf(shop, 'scope')).actions).toEqual(['answer', 'dismiss'])
+  const { patch } = await world.api(`/tickets/${id}/diff`)
+  expect(patch.match(/^diff .*/gm)).toEqual(['diff --git a/app.txt b/app.txt'])
+})
+
+test.concurrent('a dismissed failure returns when it recurs, and goes when its Ticket is ended', async () => {
+  const shop = await world.repository({ agent: () => fail(401) })
+  const issue = await shop.ask()
+  const { id } = await shop.ticket('failed')
+  const item = await itemOf(shop, 'failed')
+  await settle(item, 'dismiss')
+  expect(await shop.pending()).toEqual([])
+
+  await world.api(`/tickets/${id}/retry`, 'POST', {})
+  expect((await itemOf(shop, 'failed')).id).toBe(item.id)
+  expect((await world.cli('logs', '-f', String(id))).exitCode).toBe(1)
+  await world.api(`/tickets/${id}/end`, 'POST', {})
+  await said(issue, 'Ended')
+  expect(await shop.pending()).toEqual([])
+  await expect(world.api(`/tickets/${id}/messages`, 'POST', { text: 'Hi' })).rejects.toThrow('409')
+})
+
+test.concurrent("a stranger's request is adopted, and answered where it was made", async () => {
+  const shop = await world.repository({ agent: play(say('Adopted and done.')) })
+  const issue = await shop.ask('@remit fix it', 'mallory')
+  await settle(await itemOf(shop, 'stranger'), 'adopt')
+
+  await said(issue, 'Adopted and done.')
+  expect((await shop.ticket('idle')).mandates).toMatchObject([
+    { actor: 'owner', request: '@remit fix it' },
+  ])
+  expect(await shop.pending()).toEqual([])
+})
+
+test.concurrent("a request is judged again, and stays its author's", async () => {
+  const shop = await world.repository({ judge: () => fail(401), agent: play(say('Here.')) })
+  await shop.ask()
+  const item = await itemOf(shop, 'not-judged')
+  shop.script.judge = opens()
+  await settle(item, 'retry')
+  expect((await shop.ticket('idle')).mandates).toMatchObject([{ actor: 'alice' }])
+})
+
+test.concurrent('a follow-up from the API that needs more is handed back and granted', async () => {
+  const shop = await world.repository({
+    agent: play(say('Looked.'), call('hand_back', { why: 'It needs more.' }), say('Widened.')),
+  })
+  const issue = await shop.ask()
+  const { id } = await shop.ticket('idle')
+  await world.api(`/tickets/${id}/messages`, 'POST', { text: 'Now fix it.' })
+  await said(issue, 'Widened.')
+  expect((await shop.ticket('idle')).mandates[1]).toMatchObject({
+    actor: 'owner',
+    request: 'Now fix it.',
+  })
+})
+
+test('a reply that was refused is sent again', async () => {
+  const shop = await world.repository({ agent: play(say('At last.')) })
+  const fault = world.github.fail('POST /repos/{owner}/{repo}/issues/{issue_number}/comments', {
+    status: 422,
+    times: Infinity,
+  })
+  const issue = await shop.ask()
+  await shop.ticket('idle')
+  await until(async () => (await world.api('/status')).queue.unsent === 0)
+  fault.release()
+  for (const item of await shop.pending()) await settle(item, 'retry')
+  await said(issue, 'At last.')
+  expect(await shop.pending()).toEqual([])
+})
+
+test('lists are searched, and paged without gap or repeat', async () => {
+  const shop = await world.repository({
+    agent: play(call('ask', { question: 'Why?' })),
+    judge: opens({ title: '100% done' }),
+  })
+  await Promise.all([
+    shop.ask(),
+    shop.ask('@remit go', 'mallory'),
+    shop.ask('@remit go', 'mallory'),
+  ])
+  const { id } = await shop.ticket('answer')
+  await until(async () => (await shop.pending()).length === 3)
+  expect(await world.api('/tickets?search=%25')).toMatchObject([{ id }])
+
+  for (const [list, key] of Object.entries({
+    pending: 'cursor',
+    tickets: 'id',
+    decisions: 'id',
+    triggers: 'seq',
+  })) {
+    const all = (await world.api(`/${list}?limit=1000`)).map((row) => row[key])
+    const rest = await world.api(`/${list}?limit=2&before=${encodeURIComponent(all[0])}`)
+    expect(rest.map((row) => row[key])).toEqual(all.slice(1, 3))
+  }
+})
+
+test('the Policy is validated, refused when stale, switched in place and restored', async () => {
+  const yaml = '# Ours\nrules:\n  typos:\n    when: A typo. # often\n'
+  expect(await world.api('/policy/validate', 'POST', { yaml: `${yaml}mod: off` })).toEqual({
+    problems: [{ line: 5, message: expect.stringContaining('mode') }],
+  })
+  const { version: basedOn, yaml: original } = await world.api('/policy')
+  await world.api('/policy', 'PUT', { yaml, basedOn })
+  await expect(world.api('/policy', 'PUT', { yaml: 'mode: off', basedOn })).rejects.toThrow('409')
+
+  await world.api('/rules/typos/mode', 'PUT', { mode: 'auto' })
+  expect((await world.api('/policy')).yaml).toBe(yaml.replace('when', 'mode: auto\n    when'))
+  await world.api(`/policy/history/${basedOn}/restore`, 'POST', {})
+  expect((await world.api('/policy')).yaml).toBe(original)
+})
+
+test('OpenAPI describes every route', async () => {
+  const { paths } = await world.api('/openapi.json')
+  expect(Object.values(paths).flatMap((path) => Object.keys(path))).toHaveLength(
+    Object.keys(routes).length,
+  )
+  expect(paths['/tickets/{id}/steps'].get.parameters).toMatchObject([
+    { name: 'id', in: 'path', required: true },
+    { name: 'after', in: 'query', required: false },
+    { name: 'limit' },
+  ])
+})
