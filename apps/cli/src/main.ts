@@ -1,6 +1,7 @@
 import { program } from 'commander'
 import { addAskCommand } from './commands/ask.ts'
 import { addAccessCommands } from './commands/access.ts'
+import { addBackupCommands } from './commands/backup.ts'
 import { addDecisionCommands } from './commands/decisions.ts'
 import { addEvidenceCommands } from './commands/evidence.ts'
 import { addJudgingCommands } from './commands/judging.ts'
@@ -41,6 +42,7 @@ program
   })
 
 addStatusCommands(program)
+addBackupCommands(program)
 addPendingCommands(program.commandsGroup('What needs a person:'))
 addTicketCommands(program.commandsGroup('Tickets:'))
 addDecisionCommands(program.commandsGroup('Decisions and the Policy:'))

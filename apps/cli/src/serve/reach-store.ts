@@ -20,14 +20,18 @@ export async function runningAt(dataDir: string): Promise<string | null> {
   return url && (await answersAt(url)) ? url : null
 }
 
-/** Opens the store whether or not Remit is running. Disposing of it stops what it had to start. */
-export async function reachStore({ dataDir, databaseUrl: given, leaseSeconds }: Settings) {
+/** Finds the database whether or not Remit is running. Disposing of it stops what it had to start. */
+export async function reachDatabase({ dataDir, databaseUrl }: Settings) {
+  const url = databaseUrl ?? ((await runningAt(dataDir)) && (await embeddedPostgresUrl(dataDir)))
+  const server = url ? { url, stop: async () => {} } : await startEmbeddedPostgres(dataDir)
+  return { url: server.url, [Symbol.asyncDispose]: server.stop }
+}
+
+/** The same, with the store opened on it. */
+export async function reachStore(settings: Settings) {
+  const { leaseSeconds } = settings
   await using parts = new AsyncDisposableStack()
-  const databaseUrl =
-    given ??
-    ((await runningAt(dataDir))
-      ? await embeddedPostgresUrl(dataDir)
-      : parts.adopt(await startEmbeddedPostgres(dataDir), (server) => server.stop()).url)
+  const databaseUrl = parts.use(await reachDatabase(settings)).url
   const store = await openStore({ databaseUrl, leaseSeconds, log: pino({ enabled: false }) })
   parts.defer(() => store.close())
   const held = parts.move()

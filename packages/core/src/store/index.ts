@@ -1,3 +1,5 @@
+export * from '../backup/restore-backup.ts'
+export * from '../backup/write-backup.ts'
 export * from '../queue/queue.ts'
 export * from './arrivals.ts'
 export * from './charges.ts'

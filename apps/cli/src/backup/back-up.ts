@@ -1,0 +1,34 @@
+import { existsSync } from 'node:fs'
+import { open, rename, rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import { writeBackup } from '@remit/core/store'
+import { readEnvironment } from '../environment.ts'
+import { reachDatabase } from '../serve/reach-store.ts'
+import { parseSettings } from '../serve/settings.ts'
+import { print } from '../terminal/print.ts'
+
+export async function backUp(file: string): Promise<void> {
+  const settings = parseSettings(readEnvironment())
+  const { dataDir, databaseUrl } = settings
+  if (!databaseUrl && !existsSync(join(dataDir, 'postgres'))) {
+    throw new Error(`${dataDir} holds no database. Set REMIT_DATA_DIR or REMIT_DATABASE_URL.`)
+  }
+  if (file === '-' && process.stdout.isTTY) {
+    throw new Error('A backup is not for a terminal. Name a file, or redirect the output.')
+  }
+  await using database = await reachDatabase(settings)
+  if (file === '-') return void (await writeBackup(database.url, process.stdout))
+
+  // It gets its name only when it is whole, so that a failure spares an earlier backup.
+  const draft = `${file}.${process.pid}.partial`
+  const output = (await open(draft, 'wx', 0o600)).createWriteStream({ flush: true })
+  try {
+    const { rows } = await writeBackup(database.url, output)
+    await rename(draft, file)
+    print(`Saved ${rows} rows to ${file}.`)
+    print(`Settings and credentials are not in it: keep a copy of ${join(dataDir, 'env')} too.`)
+  } finally {
+    output.destroy()
+    await rm(draft, { force: true })
+  }
+}
