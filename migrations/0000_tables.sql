@@ -153,7 +153,7 @@ CREATE TABLE "inbox" (
 	"input" jsonb NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	CONSTRAINT "inbox_ticket_id_position_pk" PRIMARY KEY("ticket_id","position"),
-	CONSTRAINT "inbox_ticketId_triggerId_unique" UNIQUE("ticket_id","trigger_id")
+	CONSTRAINT "inbox_triggerId_ticketId_unique" UNIQUE("trigger_id","ticket_id")
 );
 --> statement-breakpoint
 CREATE TABLE "mandates" (
@@ -246,6 +246,10 @@ CREATE TABLE "evals" (
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "forgotten" (
+	"id" text PRIMARY KEY NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "triggers" (
 	"seq" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "triggers_seq_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
 	"id" text NOT NULL,
@@ -317,6 +321,7 @@ CREATE INDEX "publications_ticket_id_index" ON "publications" USING btree ("tick
 CREATE INDEX "runs_ticket_id_id_index" ON "runs" USING btree ("ticket_id","id");--> statement-breakpoint
 CREATE UNIQUE INDEX "runs_one_live" ON "runs" USING btree ("ticket_id") WHERE ended_at is null;--> statement-breakpoint
 CREATE INDEX "steps_ticket_id_id_index" ON "steps" USING btree ("ticket_id","id");--> statement-breakpoint
+CREATE INDEX "mandates_trigger_id_index" ON "mandates" USING btree ("trigger_id");--> statement-breakpoint
 CREATE INDEX "mandates_created_at_index" ON "mandates" USING btree ("created_at");--> statement-breakpoint
 CREATE UNIQUE INDEX "mandates_one_first" ON "mandates" USING btree ("ticket_id") WHERE predecessor_id is null;--> statement-breakpoint
 CREATE INDEX "subscriptions_ticket_id_index" ON "subscriptions" USING btree ("ticket_id");--> statement-breakpoint
@@ -332,6 +337,7 @@ CREATE INDEX "decisions_asked" ON "decisions" USING btree ("conversation") WHERE
 CREATE INDEX "decisions_rule" ON "decisions" USING btree ("rule","seq") WHERE rule is not null;--> statement-breakpoint
 CREATE INDEX "decisions_outcome_seq_index" ON "decisions" USING btree ("outcome","seq");--> statement-breakpoint
 CREATE INDEX "decisions_decided_at_index" ON "decisions" USING btree ("decided_at");--> statement-breakpoint
+CREATE INDEX "decisions_eval" ON "decisions" USING btree ("eval_id") WHERE eval_id is not null;--> statement-breakpoint
 CREATE INDEX "decisions_repository" ON "decisions" USING btree ((reading #>> '{repositories,0}'),"seq");--> statement-breakpoint
 CREATE INDEX "decisions_marked" ON "decisions" USING btree ("seq") WHERE mark is not null;--> statement-breakpoint
 CREATE INDEX "decisions_pending" ON "decisions" USING btree ("decided_at") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint

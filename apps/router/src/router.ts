@@ -1,10 +1,11 @@
-import { describeError } from '@remit/core'
-import { sweep } from '@remit/core/store'
+import { describeError, keepClean } from '@remit/core'
+import { cleanUp, sweep } from '@remit/core/store'
 import Fastify, { type FastifyInstance } from 'fastify'
 import { apiRoutes } from './api/api-routes.ts'
 import { judgeCandidates } from './evals/judge-candidates.ts'
 import { judgeRequests } from './evals/judge-requests.ts'
 import { passGate } from './gate/pass-gate.ts'
+import { healthRoutes } from './health-routes.ts'
 import { keepListening } from './intake/keep-listening.ts'
 import { webhookRoutes } from './intake/webhook-routes.ts'
 import { postDigests } from './outbox/post-digests.ts'
@@ -41,7 +42,7 @@ export async function startRouter(
   const server = Fastify({ requestTimeout: 30_000 })
   const stopping = new AbortController()
   const panelUrl = (): string => publicUrl ?? url
-  server.get('/healthz', () => ({ status: 'ok' }))
+  await server.register(healthRoutes(store))
   await server.register(webhookRoutes(services), { prefix: '/webhooks' })
   await server.register(apiRoutes({ ...services, ownerToken, panelUrl, stopping: stopping.signal }))
   await server.register(servePanel(panelDir))
@@ -62,6 +63,8 @@ export async function startRouter(
     keepListening(services, source, stopping.signal),
   )
 
+  const cleaning = keepClean(() => cleanUp(store, stopping.signal), log, stopping.signal)
+
   // On a timer, not in the queue: it is the queue's losses that the sweep makes good.
   let sweeping: Promise<void> | undefined
   const sweepOnce = () => {
@@ -79,7 +82,12 @@ export async function startRouter(
       clearInterval(timer)
       stopping.abort()
       await drain(server)
-      await Promise.all([sweeping, ...listening, ...consumers.map((consumer) => consumer.close())])
+      await Promise.all([
+        sweeping,
+        cleaning,
+        ...listening,
+        ...consumers.map((consumer) => consumer.close()),
+      ])
     },
   }
 }

@@ -62,7 +62,7 @@ export const ticketSummary = z.object({
   waitingFor: z
     .enum(['review', 'answer', 'budget', 'scope', 'failed', 'idle', 'stopped'])
     .optional(),
-  endedBy: z.enum(['merged', 'closed', 'dismissed']).optional(),
+  endedBy: z.enum(['merged', 'closed', 'dismissed', 'expired']).optional(),
   url: z.string().nullable(),
   pullRequest: z.object({ number: z.int(), url: z.string(), own: z.boolean() }).nullable(),
   linkedTo: z.int().nullable(),

@@ -1,6 +1,7 @@
 export * from './budget/budget.ts'
 export * from './budget/pace.ts'
 export * from './budget/split-time.ts'
+export * from './clean-up/keep-clean.ts'
 export * from './gate/command.ts'
 export * from './gate/gate.ts'
 export * from './gate/invited-command.ts'

@@ -9,6 +9,7 @@ import {
 } from '@remit/core/store'
 import { answer } from '../gate/gated.ts'
 import { commandTicket } from '../gate/ticket-commands.ts'
+import { capTickets } from './cap-tickets.ts'
 import { grantRequest } from './grant-request.ts'
 import { joinTicket } from './join-ticket.ts'
 import type { RequestRuling } from './request-rulings.ts'
@@ -34,7 +35,10 @@ async function carryOut(
   }
   switch (ruling.action) {
     case 'open':
-      return grantRequest(tx, current, ruling)
+      return (
+        (await capTickets(tx, current, granting, [ruling.repository, ...ruling.alsoIn])) ??
+        grantRequest(tx, current, ruling)
+      )
     case 'attach':
       if (granting.handedBack?.ticket === ruling.ticket) {
         await answer(tx, granting, { type: 'remark', remark: 'not-widened' })

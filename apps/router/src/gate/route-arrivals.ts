@@ -19,6 +19,7 @@ import { explainSilence } from './explain-silence.ts'
 import { fireRule } from './fire-rule.ts'
 import { acknowledge, type Gated } from './gated.ts'
 import { openTrial } from './open-trial.ts'
+import { refuseLongMessage } from './refuse-long-message.ts'
 import { runCommand } from './run-command.ts'
 
 const LOOK_AHEAD = 50
@@ -99,7 +100,7 @@ async function act(
     (routing.route === 'command'
       ? routing.command !== 'stop'
       : ['request', 'deliver'].includes(routing.route))
-  const capped = isTalk && (await breakLoop(tx, gated))
+  const capped = isTalk && ((await breakLoop(tx, gated)) ?? (await refuseLongMessage(tx, gated)))
   if (capped) return capped
 
   switch (routing.route) {

@@ -2,6 +2,7 @@ import { describeError, type Trigger } from '@remit/core'
 import { storeTriggers } from '@remit/core/store'
 import type { FastifyPluginAsync } from 'fastify'
 import type { RouterServices } from '../services.ts'
+import { within } from '../within.ts'
 import { groupCommit } from './group-commit.ts'
 
 /** Several times the largest event that concerns us, and small enough to hash for anyone. */
@@ -38,9 +39,3 @@ export const webhookRoutes =
       )
     }
   }
-
-const within = (ms: number, work: Promise<void>) =>
-  new Promise<void>((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`No answer within ${ms} ms.`)), ms)
-    void work.then(resolve, reject).finally(() => clearTimeout(timer))
-  })

@@ -9,7 +9,7 @@ export const OUTCOMES = [
   'ignored',
   /** A mention by someone who may not ask for work. */
   'unauthorised',
-  /** Remit has replied so often in its Thread that this may be a loop. */
+  /** It is past a limit: on replies in its Thread, on its length, or on its author's Tickets. */
   'capped',
   'opened',
   /** A Rule would open a Ticket for it, and a person may. */

@@ -2,7 +2,15 @@ import type { Budget } from '../budget/budget.ts'
 import type { Violation } from '../mandates/violation.ts'
 import type { StopReason } from '../tickets/ticket-state.ts'
 import type { Obstacle } from '../upkeep/next-step.ts'
-import type { Detour, Gap, PullRequestLink, Remark, TicketStatus, Verification } from './notice.ts'
+import type {
+  Detour,
+  Gap,
+  MessageLimit,
+  PullRequestLink,
+  Remark,
+  TicketStatus,
+  Verification,
+} from './notice.ts'
 
 /** All that Remit says to people, in one language, as Markdown. */
 export interface Catalogue {
@@ -14,6 +22,7 @@ export interface Catalogue {
   onBase: Record<'passed' | 'failed', string>
   /** Leads into a piece of Policy. */
   blocked: (hosts: string[]) => string
+  overLimit: Record<MessageLimit, (most: number) => string>
   detours: Record<Detour, string>
   gaps: Record<Gap, string>
   /** Each of these two leads into a list of paths or checks. */

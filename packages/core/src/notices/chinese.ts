@@ -16,6 +16,7 @@ const STATES = {
   merged: '已合并',
   closed: '已关闭',
   dismissed: '已结束',
+  expired: '因长期无动静而结束',
 }
 const LIMITS = {
   cost: '此工单的费用',
@@ -63,6 +64,13 @@ export const chinese: Catalogue = {
 
   blocked: (hosts) =>
     `我的沙箱未获准访问 ${hosts.map(code).join('、')}。如果工作需要，管理员可以在策略中放行：`,
+
+  overLimit: {
+    messageCharacters: (most) =>
+      `这条消息超过 ${most} 个字符（${code('limits.messageCharacters')}），我没有处理。请缩短后重发，较长的材料请放在文件里。`,
+    ticketsPerHour: (most) =>
+      `每人每小时最多可开 ${most} 个工单（${code('limits.ticketsPerHour')}），因此我没有开始这项工作。请稍后再提；已有的工单仍可继续跟进。`,
+  },
 
   detours: {
     fork: '我无法推送到 fork，因此新的 PR 同时包含原有提交和我的提交。',

@@ -16,6 +16,7 @@ const STATES = {
   merged: 'Merged',
   closed: 'Closed',
   dismissed: 'Ended',
+  expired: 'Ended after a long silence',
 }
 
 const LIMITS = {
@@ -66,6 +67,13 @@ export const english: Catalogue = {
 
   blocked: (hosts) =>
     `My sandbox was not allowed to reach ${hosts.map(code).join(', ')}. If the work needs that, an admin can allow it in the Policy:`,
+
+  overLimit: {
+    messageCharacters: (most) =>
+      `I have not acted on this message, as it has more than ${most} characters (${code('limits.messageCharacters')}). Send a shorter one, and put long material in a file.`,
+    ticketsPerHour: (most) =>
+      `I have not started this, as one person may open ${most} Tickets in an hour (${code('limits.ticketsPerHour')}). Ask again later. Your other Tickets still take follow-ups.`,
+  },
 
   detours: {
     fork: 'I cannot push to a fork, so the new pull request holds its commits and mine.',

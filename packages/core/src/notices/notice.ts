@@ -64,6 +64,9 @@ export type Remark =
   | 'held-budget'
   | 'ended-unanswered'
 
+/** Keys of the Policy's `limits` for which a message is refused. */
+export type MessageLimit = 'messageCharacters' | 'ticketsPerHour'
+
 export type Notice =
   /** A reaction on the message at the envelope's Place. */
   | { type: 'acknowledged' }
@@ -112,4 +115,5 @@ export type Notice =
   | { type: 'declined'; text: string }
   /** A Run ended in a way that a person must hear of. */
   | { type: 'halted'; reason: StopReason; spent: Budget | null; unread: number }
+  | { type: 'over-limit'; limit: MessageLimit; most: number }
   | { type: 'remark'; remark: Remark }

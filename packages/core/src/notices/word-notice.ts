@@ -60,6 +60,8 @@ export function wordNotice(
       return paragraphs(say.overlap(notice.pullRequest), bullets(notice.paths.map(code), say))
     case 'blocked':
       return paragraphs(say.blocked(notice.hosts), codeBlock(notice.policy))
+    case 'over-limit':
+      return say.overLimit[notice.limit](notice.most)
     case 'obstacle':
       return paragraphs(
         say.obstacle(notice.obstacle),

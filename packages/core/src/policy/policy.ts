@@ -5,6 +5,7 @@ import { danglingInFeishu, feishuSchema, openId } from './feishu.ts'
 import { judgeSchema } from './judge.ts'
 import { modelsSchema } from './model.ts'
 import { profilesSchema, type Profile } from './profile.ts'
+import { retentionSchema } from './retention.ts'
 import { modeSchema, rulesSchema } from './rule.ts'
 import { globs, section } from './section.ts'
 
@@ -15,6 +16,16 @@ const host = z
     'write a host as example.com, *.example.com or example.com:8443',
   )
 
+const sandboxSchema = section({
+  memoryMegabytes: z.int().min(256).default(4096).describe('Of all its processes together.'),
+  processes: z.int().min(32).default(1024).describe('Each thread counts as one.'),
+  diskMegabytes: z
+    .int()
+    .positive()
+    .default(10_240)
+    .describe('The worktree and the home directory.'),
+})
+
 export const repositorySchema = section({
   prepare: z.string().min(1).optional().describe('Installs what the tests need.'),
   verify: verifySchema,
@@ -23,6 +34,7 @@ export const repositorySchema = section({
   unprotect: z.array(z.enum(DEFAULT_PROTECTED_PATHS)).default([]),
   guidance: z.string().min(1).max(4000).optional().describe('What every agent here is told.'),
   reveal: globs.describe('Credential files that the agent may read after all.'),
+  sandbox: sandboxSchema,
   hosts: z.array(host).default([]).describe('Further hosts the sandbox may reach.'),
   env: envSchema,
   services: servicesSchema,
@@ -71,7 +83,14 @@ export const policySchema = section({
     .default(DEFAULT_MODEL)
     .describe('For the judge and each Profile that names none.'),
   models: modelsSchema,
+  retention: retentionSchema,
   limits: section({
+    ticketsPerHour: z
+      .int()
+      .positive()
+      .default(60)
+      .describe('New Tickets that one person asks for.'),
+    messageCharacters: z.int().positive().default(150_000).describe('One request or follow-up.'),
     repliesPerHour: z.int().positive().default(30).describe('What Remit says in one Thread.'),
     files: z.int().positive().default(100).describe('Changed files in one publication.'),
     attachmentMegabytes: z

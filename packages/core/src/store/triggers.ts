@@ -1,7 +1,7 @@
 import { eq, sql } from 'drizzle-orm'
 import type { Trigger } from '../triggers/trigger.ts'
 import { toStorableJson } from './schema/columns.ts'
-import { arrivals, triggers } from './schema/index.ts'
+import { arrivals, forgotten, triggers } from './schema/index.ts'
 import { only, type Reader, type Store } from './store.ts'
 
 export type StoredTrigger = Trigger & { seq: number }
@@ -23,6 +23,7 @@ export async function storeTriggers(store: Store, batch: Trigger[]): Promise<voi
       select id, place ->> 'thread', place, sender, body, "occurredAt"
       from jsonb_to_recordset(${toStorableJson(batch)}::jsonb)
         as given (id text, place jsonb, sender jsonb, body jsonb, "occurredAt" timestamptz)
+      where not exists (select from ${forgotten} where id = given.id)
       on conflict (id) do nothing
       returning seq, place ->> 'conversation' as conversation
     )

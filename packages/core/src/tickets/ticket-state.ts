@@ -3,7 +3,7 @@ import type { Violation } from '../mandates/violation.ts'
 
 export type WaitingFor = 'review' | 'answer' | 'budget' | 'scope' | 'failed' | 'idle' | 'stopped'
 
-export type EndedBy = 'merged' | 'closed' | 'dismissed'
+export type EndedBy = 'merged' | 'closed' | 'dismissed' | 'expired'
 
 export type TicketState =
   | { state: 'queued' | 'running' }

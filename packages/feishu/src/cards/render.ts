@@ -30,6 +30,7 @@ const COLOURS: Partial<Record<ReturnType<typeof stateName>, string>> = {
   stopped: 'grey',
   closed: 'grey',
   dismissed: 'grey',
+  expired: 'grey',
 }
 
 const plain = (content: string) => ({ tag: 'plain_text', content })

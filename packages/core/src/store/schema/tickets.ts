@@ -104,6 +104,7 @@ export const mandates = pgTable(
   },
   (table) => [
     unique().on(table.ticketId, table.id),
+    index().on(table.triggerId),
     index().on(table.createdAt),
     uniqueIndex('mandates_one_first')
       .on(table.ticketId)
@@ -139,6 +140,6 @@ export const inbox = pgTable(
   },
   (table) => [
     primaryKey({ columns: [table.ticketId, table.position] }),
-    unique().on(table.ticketId, table.triggerId),
+    unique().on(table.triggerId, table.ticketId),
   ],
 )

@@ -29,6 +29,9 @@ export const triggers = pgTable(
   ],
 )
 
+/** The ids of Triggers that were cleaned up, so that none is taken for new. */
+export const forgotten = pgTable('forgotten', { id: text().primaryKey() })
+
 /** The Triggers that have yet to pass the gate. */
 export const arrivals = pgTable(
   'arrivals',
@@ -86,6 +89,9 @@ export const decisions = pgTable(
       .where(sql`rule is not null`),
     index().on(table.outcome, table.seq),
     index().on(table.decidedAt),
+    index('decisions_eval')
+      .on(table.evalId)
+      .where(sql`eval_id is not null`),
     index('decisions_repository').on(sql`(reading #>> '{repositories,0}')`, table.seq),
     index('decisions_marked')
       .on(table.seq)
