@@ -21,6 +21,7 @@ program
   .addHelpText('after', '\nTo reach a Remit on another machine, set REMIT_URL and REMIT_TOKEN.')
 
 addSetUpCommands(program.commandsGroup('Set up and run:'))
+addAskCommand(program.commandsGroup('Set up and run:'))
 
 program
   .command('start')
