@@ -5,6 +5,7 @@ import { useLocation } from 'wouter'
 import { Loaded } from '../controls/loaded.tsx'
 import { api } from '../server/api.ts'
 import { useAction } from '../server/use-action.ts'
+import { Excerpt } from '../text/excerpt.tsx'
 import { Prose } from '../text/prose.tsx'
 import { MessageBox } from '../tickets/message-box.tsx'
 import { useWords } from '../words/use-words.ts'
@@ -35,7 +36,7 @@ export function AskProgress({ id, request, onOpened }: Props) {
 
   return (
     <div className="stack" aria-live="polite">
-      <blockquote className="quote clamped">{request}</blockquote>
+      <Excerpt text={request} />
       <Loaded query={ask}>
         {({ deciding, notices, reason }) =>
           deciding || ticketId ? (

@@ -5,6 +5,7 @@ import { useSession } from '../access/session.ts'
 import { Badge } from '../controls/badge.tsx'
 import { Button } from '../controls/button.tsx'
 import { Ago } from '../text/ago.tsx'
+import { Excerpt } from '../text/excerpt.tsx'
 import { OutsideLink } from '../text/outside-link.tsx'
 import { useWords } from '../words/use-words.ts'
 
@@ -13,8 +14,8 @@ const ICONS = { right: Check, wrong: X, start: Play }
 
 export type Command = keyof typeof KEYS
 
-export function commandsFor({ outcome, proposal }: DecisionView): Command[] {
-  if (outcome === 'proposed') return ['right', 'wrong', 'start']
+export function commandsFor({ outcome, proposal, ticketId }: DecisionView): Command[] {
+  if (outcome === 'proposed' && ticketId === null) return ['right', 'wrong', 'start']
   return proposal ? ['right', 'wrong'] : []
 }
 
@@ -47,7 +48,7 @@ export function DecisionRow({ decision, underWay, onCommand }: Props) {
           <OutsideLink url={decision.url}>{thread}</OutsideLink>
         </p>
       </div>
-      {text && <blockquote className="quote clamped">{text}</blockquote>}
+      {text && <Excerpt text={text} />}
       <p className="muted small">
         {rule && <Badge tone="blue">{words.rule(rule)}</Badge>} {reason}
       </p>

@@ -46,7 +46,7 @@ function Rule({ rule: { name, mode, description, precision, marked, found } }: {
     <li className="stack tight">
       <div>
         <h3>{name}</h3>
-        <p className="muted small clamped">{description}</p>
+        <p className="muted small">{description}</p>
       </div>
       <div className="cluster spread">
         <p className="small">

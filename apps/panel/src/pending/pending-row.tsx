@@ -7,26 +7,35 @@ import { useAction } from '../server/use-action.ts'
 import { passFocusOn } from '../shell/rows.ts'
 import { Ago } from '../text/ago.tsx'
 import { OutsideLink } from '../text/outside-link.tsx'
-import { Prose } from '../text/prose.tsx'
 import { MessageBox } from '../tickets/message-box.tsx'
+import type { Words } from '../words/english.ts'
 import { useWords } from '../words/use-words.ts'
 import { KINDS } from './kinds.ts'
+import { PendingDetail } from './pending-detail.tsx'
+
+function subjectOf({ kind, subject, owner }: PendingItem, words: Words): string {
+  if (kind === 'paused') return words.status.allPaused
+  if (kind === 'stranger') return words.pending.requestFrom(owner ?? '')
+  const sources: Partial<Record<string, string>> = words.status.sourceNames
+  return (kind === 'source-down' && sources[subject]) || subject
+}
 
 export function PendingRow({ item }: { item: PendingItem }) {
   const words = useWords()
-  const { id, kind, ticketId, detail, owner, url, since, repositories, actions } = item
+  const { id, kind, ticketId, owner, url, since, repositories, actions } = item
   const { Icon, tone } = KINDS[kind]
   const row = useRef<HTMLLIElement>(null)
   const titleId = useId()
   const [isWriting, setWriting] = useState(false)
+  const [repository, setRepository] = useState(repositories?.[0])
   const settle = useAction(async ({ action, text }: { action: PendingAction; text?: string }) => {
-    await api('POST /pending/:id/:action', { params: { id, action }, body: { text } })
+    await api('POST /pending/:id/:action', { params: { id, action }, body: { text, repository } })
     passFocusOn(row.current)
     return words.pending.done[action]
   })
 
   const isQuestion = kind === 'answer'
-  const subject = kind === 'paused' ? words.status.allPaused : item.subject
+  const subject = subjectOf(item, words)
   const buttons = actions.filter((action) => action !== 'answer' || !isQuestion)
   return (
     <li
@@ -62,9 +71,7 @@ export function PendingRow({ item }: { item: PendingItem }) {
             {kind !== 'review' && <OutsideLink url={url}>{words.thread}</OutsideLink>}
           </p>
         </div>
-        {detail &&
-          kind !== 'paused' &&
-          (isQuestion ? <Prose text={detail} /> : <p className="muted small verbatim">{detail}</p>)}
+        <PendingDetail item={item} />
         {actions.includes('answer') && (isQuestion || isWriting) && (
           <MessageBox
             label={isQuestion ? words.pending.yourAnswer : words.ticket.steer}
@@ -83,6 +90,18 @@ export function PendingRow({ item }: { item: PendingItem }) {
           <Link className="button" href={`/tickets/${ticketId}?tab=diff`}>
             {words.pending.seeDiff}
           </Link>
+        )}
+        {actions.includes('adopt') && repositories && repositories.length > 1 && (
+          <select
+            className="input"
+            aria-label={words.ask.repository}
+            value={repository}
+            onChange={(event) => setRepository(event.target.value)}
+          >
+            {repositories.map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
         )}
         {buttons.map((action) => (
           <Button

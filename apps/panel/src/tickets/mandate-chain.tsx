@@ -3,6 +3,7 @@ import { dollars } from '@remit/core/amounts'
 import { Badge } from '../controls/badge.tsx'
 import { Card } from '../controls/card.tsx'
 import { Ago } from '../text/ago.tsx'
+import { Excerpt } from '../text/excerpt.tsx'
 import { OutsideLink } from '../text/outside-link.tsx'
 import { useWords } from '../words/use-words.ts'
 
@@ -30,9 +31,7 @@ export function MandateChain({ mandates }: { mandates: Mandate[] }) {
                   <OutsideLink url={grantedBy.url}>{words.message}</OutsideLink>
                 </p>
               </div>
-              <blockquote className="quote small clamped">
-                {grantedBy.text ?? events[grantedBy.event] ?? grantedBy.event}
-              </blockquote>
+              <Excerpt text={grantedBy.text ?? events[grantedBy.event] ?? grantedBy.event} />
               {isCurrent ? (
                 <Terms mandate={mandate} />
               ) : (

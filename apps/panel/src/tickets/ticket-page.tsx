@@ -1,9 +1,7 @@
 import type { TicketDetail } from '@remit/api'
-import { useQuery } from '@tanstack/react-query'
 import { Link } from 'wouter'
 import { Loaded } from '../controls/loaded.tsx'
 import { Tabs } from '../controls/tabs.tsx'
-import { api } from '../server/api.ts'
 import { Page } from '../shell/page.tsx'
 import { Ago } from '../text/ago.tsx'
 import { OutsideLink } from '../text/outside-link.tsx'
@@ -16,13 +14,11 @@ import { StateBadge } from './state-badge.tsx'
 import { StopReason } from './stop-reason.tsx'
 import { TimeChart } from './time-chart.tsx'
 import { Timeline } from './timeline.tsx'
+import { useTicket } from './use-ticket.ts'
 
 export function TicketPage({ id }: { id: number }) {
   const words = useWords().ticket
-  const query = useQuery({
-    queryKey: ['ticket', id],
-    queryFn: () => api('GET /tickets/:id', { params: { id } }),
-  })
+  const query = useTicket(id)
   const ticket = query.data
   return (
     <Page

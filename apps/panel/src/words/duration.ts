@@ -4,7 +4,8 @@ const UNITS_MS = { day: 86_400_000, hour: 3_600_000, minute: 60_000, second: 100
 export const durationIn =
   (names: Record<keyof typeof UNITS_MS, string>) =>
   (ms: number, units: 1 | 2 = 2): string => {
-    if (ms < 10_000) return `${Number((Math.max(0, ms) / 1000).toFixed(1))}${names.second}`
+    if (ms < 10_000)
+      return `${Number((Math.max(0, ms) / 1000).toFixed(ms < 1000 ? 2 : 1))}${names.second}`
     const { day, hour, minute, second } = UNITS_MS
     const parts = [
       { amount: Math.floor(ms / day), name: names.day },
