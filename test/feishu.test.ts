@@ -7,7 +7,7 @@ import { remitComments, said, useWorld } from './support/world.ts'
 
 const world = useWorld({ feishu: 'long-connection', env: { REMIT_SLOTS: '12' } })
 
-const PNG = Buffer.from('\u0089PNG picture', 'latin1')
+const PNG = Buffer.from('\u0089PNG\r\n\u001A\nPNG picture', 'latin1')
 const never = () => new Promise(() => {})
 
 test.concurrent('a group request becomes a pull request that is steered from both sides', async () => {
@@ -54,13 +54,15 @@ test.concurrent('a group request becomes a pull request that is steered from bot
   expect(new Set(repository.agentCalls().map(({ sessionId }) => sessionId)).size).toBe(1)
 
   await pull.merge('alice')
-  await until(() => card.text.includes('已合并') && remitReplies(request).length === 4)
+  await until(() => card.text.includes('已合并') && remitReplies(request).length === 5)
   expect(
     remitReplies(request)
       .slice(1)
       .map(({ text }) => text),
   ).toEqual(
-    ['登录已修复。', '日志也看过了。', '已合并。'].map((words) => expect.stringContaining(words)),
+    ['没能看到', '登录已修复。', '日志也看过了。', '已合并。'].map((words) =>
+      expect.stringContaining(words),
+    ),
   )
   expect(remitComments(pull)).toHaveLength(1)
 })

@@ -25,7 +25,7 @@ export async function startWorker(
   given: WorkerServices,
   settings: WorkerSettings,
 ): Promise<Worker> {
-  const services = { ...given, slots: await makeSlots(settings, given.log) }
+  const services = { ...given, slots: await makeSlots(settings) }
   const { store } = services
   const name = `${hostname()}:${process.pid}`
   const holds = new Map<number, Hold>()

@@ -6,6 +6,7 @@ import { readCases } from '../cases/read-cases.ts'
 import { score } from '../cases/score.ts'
 import { readEnvironment } from '../environment.ts'
 import { parseSettings } from '../serve/settings.ts'
+import { useNetwork } from '../serve/use-network.ts'
 import { percent, print, printJson } from '../terminal/print.ts'
 import { table } from '../terminal/table.ts'
 import { withPolicyFile } from './policy.ts'
@@ -16,7 +17,7 @@ const DEFAULT_POLICY = 'repositories: { acme/shop: {} }'
 export async function runEval(file: string, options: { policy?: string; json?: boolean }) {
   const cases = readCases(file, evalCase)
   if (cases.length === 0) throw new Error(`${file} has no cases.`)
-  const { model, secrets } = parseSettings(readEnvironment())
+  const { model, secrets } = parseSettings(useNetwork(readEnvironment()))
   apiKeyOf(model)
   const { mask } = makeSecrets(secrets)
   const policy = forCases(

@@ -30,15 +30,17 @@ export function addSetUpCommands(program: Command): void {
           import('../terminal/dialog.ts'),
           import('@remit/feishu'),
         ])
+      const { useNetwork } = await import('../serve/use-network.ts')
       const dialog = hasTerminal() && !yes ? atTerminal : unattended
-      await init({ dialog, options, environment: readEnvironment() }, registerApp)
+      await init({ dialog, options, environment: useNetwork(readEnvironment()) }, registerApp)
     })
 
   program
     .command('doctor')
     .description('check the set-up, and name the fix for each failure; exits 1 if a check fails')
+    .option('--repo <owner/name>', "instead, run this repository's prepare, services and verify")
     .option('--json', 'print JSON')
-    .action(async (options: { json?: boolean }) => {
+    .action(async (options: { json?: boolean; repo?: string }) => {
       const { doctor } = await import('../doctor/doctor.ts')
       await doctor(options)
     })

@@ -4,12 +4,13 @@ import { readEnvironment } from '../environment.ts'
 import { nextSteps } from '../serve/next-steps.ts'
 import { serve } from '../serve/serve.ts'
 import { parseSettings } from '../serve/settings.ts'
+import { useNetwork } from '../serve/use-network.ts'
 import { untilSignalled } from '../serve/until-signalled.ts'
 import { print } from '../terminal/print.ts'
 import { withPolicyFile } from './policy.ts'
 
 export async function start(options: { policy?: string }): Promise<void> {
-  const settings = parseSettings(readEnvironment())
+  const settings = parseSettings(useNetwork(readEnvironment()))
   const policy =
     options.policy &&
     (await withPolicyFile(options.policy, (yaml) => {

@@ -6,6 +6,7 @@ import { makeClient } from '@remit/api/client'
 import { readEnvironment, readText } from '../environment.ts'
 import { serve } from '../serve/serve.ts'
 import { parseSettings } from '../serve/settings.ts'
+import { useNetwork } from '../serve/use-network.ts'
 import { untilSignalled } from '../serve/until-signalled.ts'
 import { print } from '../terminal/print.ts'
 import { chatPolicy, playChatStory } from './chat-story.ts'
@@ -24,7 +25,8 @@ export async function demo({ once, live }: { once?: boolean; live?: boolean }): 
   await using parts = new AsyncDisposableStack()
   const close = (part: { close(): Promise<void> }) => part.close()
 
-  let { DEEPSEEK_API_KEY, DEEPSEEK_BASE_URL } = readEnvironment()
+  const environment = readEnvironment()
+  let { DEEPSEEK_API_KEY, DEEPSEEK_BASE_URL } = environment
   if (live && !DEEPSEEK_API_KEY) throw new Error('--live needs DEEPSEEK_API_KEY.')
   if (!live) {
     const model = parts.adopt(await startModel(SCRIPT), close)
@@ -40,6 +42,9 @@ export async function demo({ once, live }: { once?: boolean; live?: boolean }): 
   const group = feishu.createGroup({ members: ['maintainer'] })
 
   const dataDir = parts.use(await mkdtempDisposable(join(tmpdir(), 'remit-demo-'))).path
+  // The stand-ins are on this machine, where a proxy would not find them.
+  const exempt = `127.0.0.1,${environment.no_proxy ?? environment.NO_PROXY ?? ''}`
+  useNetwork({ ...environment, no_proxy: exempt, REMIT_DATA_DIR: dataDir })
   const settings = parseSettings({
     ...github.credentials('app'),
     ...feishu.credentials('long-connection'),

@@ -1,8 +1,14 @@
-import { examine, type Finding, type ModelEndpoint } from '@remit/core'
+import {
+  dialectFields,
+  examine,
+  modelOf,
+  type Finding,
+  type ModelEndpoint,
+  type Policy,
+} from '@remit/core'
 import OpenAI, { APIError } from 'openai'
 
 const DEADLINE_MS = 30_000
-const NO_THINKING = { thinking: { type: 'disabled' } }
 const GIVE_KEY = 'Run `remit init`, or set DEEPSEEK_API_KEY.'
 
 const FIXES: Record<number, string> = {
@@ -16,6 +22,7 @@ const FIXES: Record<number, string> = {
 export async function checkModel(
   { baseUrl, apiKey }: ModelEndpoint,
   model: string,
+  policy: Policy,
 ): Promise<Finding> {
   const check = 'model'
   if (!apiKey) return { check, status: 'failed', detail: 'There is no key.', fix: GIVE_KEY }
@@ -28,8 +35,7 @@ export async function checkModel(
           model,
           messages: [{ role: 'user', content: 'Answer with an empty JSON object.' }],
           response_format: { type: 'json_object' },
-          max_tokens: 8,
-          ...NO_THINKING,
+          ...dialectFields(modelOf(policy, model), { effort: 'off', outputTokens: 16 }),
         },
         { signal: AbortSignal.timeout(DEADLINE_MS), maxRetries: 0 },
       )

@@ -2,17 +2,19 @@ import { describeError, type Finding } from '@remit/core'
 import { makeSecrets } from '@remit/core/secrets'
 import { readEnvironment } from '../environment.ts'
 import { parseSettings, type Settings } from '../serve/settings.ts'
+import { useNetwork } from '../serve/use-network.ts'
 import { print, printJson } from '../terminal/print.ts'
 import { checkMachine } from './check-machine.ts'
 import { checkModel } from './check-model.ts'
+import { checkRepository } from './check-repository.ts'
 import { checkFeishu, checkGitHub } from './check-sources.ts'
 import { checkStore } from './check-store.ts'
 import { describeFinding } from './describe-finding.ts'
 
 const MARKS = { ok: '✓', warning: '!', failed: '✗' }
 
-export async function doctor({ json }: { json?: boolean }): Promise<void> {
-  const findings = await examineAll()
+export async function doctor({ json, repo }: { json?: boolean; repo?: string }): Promise<void> {
+  const findings = await examineAll(repo)
   const failures = findings.filter(({ status }) => status === 'failed').length
   process.exitCode = failures > 0 ? 1 : 0
   if (json) return printJson(findings)
@@ -22,11 +24,11 @@ export async function doctor({ json }: { json?: boolean }): Promise<void> {
   print(failures > 0 ? `\n${failures} of ${findings.length} checks failed.` : '\nNo check failed.')
 }
 
-async function examineAll(): Promise<Finding[]> {
+async function examineAll(repo: string | undefined): Promise<Finding[]> {
   const environment = readEnvironment()
   let settings: Settings
   try {
-    settings = parseSettings(environment)
+    settings = parseSettings(useNetwork(environment))
   } catch (error) {
     const fix = `Mend it in the environment, or in ${environment.REMIT_DATA_DIR}/env.`
     return [{ check: 'settings', status: 'failed', detail: describeError(error), fix }]
@@ -36,11 +38,15 @@ async function examineAll(): Promise<Finding[]> {
     checkStore(settings),
   ])
   const models = new Set([policy.judge, ...Object.values(policy.profiles)].map((it) => it.model))
-  const services = await Promise.all([
-    ...[...models].map((model) => checkModel(settings.model, model)),
-    checkGitHub(settings, policy),
-    checkFeishu(settings, policy),
-  ])
+  const services = await Promise.all(
+    repo !== undefined
+      ? [checkRepository(settings, policy, repo)]
+      : [
+          ...[...models].map((model) => checkModel(settings.model, model, policy)),
+          checkGitHub(settings, policy),
+          checkFeishu(settings, policy),
+        ],
+  )
   const { mask } = makeSecrets(settings.secrets)
   return [...machine, ...store, ...services.flat()].map((finding) => ({
     ...finding,

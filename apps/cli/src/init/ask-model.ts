@@ -12,6 +12,6 @@ export const askModel = (setUp: SetUp, policy: Policy) =>
     if (!key) throw new Error('Remit needs a model key: give --model-key or DEEPSEEK_API_KEY.')
     const variables = { ...present(setUp, 'DEEPSEEK_BASE_URL'), DEEPSEEK_API_KEY: key }
     await accept(setUp, variables, async ({ model }) => [
-      await checkModel(model, policy.judge.model),
+      await checkModel(model, policy.judge.model, policy),
     ])
   })

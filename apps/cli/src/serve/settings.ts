@@ -4,6 +4,7 @@ import type { GitHubSettings } from '@remit/github'
 import { z } from 'zod'
 import type { Environment } from '../environment.ts'
 import { feishuSettings, feishuVariables } from './feishu-settings.ts'
+import { proxySecrets } from './use-network.ts'
 
 const webUrl = z
   .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
@@ -73,6 +74,7 @@ export function parseSettings(environment: Environment) {
     feishu: feishuSettings(env),
     /** To be masked wherever they turn up. */
     secrets: [
+      ...proxySecrets(environment),
       env.DEEPSEEK_API_KEY,
       env.REMIT_GITHUB_PRIVATE_KEY,
       env.REMIT_GITHUB_TOKEN,

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs'
+import type { Service } from '@remit/core'
 import { NODE, SCRIPT } from '../sandbox/inside/paths.ts'
 import type { SandboxSpec } from '../sandbox/spec.ts'
 import { startSandbox } from '../sandbox/start-sandbox.ts'
@@ -24,6 +25,8 @@ export interface Session {
   instructions: string
   /** The longest that one command may run. */
   jobMs: number
+  /** Started in the worktree. The agent's first command waits until they are ready. */
+  services?: Service[]
 }
 
 /** DSH in a sandbox. All that it reports is well-formed, and none of it is proof. */
@@ -83,10 +86,10 @@ export async function startAgent(
   return {
     events,
     close,
-    async open({ id, log, model, effort, instructions, jobMs }) {
+    async open({ id, log, model, effort, instructions, jobMs, services = [] }) {
       const logBase64 = log && Buffer.from(log).toString('base64')
       const systemPrompt = `${SYSTEM_PROMPT}\n${instructions}`
-      await request({ type: 'open', id, logBase64, model, effort, systemPrompt, jobMs })
+      await request({ type: 'open', id, logBase64, model, effort, systemPrompt, jobMs, services })
     },
     send: (...messages) => write({ type: 'send', messages }),
     nudge: (text) => write({ type: 'nudge', text }),

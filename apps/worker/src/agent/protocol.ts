@@ -1,5 +1,6 @@
 // What the host and the agent say to each other, one JSON value to a line. The agent's side
 // imports only the types.
+import type { Service } from '@remit/core'
 import { z } from 'zod'
 import type { ToolResult } from './agent-tool.ts'
 
@@ -31,6 +32,7 @@ export interface Open {
   effort: Effort
   systemPrompt: string
   jobMs: number
+  services: Service[]
 }
 
 /** Each is answered by one `done` or `failed`, in the order sent. */

@@ -2,6 +2,7 @@ import { lookup } from 'node:dns/promises'
 import { once } from 'node:events'
 import { connect, type Socket } from 'node:net'
 import type { AllowList, Destination } from './allow-list.ts'
+import { proxyFor, tunnel } from './company-proxy.ts'
 import { areAllPublic } from './public-address.ts'
 
 const CONNECT_TIMEOUT_MS = 30_000
@@ -19,6 +20,14 @@ export async function dial(
   if (access === 'none') return 'blocked'
 
   const host = destination.hostname.replace(/^\[(.*)\]$/, '$1')
+  const proxy = proxyFor(destination, process.env)
+  if (proxy) {
+    // Behind a proxy, outside names often resolve only there.
+    const known = access === 'wildcard' ? await lookup(host, { all: true }).catch(() => null) : null
+    if (known && !areAllPublic(known)) return 'blocked'
+    return tunnel(proxy, destination, { signal, timeoutMs: CONNECT_TIMEOUT_MS })
+  }
+
   const addresses = await lookup(host, { all: true })
   if (access === 'wildcard' && !areAllPublic(addresses)) return 'blocked'
 

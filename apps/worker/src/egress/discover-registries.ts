@@ -1,5 +1,8 @@
+import { readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
 import { execa } from 'execa'
-import { destinationOf } from './allow-list.ts'
+import { readNetrc, readNpmrc } from './login-files.ts'
 import {
   readGo,
   readNpm,
@@ -29,34 +32,37 @@ print(json.dumps({
 }))`
 
 /**
- * Asks this machine's package managers where they download from. One that is absent or cannot
+ * Asks this machine's package managers where they download from, and as whom. One that is absent or cannot
  * answer is skipped. Call it once per worker. Stable Cargo has no command that would say, so its
  * hosts are the operator's to name.
  */
 export async function discoverRegistries(): Promise<Registries> {
+  const netrc = readNetrc(readIfThere(process.env.NETRC ?? join(homedir(), '.netrc')))
+  const npmrc = (files: string[]) => readNpmrc(files.map(readIfThere), process.env)
   const reports = await Promise.all([
     // pnpm reads npm's variables too, so npm comes later and wins.
     ask('pnpm', ['config', 'list', '--json'], readPnpm),
     // Its JSON form leaves out any registry whose URL holds a password.
-    ask('npm', ['config', 'list', '--long', '--json=false'], readNpm),
+    ask('npm', ['config', 'list', '--long', '--json=false'], (output) => readNpm(output, npmrc)),
     ask('yarn', ['config', 'get', 'registry'], readYarn('YARN_REGISTRY')),
     ask('yarn', ['config', 'get', 'npmRegistryServer'], readYarn('YARN_NPM_REGISTRY_SERVER')),
-    ask('python3', ['-c', ASK_PIP], readPip),
-    ask('go', ['env', '-json', 'GOPROXY', 'GOSUMDB', 'GONOSUMDB'], readGo),
+    ask('python3', ['-c', ASK_PIP], (output) => readPip(output, netrc)),
+    ask('go', ['env', '-json', 'GOPROXY', 'GOSUMDB', 'GONOSUMDB'], (output) =>
+      readGo(output, netrc),
+    ),
   ])
   const answers = reports.filter((report) => report !== undefined)
   const origins = [...new Set(answers.flatMap((answer) => answer.origins))]
   const env = Object.fromEntries(answers.flatMap((answer) => Object.entries(answer.env)))
-  return { origins, env: { ...env, ...loopbackMirrors(origins) } }
+  return { origins, env, logins: answers.flatMap((answer) => answer.logins) }
 }
 
-/** Clients bypass a proxy for loopback, so the sandbox must serve these on its own loopback. */
-function loopbackMirrors(origins: string[]): Record<string, string> {
-  const mirrors = origins
-    .map((origin) => destinationOf(new URL(origin)))
-    .filter(({ hostname }) => ['localhost', '127.0.0.1', '[::1]'].includes(hostname))
-    .map(({ hostname, port }) => `${hostname}:${port}`)
-  return mirrors.length > 0 ? { REMIT_LOOPBACK_MIRRORS: mirrors.join(' ') } : {}
+function readIfThere(path: string): string {
+  try {
+    return readFileSync(path, 'utf8')
+  } catch {
+    return ''
+  }
 }
 
 async function ask(tool: string, args: string[], read: (output: string) => Registries) {

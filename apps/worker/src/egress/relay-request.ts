@@ -38,7 +38,7 @@ export function relayRequest(
 }
 
 /** The framing header stays, so that Node frames the body again as it was framed before. */
-function endToEndHeaders(message: IncomingMessage) {
+export function endToEndHeaders(message: IncomingMessage) {
   return Object.fromEntries(
     Object.entries(message.headers).filter(([name]) => !HOP_BY_HOP.includes(name)),
   )

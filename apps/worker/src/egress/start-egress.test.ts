@@ -1,13 +1,11 @@
 import { once } from 'node:events'
-import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
+import { mkdtemp, rm } from 'node:fs/promises'
 import { createServer, request } from 'node:http'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { execa } from 'execa'
-import { expect, onTestFinished, test, vi } from 'vitest'
-import { runShell } from '../sandbox/sandbox.ts'
-import { discoverRegistries } from './discover-registries.ts'
+import { expect, onTestFinished, test } from 'vitest'
+import { loginAt } from './login.ts'
 import { startEgress } from './start-egress.ts'
 
 async function makeDir() {
@@ -30,11 +28,16 @@ async function echo(incoming, response) {
   response.end(JSON.stringify({ method, url, headers, body: await text(incoming) }))
 }
 
-async function startProxy({ origins = [], hosts = [] }) {
+async function startProxy({ origins = [], hosts = [], logins = [] }) {
   const socketPath = join(await makeDir(), 'egress.sock')
   const blocked = []
   const onBlocked = (host) => blocked.push(host)
-  const { close } = await startEgress({ socketPath, registries: { origins }, hosts, onBlocked })
+  const { close } = await startEgress({
+    socketPath,
+    registries: { origins, logins },
+    hosts,
+    onBlocked,
+  })
   onTestFinished(close)
   return {
     socketPath,
@@ -129,54 +132,31 @@ test('closing cuts both ends of an open tunnel', async () => {
   await expect.poll(() => [client.destroyed, upstream.destroyed]).toEqual([true, true])
 })
 
-test("npm in a sandbox installs from the machine's own mirror, without the login", async () => {
-  const dir = await makeDir()
-  const project = join(dir, 'slot/repo')
-  await mkdir(project, { recursive: true })
-  await mkdir(join(dir, 'objects'))
-  await mkdir(join(dir, 'package'))
-  const manifest = { name: '@acme/tiny', version: '1.0.0' }
-  await writeFile(join(dir, 'package/package.json'), JSON.stringify(manifest))
-  await writeFile(join(project, 'package.json'), '{}')
-  const tar = await execa('tar', ['cz', 'package'], {
-    cwd: dir,
-    encoding: 'buffer',
-    stripFinalNewline: false,
+test('a mirror gets its login on reads alone, and gives none of it back', async () => {
+  const token = 'Zq81xKw0Pb7Tn4Vc92'
+  const other = await serve(echo)
+  const seen = []
+  const mirror = await serve(({ method, url, headers }, response) => {
+    seen.push([method, url, headers.authorization])
+    if (url.endsWith('moved')) response.writeHead(302, { location: `http://${other.host}/` }).end()
+    else response.setHeader('content-type', 'text/html').end(`${url} ${headers.authorization}`)
   })
-  const mirror = await serve(({ url, headers }, response) => {
-    const dist = { tarball: `http://${headers.host}/acme/tiny.tgz` }
-    const packument = { name: manifest.name, versions: { '1.0.0': { ...manifest, dist } } }
-    if (!url.startsWith('/acme/')) response.writeHead(404).end()
-    else response.end(url.endsWith('.tgz') ? tar.stdout : JSON.stringify(packument))
+  const login = loginAt(new URL(`http://${mirror.host}/${token}/npm`), 'Bearer mirror-s3cret')
+  const proxy = await startProxy({ origins: [`http://${mirror.host}`], logins: [login] })
+
+  expect(await proxy.send(`${login.prefix}tiny`)).toEqual({
+    status: 200,
+    body: '/remit-login-1/npm/tiny Bearer remit-login',
   })
-  const npmrc = `@acme:registry=http://ci:hunter2@${mirror.host}/acme/\n`
-  await writeFile(join(dir, 'npmrc'), npmrc)
-  vi.stubEnv('npm_config_userconfig', join(dir, 'npmrc'))
-  vi.stubEnv('npm_config_registry', `http://${mirror.host}/`)
-  onTestFinished(() => void vi.unstubAllEnvs())
+  await proxy.send(`${login.prefix}tiny`, { method: 'PUT', body: '{}' })
+  await proxy.send(`http://${mirror.host}/api/projects`)
+  expect(await proxy.send(`${login.prefix}moved`)).toMatchObject({ status: 302 })
 
-  const registries = await discoverRegistries()
-  expect(registries.origins).toContain(`http://${mirror.host}`)
-  expect(registries.env.npm_config_registry).toBe(`http://${mirror.host}/`)
-  expect(JSON.stringify(registries)).not.toContain('hunter2')
-
-  const install = async (origins) => {
-    const { socketPath } = await startProxy({ origins })
-    const spec = {
-      slotDir: join(dir, 'slot'),
-      objectsDir: join(dir, 'objects'),
-      mounts: [],
-      env: registries.env,
-      egressSocket: socketPath,
-    }
-    return runShell(spec, 'npm install --no-audit --fetch-retries=0 @acme/tiny', {
-      timeoutSeconds: 30,
-    })
-  }
-  expect(await install([])).toMatchObject({ exitCode: 1 })
-  expect(mirror.connections()).toBe(0)
-  expect(await install([`http://${mirror.host}`])).toMatchObject({ exitCode: 0 })
-
-  const installed = await readFile(join(project, 'node_modules/@acme/tiny/package.json'), 'utf8')
-  expect(JSON.parse(installed)).toEqual(manifest)
+  expect(seen).toEqual([
+    ['GET', `/${token}/npm/tiny`, 'Bearer mirror-s3cret'],
+    ['PUT', '/remit-login-1/npm/tiny', undefined],
+    ['GET', '/api/projects', undefined],
+    ['GET', `/${token}/npm/moved`, 'Bearer mirror-s3cret'],
+  ])
+  expect(other.connections()).toBe(0)
 })

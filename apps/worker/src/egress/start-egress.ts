@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { createServer, STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http'
 import { Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
+import { TLSSocket } from 'node:tls'
 import {
   destinationOf,
   makeAllowList,
@@ -10,18 +11,20 @@ import {
   type Destination,
 } from './allow-list.ts'
 import { dial } from './dial.ts'
-import type { Registries } from './discover-registries.ts'
+import type { OpenRegistries } from './open-registries.ts'
 import { relayRequest } from './relay-request.ts'
+import { relayToMirror } from './relay-to-mirror.ts'
 
 /** One sandbox must not use up the worker's file descriptors. */
 const MAX_CONNECTIONS = 256
 
+const ESTABLISHED = 'HTTP/1.1 200 Connection Established\r\n\r\n'
 const MALFORMED = { status: 400, text: 'Send CONNECT host:port, or an absolute http:// URL.\n' }
 
 export interface EgressOptions {
   /** At most 107 bytes long, and not there yet. */
   socketPath: string
-  registries: Pick<Registries, 'origins'>
+  registries: Omit<OpenRegistries, 'env'>
   /** Named by the operator: `host` or `*.domain`, on ports 80 and 443 unless `:port` follows. */
   hosts: readonly string[]
   /** Called for each refusal, with the host as `hosts` would name it. Must not throw. */
@@ -40,17 +43,22 @@ interface Refusal {
 
 /** Serves the HTTP proxy that is a sandbox's only way to the network. */
 export async function startEgress(options: EgressOptions): Promise<Egress> {
-  const allowList = makeAllowList(options.registries.origins, options.hosts)
+  const { origins, logins, tls } = options.registries
+  const allowList = makeAllowList(origins, options.hosts)
+  const hasLogin = (url: URL) =>
+    allowList(destinationOf(url)) !== 'none' &&
+    logins.some(({ prefix }) => prefix.startsWith(`${url.origin}/`))
+  /** The tunnels that end here, so that a login can be added, with the origin that each was for. */
+  const opened = new WeakMap<Duplex, string>()
 
   /** The connection lasts no longer than `client`. */
   async function reach(to: Destination, client: Duplex | ServerResponse) {
     const host = nameDestination(to)
     const gone = new AbortController()
     client.once('close', () => gone.abort())
-    const result = await dial(to, allowList, gone.signal).catch((error: unknown): Refusal => ({
-      status: 502,
-      text: `Remit could not reach ${host}: ${String(error)}\n`,
-    }))
+    const result = await dial(to, allowList, gone.signal).catch((error: unknown) =>
+      unreachable(host, error),
+    )
     if (result !== 'blocked') return result
     options.onBlocked(host)
     return {
@@ -60,8 +68,17 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
   }
 
   async function serveRequest(request: IncomingMessage, response: ServerResponse) {
-    const url = URL.parse(request.url ?? '')
-    if (url?.protocol !== 'http:') return refuseRequest(response, MALFORMED)
+    const { url: target = '' } = request
+    const origin = opened.get(request.socket) ?? ''
+    const url = URL.parse(origin + target)
+    if (!url || !target.startsWith(origin ? '/' : 'http://'))
+      return refuseRequest(response, MALFORMED)
+    if (hasLogin(url)) {
+      return relayToMirror(url, logins, request, response).catch((error: unknown) => {
+        if (response.headersSent) throw error
+        refuseRequest(response, unreachable(url.host, error))
+      })
+    }
     const upstream = await reach(destinationOf(url), response)
     if (!(upstream instanceof Socket)) return refuseRequest(response, upstream)
     relayRequest(url, upstream, request, response)
@@ -71,9 +88,22 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
     client.on('error', () => client.destroy())
     const { hostname, port } = parseAuthority(request.url ?? '') ?? {}
     if (!hostname || !port) return refuseTunnel(client, MALFORMED)
+    const mirror = ['https', 'http']
+      .map((scheme) => new URL(`${scheme}://${hostname}:${port}`))
+      .find(hasLogin)
+    if (mirror) {
+      client.write(ESTABLISHED)
+      client.unshift(head)
+      const inner =
+        mirror.protocol === 'https:'
+          ? new TLSSocket(client, { isServer: true, secureContext: tls })
+          : client
+      opened.set(inner, mirror.origin)
+      return void server.emit('connection', inner)
+    }
     const upstream = await reach({ hostname, port }, client)
     if (!(upstream instanceof Socket)) return refuseTunnel(client, upstream)
-    client.write('HTTP/1.1 200 Connection Established\r\n\r\n')
+    client.write(ESTABLISHED)
     upstream.write(head)
     upstream.on('error', () => client.destroy())
     client.pipe(upstream).pipe(client)
@@ -102,6 +132,11 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
     },
   }
 }
+
+const unreachable = (host: string, error: unknown): Refusal => ({
+  status: 502,
+  text: `Remit could not reach ${host}: ${String(error)}\n`,
+})
 
 function refuseRequest(response: ServerResponse, { status, text }: Refusal): void {
   response.writeHead(status, { 'content-type': 'text/plain' }).end(text)

@@ -1,14 +1,8 @@
-import {
-  apiKeyOf,
-  describeError,
-  type CallBounds,
-  type Mandate,
-  type ModelEndpoint,
-} from '@remit/core'
+import { apiKeyOf, describeError, type CallBounds, type ModelEndpoint } from '@remit/core'
 import type { Reservation } from '@remit/core/store'
 import Fastify, { type FastifyReply } from 'fastify'
 import type { Pacer } from '../pace/make-pacer.ts'
-import { pinRequest } from './pin-request.ts'
+import { pinRequest, type Pin } from './pin-request.ts'
 import { relayStream } from './relay-stream.ts'
 
 const MAX_REQUEST_BYTES = 32 * 1024 * 1024
@@ -18,7 +12,7 @@ const NOTHING = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
 export interface GatewayOptions {
   socketPath: string
   endpoint: ModelEndpoint
-  mandate: Pick<Mandate, 'model' | 'effort'>
+  pin: Pin
   /** Throws when the Run may spend nothing more. */
   reserve(call: CallBounds): Promise<Reservation>
   pacer: Pick<Pacer, 'admit' | 'refund' | 'answered'>
@@ -39,7 +33,7 @@ export async function startGateway(options: GatewayOptions): Promise<AsyncDispos
   const server = Fastify({ bodyLimit: MAX_REQUEST_BYTES, forceCloseConnections: true })
   server.server.maxConnections = MAX_CONNECTIONS
   server.post('/chat/completions', async ({ body }, reply) => {
-    const request = pinRequest(body, options.mandate)
+    const request = pinRequest(body, options.pin)
     if (!request) return refuse(reply, 400, 'That is not a chat-completions request.')
     if (!(await pacer.admit())) return refuse(reply, 402, 'The turn has reached its limit.')
     const reservation = await options.reserve(request.bounds)

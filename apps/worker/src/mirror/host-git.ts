@@ -8,7 +8,7 @@ const MAX_OUTPUT_BYTES = 128 * 1024 ** 2
 const MAX_DETAIL_CHARS = 2000
 
 const INHERITED =
-  /^(?:PATH|(?:https?|all|no)_proxy|SSL_CERT_(?:FILE|DIR)|CURL_CA_BUNDLE|GIT_SSL_CA(?:INFO|PATH))$/i
+  /^(?:PATH|(?:https?|all|no)_proxy|SSL_CERT_(?:FILE|DIR)|CURL_CA_BUNDLE|GIT_(?:PROXY_)?SSL_CA(?:INFO|PATH))$/i
 
 const ENVIRONMENT = {
   HOME: '/dev/null',

@@ -79,14 +79,15 @@ export async function submit(
   await dropRefusal(session)
 
   const verification = {
-    ...(await verify({ ...run, ...today }, work, signal)),
+    ...(await verify({ ...run, ...today }, workspace, work, signal)),
     gaps: workspace.gaps,
   }
   const failed = verification.result === 'failed'
   if (failed && !turn.failedVerification) {
     turn.failedVerification = true
-    const { command, output } = verification
-    return back(ownMessage('verify-failed', { command: code(command), output: codeBlock(output) }))
+    const { command, output, base } = verification
+    const prompt = base === 'failed' ? 'verify-red' : 'verify-failed'
+    return back(ownMessage(prompt, { command: code(command), output: codeBlock(output) }))
   }
 
   if (ticket.trial) {

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import type { StopReason } from '@remit/core'
-import { inboxAfter } from '@remit/core/store'
+import { fenceAction, inboxAfter, tell } from '@remit/core/store'
 import type { Message } from '../agent/agent.ts'
 import type { Supervisor } from '../pace/supervise.ts'
 import { dropRefusal, escalateRefusal } from '../publish/refusal.ts'
-import { makeAttachments } from '../workspace/make-attachments.ts'
+import { isUnseenImage, makeAttachments } from '../workspace/make-attachments.ts'
 import { hasUnpublishedWork } from '../worktree/worktree.ts'
 import type { Hold } from './hold-lease.ts'
 import { inputMessage, isSilence, notice, ownMessage, positionOf } from './messages.ts'
@@ -47,6 +47,16 @@ export async function converse(
       ...entries.map((entry) => inputMessage(entry, placed[stored.indexOf(entry)])),
     ]
     if (messages.length > 0) send(messages)
+
+    const unseen = entries.filter((entry) => placed[stored.indexOf(entry)]?.some(isUnseenImage))
+    for (const { place } of unseen) {
+      await store.transaction(async (tx) =>
+        tell(tx, await fenceAction(tx, run.lease), [place], {
+          type: 'remark',
+          remark: 'images-not-seen',
+        }),
+      )
+    }
   }
 
   function answer() {

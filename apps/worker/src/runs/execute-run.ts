@@ -6,6 +6,7 @@ import { checkAuthority } from './check-authority.ts'
 import type { Hold } from './hold-lease.ts'
 import { ownMessage } from './messages.ts'
 import { releasing } from './releasing.ts'
+import { reportBlocked } from './report-blocked.ts'
 import { RunEnded, type Run, type Taken } from './run.ts'
 import { runAgent } from './run-agent.ts'
 
@@ -40,10 +41,10 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
     unfinishedPublication(store, ticket.id),
   ])
   const forge = forgeOf(services.forges, ticket.repository)
-  const run: Run = { ...services, ...taken, ...authority, forge, signal, end }
+  const run: Run = { ...services, ...taken, ...authority, forge, images: new Map(), signal, end }
 
   await using _released = releasing(run)
-  await using slot = await services.slots.open(ticket, run.repository)
+  await using slot = await services.slots.open(ticket.repository, run.repository)
   const notes = checkpoint?.midTurn ? [ownMessage('carry-on')] : []
   if (unfinished && (await finishPublication(run, slot.mirror, unfinished)) === 'behind') {
     notes.push(ownMessage('behind', { branch: unfinished.branch }))
@@ -52,5 +53,10 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
     if (ticket.refusal) return { kind: 'refused', violations: ticket.refusal }
     return { kind: unfinished ? 'submitted' : 'finished' }
   }
-  return await runAgent(run, hold, slot, checkpoint, notes)
+  try {
+    return await runAgent(run, hold, slot, checkpoint, notes)
+  } finally {
+    // A Run that was stopped, or lost its lease, has nothing more to say.
+    await reportBlocked(run, slot.blocked).catch(() => {})
+  }
 }

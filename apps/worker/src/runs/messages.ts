@@ -124,7 +124,7 @@ export function inputMessage(
 
 const attachmentLine = (placed: Placed) =>
   'path' in placed
-    ? `Attached ${placed.attachment.kind}: ${placed.path}`
+    ? `Attached ${placed.attachment.kind}: ${placed.path}${placed.attachment.kind === 'image' && !placed.shown ? ' (you cannot view it)' : ''}`
     : `The attachment ${code(placed.attachment.name)} could not be fetched. ${placed.problem}`
 
 export function discussion({ title, messages }: Context): string {

@@ -1,4 +1,4 @@
-import { describeError, type StopReason } from '@remit/core'
+import { describeError, modelOf, type StopReason } from '@remit/core'
 import { reserveCall, type Checkpoint } from '@remit/core/store'
 import { startAgent } from '../agent/agent.ts'
 import { openSession } from '../briefing/open-session.ts'
@@ -30,7 +30,7 @@ export async function runAgent(
     await startGateway({
       socketPath: slot.gatewaySocket,
       endpoint: run.model,
-      mandate,
+      pin: { ...mandate, abilities: modelOf(run.policy, mandate.model), images: run.images },
       mask: run.secrets.mask,
       pacer: supervisor.pacer,
       silenceMs: run.policy.limits.modelSilenceSeconds * 1000,
@@ -67,6 +67,7 @@ export async function runAgent(
       effort,
       instructions,
       jobMs,
+      services: run.repository.services,
     }),
   ])
   supervisor.start(agent, workspace, Boolean(checkpoint?.worktree.bundle))

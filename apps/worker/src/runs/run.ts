@@ -14,6 +14,8 @@ export interface Run extends RunServices, Taken {
   forge: Forge
   policy: Policy
   repository: RepositoryPolicy
+  /** The attached images that the model is shown: data URLs, by their path in the sandbox. */
+  images: Map<string, string>
   /** Aborts when the Run must end, with a `RunEnded` or a `LeaseLostError`. */
   signal: AbortSignal
   end(reason: StopReason): void

@@ -1,16 +1,15 @@
-import { existsSync } from 'node:fs'
-import { join } from 'node:path'
 import {
+  CA_FILE,
   EGRESS_SOCKET,
   GATEWAY_SOCKET,
   HOME,
   MIRROR_OBJECTS,
-  NODE_PREFIX,
   SCRIPT,
   SLOT,
 } from './inside/paths.ts'
 import type { SandboxSpec } from './spec.ts'
 import { readOnly, systemView } from './system-view.ts'
+import { toolchainEnv } from './toolchains.ts'
 
 // Both are memory, and unsized each could take half of the machine's.
 const TMP_BYTES = 1024 ** 3
@@ -22,16 +21,6 @@ const ISOLATION = [
   ['--uid', '1000', '--gid', '1000', '--hostname', 'sandbox'],
   ['--die-with-parent', '--clearenv'],
 ].flat()
-
-/** A company's registry may be reachable only with the certificates that these name. */
-const CA_VARIABLES = [
-  'NODE_EXTRA_CA_CERTS',
-  'SSL_CERT_FILE',
-  'REQUESTS_CA_BUNDLE',
-  'CURL_CA_BUNDLE',
-  'PIP_CERT',
-  'GIT_SSL_CAINFO',
-]
 
 export interface Launch {
   argv: readonly string[]
@@ -53,7 +42,8 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
     systemView(spec),
     ['--bind', spec.slotDir, SLOT],
     readOnly(spec.objectsDir, MIRROR_OBJECTS),
-    spec.egressSocket ? [...readOnly(spec.egressSocket, EGRESS_SOCKET), ...certificates()] : [],
+    spec.egressSocket ? readOnly(spec.egressSocket, EGRESS_SOCKET) : [],
+    spec.caFile ? readOnly(spec.caFile, CA_FILE) : [],
     spec.gatewaySocket ? readOnly(spec.gatewaySocket, GATEWAY_SOCKET) : [],
     Object.entries(launch.code ?? {}).flatMap(([target, source]) => readOnly(source, target)),
     launch.script ? ['--ro-bind-data', '3', SCRIPT] : [],
@@ -64,23 +54,12 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
 }
 
 function environment(spec: SandboxSpec): Record<string, string> {
-  const prefixes = [...spec.mounts, NODE_PREFIX, '/usr/local', '/usr', '/']
   return {
-    PATH: prefixes.map((prefix) => join(prefix, 'bin')).join(':'),
+    ...toolchainEnv(spec.mounts, process.env.PATH),
     HOME,
     USER: 'agent',
     LANG: 'C.UTF-8',
     TERM: 'dumb',
     ...spec.env,
   }
-}
-
-function certificates(): string[] {
-  return CA_VARIABLES.flatMap((name) => {
-    const source = process.env[name]
-    const target = `/remit/certificates/${name}.pem`
-    return source && existsSync(source)
-      ? [...readOnly(source, target), '--setenv', name, target]
-      : []
-  })
 }

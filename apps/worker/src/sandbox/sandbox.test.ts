@@ -91,14 +91,17 @@ describe('a command', () => {
     expect((await inside(`npm; test -e ${root}/nvm || echo unseen`)).output).toBe('7\nunseen\n')
   })
 
-  test('reaches the egress proxy, with the certificates that the machine trusts', async () => {
+  test('reaches the egress proxy, with the certificates that it is to trust', async () => {
     const egressSocket = join(root, 'egress.sock')
     await serve((request, response) => response.end(`proxied ${request.url}`), egressSocket)
-    vi.stubEnv('SSL_CERT_FILE', write('company.pem', 'company CA, '))
     const get = `http.get("http://registry.invalid/a", (r) => r.pipe(process.stdout))`
-    const result = await inside(`cat $SSL_CERT_FILE; node --no-warnings -e '${get}'; exit 4`, {
-      egressSocket,
-    })
+    const result = await inside(
+      `cat /remit/certificates.pem; node --no-warnings -e '${get}'; exit 4`,
+      {
+        egressSocket,
+        caFile: write('company.pem', 'company CA, '),
+      },
+    )
     expect(result).toMatchObject({
       exitCode: 4,
       output: 'company CA, proxied http://registry.invalid/a',

@@ -1,5 +1,6 @@
 import { addAbortListener } from 'node:events'
 import { join } from 'node:path'
+import type { Service } from '@remit/core'
 import type { Launch } from './bwrap-arguments.ts'
 import { NODE, WORKTREE } from './inside/paths.ts'
 import { keepTail } from './keep-tail.ts'
@@ -39,6 +40,13 @@ export interface ExecResult {
   stdout: Buffer
   /** Only its end. */
   stderr: string
+}
+
+export interface ShellOptions {
+  timeoutSeconds: number
+  signal?: AbortSignal
+  /** Started first, in a sandbox that has the egress proxy. One that fails, fails the command. */
+  services?: Service[]
 }
 
 export interface ShellResult {
@@ -87,12 +95,12 @@ export async function execInSandbox(
 export async function runShell(
   spec: SandboxSpec,
   command: string,
-  { timeoutSeconds, signal }: { timeoutSeconds: number; signal?: AbortSignal },
+  { timeoutSeconds, signal, services }: ShellOptions,
 ): Promise<ShellResult> {
   signal?.throwIfAborted()
   const startedAt = performance.now()
   const argv = ['bash', '-c', THROUGH_A_PIPE, command]
-  const sandbox = await startCommand(spec, { argv, cwd: WORKTREE })
+  const sandbox = await startCommand(spec, { argv, cwd: WORKTREE }, services)
   const output = keepTail([sandbox.stdout, sandbox.stderr], TAIL_CHARS)
   sandbox.stdin.end()
 
@@ -107,11 +115,15 @@ export async function runShell(
 }
 
 /** Only a command that may use the network pays for starting Node, to forward the proxy. */
-function startCommand(spec: SandboxSpec, launch: Launch): Promise<Sandbox> {
+function startCommand(
+  spec: SandboxSpec,
+  launch: Launch,
+  services: Service[] = [],
+): Promise<Sandbox> {
   if (!spec.egressSocket) return startSandbox(spec, launch)
   return startSandbox(spec, {
     ...launch,
-    argv: [NODE, '/remit/sandbox/with-egress.ts', ...launch.argv],
+    argv: [NODE, '/remit/sandbox/with-egress.ts', JSON.stringify(services), ...launch.argv],
     code: { '/remit/sandbox': join(import.meta.dirname, 'inside') },
   })
 }

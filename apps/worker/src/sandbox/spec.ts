@@ -3,13 +3,15 @@ export interface SandboxSpec {
   slotDir: string
   /** One mirror's objects, read-only at `MIRROR_OBJECTS`. */
   objectsDir: string
-  /** Toolchains, read-only at their own paths, with their `bin` first on `PATH`. */
+  /** Toolchains, read-only at their own paths, with their programs first on `PATH`. */
   mounts: readonly string[]
   /** Directories that stay out of sight even under /usr or a mount: the data directory. */
   hidden?: readonly string[]
   env?: Record<string, string>
   /** The unix socket of an HTTP proxy. Commands find it through the usual proxy variables. */
   egressSocket?: string
+  /** The certificates to trust, read-only at `CA_FILE`. */
+  caFile?: string
   /** A unix socket that serves `POST /chat/completions`. Only the agent gets one. */
   gatewaySocket?: string
 }

@@ -1,10 +1,13 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Log, RepositoryPolicy } from '@remit/core'
-import { discoverRegistries } from '../egress/discover-registries.ts'
+import type { RepositoryPolicy } from '@remit/core'
+import { openRegistries } from '../egress/open-registries.ts'
 import { startEgress } from '../egress/start-egress.ts'
 import { makeMirrors, type Mirror } from '../mirror/mirror.ts'
 import { removeSlot, type SandboxSpec } from '../sandbox/sandbox.ts'
+import { slotEnv } from './slot-env.ts'
+
+const MAX_BLOCKED = 10
 
 /** An empty directory for sandboxes to run over, with a way out to the package registries. */
 export interface Slot extends AsyncDisposable {
@@ -15,11 +18,13 @@ export interface Slot extends AsyncDisposable {
   online: SandboxSpec
   /** A short path at which this slot's gateway may listen. */
   gatewaySocket: string
+  /** The first hosts that its sandboxes were refused, as the Policy would name them. */
+  blocked: Set<string>
 }
 
 export interface Slots {
   mirrorOf(repository: string): Promise<Mirror>
-  open(ticket: { id: number; repository: string }, policy: RepositoryPolicy): Promise<Slot>
+  open(repository: string, policy: RepositoryPolicy): Promise<Slot>
 }
 
 export interface SlotSettings {
@@ -27,18 +32,27 @@ export interface SlotSettings {
   mounts: readonly string[]
 }
 
-export async function makeSlots({ dataDir, mounts }: SlotSettings, log: Log): Promise<Slots> {
-  const slotsDir = join(dataDir, 'slots')
-  const mirrorOf = makeMirrors(join(dataDir, 'mirrors'))
-  const discovering = discoverRegistries()
+/** Slots and mirrors go under `workDir`, which no other process may be using. */
+export async function makeSlots(
+  { dataDir, mounts }: SlotSettings,
+  workDir = dataDir,
+): Promise<Slots> {
+  const slotsDir = join(workDir, 'slots')
+  const mirrorOf = makeMirrors(join(workDir, 'mirrors'))
   // Whatever is here was left by a worker that was killed. Checkpoints hold what mattered.
   await removeSlot(slotsDir)
   await mkdir(slotsDir, { recursive: true, mode: 0o700 })
+  const caFile = join(slotsDir, 'certificates.pem')
+  const discovering = openRegistries(caFile)
+  // Whoever opens a slot hears of a failure.
+  discovering.catch(() => {})
 
   return {
     mirrorOf,
-    async open({ id, repository }, { hosts }) {
-      const onBlocked = (host: string) => log.info({ ticket: id, host }, 'a host was blocked')
+    async open(repository, policy) {
+      const { hosts } = policy
+      const blocked = new Set<string>()
+      const onBlocked = (host: string) => void (blocked.size < MAX_BLOCKED && blocked.add(host))
       const [mirror, registries] = await Promise.all([mirrorOf(repository), discovering])
       await using cleanup = new AsyncDisposableStack()
       const slotDir = cleanup.adopt(await mkdtemp(join(slotsDir, 'slot-')), removeSlot)
@@ -55,7 +69,8 @@ export async function makeSlots({ dataDir, mounts }: SlotSettings, log: Log): Pr
       return {
         mirror,
         offline,
-        online: { ...offline, egressSocket, env: registries.env },
+        online: { ...offline, egressSocket, caFile, env: slotEnv(registries, policy, mounts) },
+        blocked,
         gatewaySocket: join(socketDir, 'gateway'),
         [Symbol.asyncDispose]: () => resources.disposeAsync(),
       }

@@ -1,31 +1,37 @@
-import { describeError, PermanentError, sourceOf, type Attachment } from '@remit/core'
+import { describeError, modelOf, PermanentError, sourceOf, type Attachment } from '@remit/core'
 import type { InboxEntry } from '@remit/core/store'
 import { patiently } from '../runs/patiently.ts'
 import type { Run } from '../runs/run.ts'
+import { imageType } from '../sandbox/inside/image-type.ts'
 import { ATTACHMENTS } from '../sandbox/inside/paths.ts'
 import { execInSandbox, type SandboxSpec } from '../sandbox/sandbox.ts'
 
 const MAX_PER_MESSAGE = 10
 const MAX_NAME_CHARS = 60
 
-const IMAGE_STARTS = { png: '\u0089PNG', jpg: '\u00FF\u00D8\u00FF', gif: 'GIF8', webp: 'RIFF' }
+/** The most that the strictest of the large providers takes, once it is base64. */
+const MAX_IMAGE_BYTES = 3.75 * 1024 ** 2
 
 /** Where the agent finds an attachment, or why it does not. */
-export type Placed = { attachment: Attachment } & ({ path: string } | { problem: string })
+export type Placed = { attachment: Attachment } & (
+  | { path: string; shown: boolean }
+  | { problem: string }
+)
+
+export const isUnseenImage = (placed: Placed) =>
+  placed.attachment.kind === 'image' && !('shown' in placed && placed.shown)
 
 function attachmentsOf({ input }: InboxEntry): Attachment[] {
   if (input.kind === 'request') return input.context.attachments ?? []
   return (input.kind === 'follow-up' && input.attachments) || []
 }
 
-function fileName({ kind, name }: Attachment, bytes: Uint8Array): string {
+function fileName({ kind, name }: Attachment, type: string | undefined): string {
   const safe = name
     .replaceAll(/[^\p{L}\p{N}._-]+/gu, '_')
     .slice(-MAX_NAME_CHARS)
     .toWellFormed()
-  const start = String.fromCodePoint(...bytes.subarray(0, 4))
-  const [extension] =
-    Object.entries(IMAGE_STARTS).find(([, magic]) => start.startsWith(magic)) ?? []
+  const extension = type?.slice('image/'.length)
   return kind === 'image' && extension && !safe.includes('.') ? `${safe}.${extension}` : safe
 }
 
@@ -33,7 +39,10 @@ function fileName({ kind, name }: Attachment, bytes: Uint8Array): string {
  * Returns a function that puts an inbox entry's attachments in the slot, once, beside the checkout.
  * Their paths are the same in every Run, so what an agent was told of them stays true.
  */
-export function makeAttachments({ sources, policy, signal }: Run, slot: SandboxSpec) {
+export function makeAttachments(
+  { sources, policy, mandate, images, signal }: Run,
+  slot: SandboxSpec,
+) {
   const maxMegabytes = policy.limits.attachmentMegabytes
   const placed = new Map<number, Promise<Placed[]>>()
 
@@ -47,11 +56,16 @@ export function makeAttachments({ sources, policy, signal }: Run, slot: SandboxS
     if (index >= MAX_PER_MESSAGE) return { attachment, problem: 'The message has too many.' }
     try {
       const bytes = await patiently(() => download(attachment), signal)
-      const path = `${ATTACHMENTS}/${position}-${index + 1}-${fileName(attachment, bytes)}`
+      const type = imageType(bytes)
+      const path = `${ATTACHMENTS}/${position}-${index + 1}-${fileName(attachment, type)}`
       // From inside, as the agent may have put a link where the file is to go.
       const write = ['sh', '-c', 'mkdir -p "$1" && cat >"$2"', 'sh', ATTACHMENTS, path]
       const { exitCode, stderr } = await execInSandbox(slot, write, { input: bytes, signal })
-      return exitCode === 0 ? { attachment, path } : { attachment, problem: stderr }
+      if (exitCode !== 0) return { attachment, problem: stderr }
+      if (type && modelOf(policy, mandate.model).images && bytes.length <= MAX_IMAGE_BYTES) {
+        images.set(path, `data:${type};base64,${Buffer.from(bytes).toString('base64')}`)
+      }
+      return { attachment, path, shown: images.has(path) }
     } catch (error) {
       signal.throwIfAborted()
       return { attachment, problem: describeError(error) }

@@ -15,7 +15,7 @@ import {
 } from '../worktree/worktree.ts'
 import { fetchSaved } from './fetch-saved.ts'
 import { findGaps } from './find-gaps.ts'
-import { runCommand } from './run-command.ts'
+import { runCommand, type Failure } from './run-command.ts'
 import { surveyRemote, type Survey } from './survey-remote.ts'
 
 /** A Ticket's worktree, and what is known of its remote. */
@@ -25,6 +25,8 @@ export interface Workspace {
   gaps: Gap[]
   /** The saved worktree could not be restored, and this one began at the branch's head. */
   rebuilt: boolean
+  /** What `verify` found on a base, so that a second submission need not wait for it again. */
+  baseFailures: Map<string, Failure[]>
   /** Commits that the remote has, and that bundles therefore leave out. */
   known(): string[]
   /** Looks at the remote again. Returns what the agent must do, if it cannot simply be followed. */
@@ -60,6 +62,7 @@ export async function openWorkspace(
     survey,
     gaps: [],
     rebuilt: false,
+    baseFailures: new Map(),
     known() {
       // On a branch that never got its pull request, work is pushed and yet not published.
       const { start, tips, destination } = workspace.survey

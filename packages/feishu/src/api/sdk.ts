@@ -1,4 +1,6 @@
 import type { RegisterApp } from '../set-up/create-app.ts'
+import http from 'node:http'
+import https from 'node:https'
 import type { FeishuSettings } from '../settings.ts'
 
 const TIMEOUT_MS = 15_000
@@ -31,6 +33,8 @@ export async function loadSdk({ appId, appSecret, domain, pingTimeoutSeconds }: 
     async connect(handlers: Handlers, onError: (error: Error) => void) {
       const client = new lark.WSClient({
         ...app,
+        // Unless it is given Node's global agent, the socket would ignore the company's proxy.
+        agent: (domain.startsWith('https:') ? https : http).globalAgent,
         autoReconnect: false,
         handshakeTimeoutMs: TIMEOUT_MS,
         wsConfig: { pingTimeout: pingTimeoutSeconds },

@@ -1,4 +1,4 @@
-import { addAbortListener } from 'node:events'
+import { addAbortListener, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { JobHooks } from '@deepseek-ai/dsh-jobs'
@@ -10,8 +10,17 @@ import { textOutput } from './text-output.ts'
 /** The longest that a command keeps the agent from hearing new messages. */
 export const FOREGROUND_MS = 5000
 
-/** DSH's own `bash` kills a slow command. Ours lets it go on as a background job, until `jobMs`. */
-export function bashTool(ctx: Context, env: Record<string, string>, jobMs: number): ToolDefinition {
+/**
+ * DSH's own `bash` kills a slow command. Ours lets it go on as a background job, until `jobMs`.
+ * Commands wait for the services that are `starting`, and the first tells of one that did not.
+ */
+export function bashTool(
+  ctx: Context,
+  env: Record<string, string>,
+  jobMs: number,
+  starting: Promise<string | null>,
+): ToolDefinition {
+  let isTold = false
   return defineTool({
     name: 'bash',
     description:
@@ -20,6 +29,11 @@ export function bashTool(ctx: Context, env: Record<string, string>, jobMs: numbe
     parameters: { command: { type: 'string', required: true } },
     output: textOutput,
     async execute({ command }, { agent, signal }) {
+      const problem = await Promise.race([starting, once(signal, 'abort').then(() => null)])
+      signal.throwIfAborted()
+      const warning = problem && !isTold ? `[${problem}]\n` : ''
+      isTold = true
+
       const request = { command: throughAPipe(command), workdir: WORKTREE, env }
       const shell = ctx.shell.start(ctx.shell.resolve(request))
       const ending = endInTime(shell, jobMs)
@@ -29,12 +43,12 @@ export function bashTool(ctx: Context, env: Record<string, string>, jobMs: numbe
 
       if (shell.status !== 'running') {
         const outcome = await ending
-        return `${newOutput(shell)}[${outcome}]`
+        return `${warning}${newOutput(shell)}[${outcome}]`
       }
       try {
         const run = () => asJob(shell, ending)
         const id = ctx.jobs.start({ kind: 'bash', label: command, owner: agent, run })
-        return `${newOutput(shell)}[still running as job ${id}]`
+        return `${warning}${newOutput(shell)}[still running as job ${id}]`
       } catch (error) {
         shell.kill()
         throw error

@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { forwardEgress } from '../../sandbox/inside/forward.ts'
+import { startServices } from '../../sandbox/inside/start-services.ts'
 import type { HostLine, Request } from '../protocol.ts'
 import { maskings, toolCalls } from './ask-host.ts'
 import { bashTool } from './bash-tool.ts'
@@ -31,13 +32,14 @@ async function answer(request: Request): Promise<{ read?: string[] }> {
   switch (request.type) {
     case 'boot':
       ctx = await boot(request)
-      env = { ...request.env, ...(request.hasEgress && (await forwardEgress())) }
+      env = { ...request.env, ...(request.hasEgress && (await forwardEgress(request.env))) }
       reportEvents(ctx)
       return {}
     case 'open': {
       if (session) throw new Error('A session is already open.')
       const agent = await openSession(ctx, request)
-      ctx.tools.register(bashTool(ctx, env, request.jobMs))
+      const starting = startServices(request.services, { ...process.env, ...env })
+      ctx.tools.register(bashTool(ctx, env, request.jobMs, starting))
       keepTodoList(ctx, agent)
       session = { agent, steering: makeSteering(ctx, agent), ...briefSteps(ctx, agent) }
       return {}

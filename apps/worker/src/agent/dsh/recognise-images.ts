@@ -2,16 +2,9 @@ import { createReadStream, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import type { Context } from '@deepseek-ai/cordis'
+import { imageType } from '../../sandbox/inside/image-type.ts'
 import { WORKTREE } from '../../sandbox/inside/paths.ts'
 import { argument } from './text-output.ts'
-
-/** How each format starts, in hexadecimal. */
-const SIGNATURES = {
-  'image/png': /^89504e470d0a1a0a/,
-  'image/jpeg': /^ffd8ff/,
-  'image/gif': /^474946383[79]61/,
-  'image/webp': /^52494646.{8}57454250/,
-}
 
 /** When `read` finds a file not to be text, says whether it is an image, whatever it is called. */
 export function recogniseImages(ctx: Context): void {
@@ -29,7 +22,6 @@ export function recogniseImages(ctx: Context): void {
 async function describeImage(path: string): Promise<string | null> {
   const stats = statSync(path)
   if (!stats.isFile()) return null
-  const start = (await buffer(createReadStream(path, { end: 11 }))).toString('hex')
-  const [type] = Object.entries(SIGNATURES).find(([, signature]) => signature.test(start)) ?? []
+  const type = imageType(await buffer(createReadStream(path, { end: 11 })))
   return type ? `[an image, ${type}, ${stats.size} bytes, which you cannot view]` : null
 }

@@ -18,9 +18,11 @@ export async function forward(socketPath: string): Promise<string> {
 }
 
 /** Forwards the egress proxy, and returns the variables that lead commands to it. */
-export async function forwardEgress(): Promise<Record<string, string>> {
+export async function forwardEgress(
+  env: Record<string, string | undefined>,
+): Promise<Record<string, string>> {
   const proxy = await forward(EGRESS_SOCKET)
-  await Promise.all(process.env.REMIT_LOOPBACK_MIRRORS?.split(' ').map(forwardMirror) ?? [])
+  await Promise.all(env.REMIT_LOOPBACK_HOSTS?.match(/\S+/g)?.map(forwardLoopback) ?? [])
   const loopback = 'localhost,127.0.0.1,::1'
   return {
     HTTP_PROXY: proxy,
@@ -33,8 +35,8 @@ export async function forwardEgress(): Promise<Record<string, string>> {
   }
 }
 
-/** Clients bypass a proxy for loopback, so a mirror there is tunnelled from the same port here. */
-async function forwardMirror(authority: string): Promise<void> {
+/** Clients bypass a proxy for loopback, so an allowed host there is tunnelled from the same port here. */
+async function forwardLoopback(authority: string): Promise<void> {
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     client.on('error', () => client.destroy())
     request({ socketPath: EGRESS_SOCKET, method: 'CONNECT', path: authority })

@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { setGlobalProxyFromEnv } from 'node:http'
+import { join } from 'node:path'
+import { setDefaultCACertificates } from 'node:tls'
+import { certificatesIn, trustedCertificates } from '@remit/core/certificates'
+import type { Environment } from '../environment.ts'
+
+type Variables = Record<string, string | undefined>
+
+/** What the machine's package managers read, and what their files may refer to. */
+const MIRROR_VARIABLE = /^(?:npm_|pip_|yarn_|GO(?:PROXY|SUMDB|NOSUMDB|PRIVATE)$|NETRC$)/i
+
+function proxyUrl(env: Variables, name: string): string | undefined {
+  const value = env[name.toLowerCase()] ?? env[name]
+  if (value === undefined) return undefined
+  const url = URL.parse(value.includes('://') ? value : `http://${value}`)
+  if (url && /^https?:$/.test(url.protocol) && !/%(?![\da-f]{2})/i.test(url.href)) {
+    // Without its port, git would assume 1080.
+    return url.href.replace(/\/$/, url.port ? '' : url.protocol === 'http:' ? ':80' : ':443')
+  }
+  throw new Error(`${name}: must be an http:// or https:// URL, with its login percent-encoded`)
+}
+
+/** The proxy's variables, spelt so that `fetch`, `node:http` and git all read them alike. */
+export function proxyVariables(env: Variables): Record<string, string> {
+  const http = proxyUrl(env, 'HTTP_PROXY')
+  const https = proxyUrl(env, 'HTTPS_PROXY') ?? http
+  if (!https) return {}
+  const exempt = (env.no_proxy ?? env.NO_PROXY)?.match(/[^\s,]+/g) ?? []
+  const domains = exempt.map((entry) => entry.replace(/^\*?\./, ''))
+  const spelt = domains.flatMap((name) =>
+    /^[\w.-]*[a-z]$/i.test(name) ? [name, `.${name}`] : name,
+  )
+  return {
+    ...(http && { http_proxy: http }),
+    https_proxy: https,
+    no_proxy: domains.includes('*') ? '*' : spelt.join(','),
+  }
+}
+
+export const proxySecrets = (env: Variables): string[] =>
+  ['HTTP_PROXY', 'HTTPS_PROXY'].flatMap((name) => {
+    const { username = '', password } = URL.parse(proxyUrl(env, name) ?? '') ?? {}
+    return decodeURIComponent(password || username) || []
+  })
+
+/** Has this process, and the git that it runs, use the company's proxy, CA and mirrors. Returns `env`. */
+export function useNetwork(env: Environment): Environment {
+  const proxy = proxyVariables(env)
+  const mirrors = Object.entries(env).filter(([name]) => MIRROR_VARIABLE.test(name))
+  Object.assign(process.env, Object.fromEntries(mirrors), proxy)
+  setGlobalProxyFromEnv(proxy)
+
+  const extra = env.NODE_EXTRA_CA_CERTS
+  if (!extra) return env
+  if (!existsSync(extra) || certificatesIn(readFileSync(extra, 'utf8')).length === 0) {
+    throw new Error('NODE_EXTRA_CA_CERTS: must be the path of a file of PEM certificates')
+  }
+  const trusted = trustedCertificates(env)
+  setDefaultCACertificates(trusted)
+  const bundle = join(env.REMIT_DATA_DIR, 'certificates.pem')
+  mkdirSync(env.REMIT_DATA_DIR, { recursive: true, mode: 0o700 })
+  // A running Remit's git may be reading it.
+  writeFileSync(`${bundle}.${process.pid}`, `${trusted.join('\n')}\n`)
+  renameSync(`${bundle}.${process.pid}`, bundle)
+  process.env.GIT_SSL_CAINFO = bundle
+  process.env.GIT_PROXY_SSL_CAINFO = bundle
+  return env
+}

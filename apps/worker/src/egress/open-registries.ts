@@ -1,0 +1,19 @@
+import { writeFile } from 'node:fs/promises'
+import { createSecureContext, type SecureContext } from 'node:tls'
+import { trustedCertificates } from '@remit/core/certificates'
+import { discoverRegistries, type Registries } from './discover-registries.ts'
+import { makeAuthority } from './make-authority.ts'
+
+export interface OpenRegistries extends Registries {
+  /** For answering a sandbox in the place of the mirrors that have a login. */
+  tls?: SecureContext
+}
+
+/** Finds this machine's registries, and writes to `caFile` what a sandbox must trust to use them. */
+export async function openRegistries(caFile: string): Promise<OpenRegistries> {
+  const registries = await discoverRegistries()
+  const hostnames = new Set(registries.logins.map(({ prefix }) => new URL(prefix).hostname))
+  const own = hostnames.size > 0 ? await makeAuthority([...hostnames]) : undefined
+  await writeFile(caFile, [...trustedCertificates(process.env), own?.ca ?? ''].join('\n'))
+  return { ...registries, tls: own && createSecureContext({ key: own.key, cert: own.cert }) }
+}
