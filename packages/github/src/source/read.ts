@@ -1,4 +1,5 @@
 import { code, isMessage, type Policy, type Reading, type Trigger } from '@remit/core'
+import { lastEdits } from '../api/edits.ts'
 import type { Api } from '../api/make-api.ts'
 import { readMessage } from '../markdown/read-message.ts'
 import { addressOf } from '../triggers/place.ts'
@@ -16,6 +17,12 @@ function labelWords(label: string, isPullRequest: boolean) {
     : 'Resolve this issue, taking its text as a description of the problem.'
   const text = `(Added the label ${code(label)}.) ${task}`
   return { addressee: 'remit', text, ownWords: text } as const
+}
+
+/** Changing a title does not make an author answerable for what somebody else put in the body. */
+async function isAuthorsOwn(api: Api, repository: string, nodeId: string) {
+  const edit = (await lastEdits(api, repository, [nodeId])).get(nodeId)
+  return edit === null || edit?.byAuthor === true
 }
 
 export async function read(
@@ -41,6 +48,9 @@ export async function read(
     return { repositories, ...(await readReview(api, standings, trigger, { ...subject, names })) }
   }
   const standing = await standings.of(repository, sender, text)
+  const kept = subject.kind === 'body' && subject.keptNodeId
+  if (kept && !(await isAuthorsOwn(api, repository, kept)))
+    return { repositories, standing, ...SILENT }
   if (subject.kind !== 'label') return { repositories, standing, ...readMessage(message, names) }
   const words = isOurLabel(text, policy) ? labelWords(text, place.pullRequest !== null) : SILENT
   return { repositories, standing, ...words }

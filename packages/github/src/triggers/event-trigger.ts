@@ -20,10 +20,9 @@ const onPullRequest = event.extend({
 })
 const onComment = onIssue.extend({ comment: objects.comment })
 const onInlineComment = onPullRequest.extend({ comment: objects.inlineComment })
-const onReview = onPullRequest.extend({
-  review: objects.review,
-  changes: z.object({ body: z.unknown().optional() }).optional(),
-})
+const edited = { changes: z.object({ body: z.unknown().optional() }).optional() }
+const onReview = onPullRequest.extend({ review: objects.review, ...edited })
+const onBodyEdit = z.union([onIssue.extend(edited), onPullRequest.extend(edited)])
 const labelled = { label: objects.label.optional() }
 const onLabel = z.union([onIssue.extend(labelled), onPullRequest.extend(labelled)])
 
@@ -50,6 +49,9 @@ const reader =
 
 const issueBody = reader(onIssue, (thread, { issue }) => bodyMessage(thread, issue))
 const pullRequestBody = reader(onPullRequest, (thread, it) => bodyMessage(thread, it.pull_request))
+const bodyEdit = reader(onBodyEdit, (thread, it) =>
+  bodyMessage(thread, issueOf(it), !it.changes?.body),
+)
 const comment = reader(onComment, (thread, it) => commentMessage(thread, it.comment))
 const inlineComment = reader(onInlineComment, (thread, it) => inlineMessage(thread, it.comment))
 const review = reader(onReview, (thread, it) => reviewMessage(thread, it.review))
@@ -66,12 +68,12 @@ const label = reader(onLabel, (thread, it) => {
 
 const READERS = new Map([
   ['issues.opened', issueBody],
-  ['issues.edited', issueBody],
+  ['issues.edited', bodyEdit],
   ['issues.labeled', label],
   ['pull_request.labeled', label],
   ['issues.closed', reader(onIssue, (thread, it) => closedFact(thread, it.issue, it.sender))],
   ['pull_request.opened', pullRequestBody],
-  ['pull_request.edited', pullRequestBody],
+  ['pull_request.edited', bodyEdit],
   [
     'pull_request.closed',
     reader(onPullRequest, (thread, it) => closedFact(thread, it.pull_request, it.sender)),

@@ -51,9 +51,9 @@ function message(
 /** A pull request has one id as an issue and another as itself, but only one number. */
 const keyOf = ({ repository, number }: Thread) => `${repository.id}#${number}`
 
-export const bodyMessage = (thread: TitledThread, issue: Issue) =>
+export const bodyMessage = (thread: TitledThread, issue: Issue, isKept = false) =>
   message(thread, issue, {
-    subject: { kind: 'body' },
+    subject: { kind: 'body', ...(isKept && { keptNodeId: issue.node_id }) },
     event: thread.isPullRequest ? 'pull-request' : 'issue',
     key: keyOf(thread),
     version: digest(`${thread.title}\0${issue.body}`),

@@ -5,7 +5,11 @@ import type { Repository } from '../api/objects.ts'
 export const SOURCE_NAME = 'github'
 
 const subjectSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('body') }),
+  z.object({
+    kind: z.literal('body'),
+    /** Set when an edit changed something else, so that the text may be another editor's. */
+    keptNodeId: z.string().optional(),
+  }),
   z.object({ kind: z.literal('label') }),
   z.object({ kind: z.literal('comment'), id: z.string() }),
   z.object({ kind: z.literal('review'), id: z.string() }),
