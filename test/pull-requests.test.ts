@@ -1,5 +1,8 @@
+import { rm } from 'node:fs/promises'
+import { join } from 'node:path'
 import { zstdCompressSync } from 'node:zlib'
-import { call, play } from '@remit/simulator'
+import { call, play, say } from '@remit/simulator'
+import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { bash, opens, submit } from './support/scripts.ts'
 import { makePause, until } from './support/until.ts'
@@ -35,6 +38,23 @@ test.concurrent('asked to review, the agent is given the diff and CI, and posts 
   expect(first.text).toMatch(/\+first[^]*\nError: no second\n/)
   expect(second.lastToolResults[0]).toMatch(/standing="stranger">\nLooks fine\./)
   expect(second.text).not.toContain('SMUGGLED')
+})
+
+test.concurrent('the diff and CI are as they stood at the request, whatever is pushed after it', async () => {
+  const judging = makePause()
+  const shop = await world.repository({ judge: judging.before(opens()), agent: play(say('Seen.')) })
+  const pull = await bobsPullRequest(shop)
+  await shop.reportCheck('topic', { result: 'failure', log: 'Error: no second' })
+  await pull.comment('alice', '@remit why is this red?')
+  await judging.reached
+  await shop.push('bob', 'topic', { 'one.txt': 'swapped\n' })
+  judging.release()
+
+  await said(pull, 'Seen.')
+  const [{ text }] = shop.agentCalls()
+  expect(text).toMatch(/\+first[^]*Error: no second/)
+  expect(text).toContain(`is now ${pull.headSha}`)
+  expect(text).not.toContain('swapped')
 })
 
 test.concurrent("a fork's branch called main is read, instructs nobody, and is not pushed to", async () => {
@@ -180,6 +200,25 @@ test('ten Tickets on one repository each get their own worktree and branch, and 
 
   expect(shop.pullRequests.map(({ files }) => files.join()).toSorted()).toEqual(names)
   expect(await shop.branches()).toHaveLength(11)
+})
+
+// It takes the mirrors away, so it runs alone.
+test('a worktree whose commits the remote has discarded is rebuilt, and people are told', async () => {
+  const shop = await world.repository({
+    agent: play(say('Read.'), bash('cat *.txt > all.md'), submit('Gathered.')),
+  })
+  const pull = await bobsPullRequest(shop)
+  await pull.comment('alice', '@remit read it')
+  await shop.ticket('idle')
+  await shop.push('bob', 'topic', { 'two.txt': 'second\n' }, { from: 'main', force: true })
+  await execa('git', ['-C', shop.gitDirectory, 'gc', '--prune=now'])
+  await rm(join(world.env.REMIT_DATA_DIR, 'mirrors'), { recursive: true })
+  await pull.comment('alice', '@remit gather the texts')
+
+  await said(pull, 'could not restore')
+  await said(pull, 'Gathered.')
+  expect(shop.agentCalls().at(-1).text).toContain('no longer exist')
+  expect(pull.files).toEqual(['all.md', 'two.txt'])
 })
 
 // It takes the webhooks away, so it runs alone.

@@ -1,5 +1,5 @@
 import { code, codeBlock, describeError, stateName, type PullRequest } from '@remit/core'
-import { earlierTicket, lastDelivered, loadCheckpoint } from '@remit/core/store'
+import { earlierTicket, inboxAfter, lastDelivered, loadCheckpoint } from '@remit/core/store'
 import { ownMessage } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
 import { describeFailures } from '../upkeep/describe-failures.ts'
@@ -23,30 +23,35 @@ export async function brief(run: Run, workspace: Workspace): Promise<string[]> {
       run.log.warn(fields, 'part of a briefing is missing')
       return null
     })
+  const head = askedOn && (await headAskedOn(run, workspace, askedOn))
   const notes = await Promise.all([
     optional(whatCameBefore(run, workspace)),
-    askedOn && optional(diffOf(run, workspace, askedOn)),
-    askedOn && optional(failuresOn(run, askedOn)),
+    askedOn && head && optional(diffOf(run, workspace, askedOn, head)),
+    head && optional(failuresOn(run, head)),
   ])
   const gaps = workspace.gaps.map((gap) => ownMessage(`no-${gap}`))
   return [...gaps, ...notes.filter((note) => note !== null)]
 }
 
-async function diffOf(run: Run, { slot }: Workspace, pull: PullRequest) {
-  const diff = await readDiff(run, slot.mirror, pull)
+/** The head that the requester saw, unless the work has gone on from it or it no longer exists. */
+async function headAskedOn(run: Run, { slot }: Workspace, pull: PullRequest) {
+  const [first] = run.ticket.inboxRead === 0 ? await inboxAfter(run.store, run.ticket.id, 0) : []
+  const head = first?.input.kind === 'request' && first.input.context.headCommit
+  return head && (await fetchSaved(run, slot.mirror, [head])) ? head : pull.headCommit
+}
+
+async function diffOf(run: Run, { slot }: Workspace, pull: PullRequest, head: string) {
+  const diff = await readDiff(run, slot.mirror, pull, head)
   if (!diff) return null
   const shown =
     diff.length > MAX_DIFF_CHARS
       ? `${diff.slice(0, MAX_DIFF_CHARS).toWellFormed()}\n[cut short]`
       : diff
-  return ownMessage('diff', { diff: codeBlock(shown) })
+  return ownMessage('diff', { diff: codeBlock(shown), asked: head, now: pull.headCommit })
 }
 
-async function failuresOn({ forge, ticket, secrets }: Run, { headCommit }: PullRequest) {
-  const failures = await describeFailures(
-    await forge.checks(ticket.repository, headCommit),
-    secrets,
-  )
+async function failuresOn({ forge, ticket, secrets }: Run, head: string) {
+  const failures = await describeFailures(await forge.checks(ticket.repository, head), secrets)
   return failures ? ownMessage('failing', { failures }) : null
 }
 

@@ -3,15 +3,20 @@ import { hostGit } from '../mirror/host-git.ts'
 import type { Mirror } from '../mirror/mirror.ts'
 import type { Run } from '../runs/run.ts'
 
-/** A pull request's changes, after a table of the files. Git has no limit on them, as APIs do. */
+/**
+ * A pull request's changes, after a table of the files. Git has no limit on them, as APIs do.
+ * `at` is an earlier head, which the mirror must have.
+ */
 export async function readDiff(
   { forge, ticket, secrets, signal }: Run,
   mirror: Mirror,
   { baseBranch, headRef }: PullRequest,
+  at?: string,
 ): Promise<string> {
   const refs = [`refs/heads/${baseBranch}`, headRef]
   const tips = await mirror.fetch(await forge.remote(ticket.repository), refs, signal)
-  const [base, head] = refs.map((ref) => tips.get(ref))
+  const [base, tip] = refs.map((ref) => tips.get(ref))
+  const head = at ?? tip
   if (!base || !head) return ''
   const args = ['diff', '--stat=120', '--stat-count=100', '--patch', `${base}...${head}`]
   return secrets.mask((await hostGit(mirror.dir, args, { signal })).stdout.toString())

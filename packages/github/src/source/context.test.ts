@@ -23,6 +23,7 @@ test.each(AUTH_KINDS)(
 
     expect(await source.context(await triggerOf(request.delivery), policy)).toEqual({
       title: 'Add two',
+      headCommit: pull.headSha,
       messages: [
         {
           author: 'ada',

@@ -42,10 +42,11 @@ export async function readOpening(
 ) {
   const route = `GET /repos/{owner}/{repo}/${isPullRequest ? 'pulls' : 'issues'}/{number}`
   const { data } = await api.request(repository, route, { number })
-  if (!isPullRequest) return { ...objects.issue.parse(data), heading: null }
+  if (!isPullRequest) return { ...objects.issue.parse(data), heading: null, headCommit: undefined }
   const { base, head, ...issue } = objects.pullRequest.parse(data)
   const from = code(head.ref) + (head.repo?.id === base.repo.id ? '' : ' in a fork')
-  return { ...issue, heading: removeInvisible(`Pull request from ${from} into ${code(base.ref)}.`) }
+  const heading = removeInvisible(`Pull request from ${from} into ${code(base.ref)}.`)
+  return { ...issue, heading, headCommit: head.sha }
 }
 
 async function postsBefore(api: Api, { place, occurredAt }: Trigger, kind: Post['kind']) {
@@ -130,5 +131,5 @@ export async function context(
   const entries = [opening, ...recent]
   const messages = await present(api, standings, address.repository, entries, trigger.occurredAt)
   const title = removeInvisible(trigger.body.title ?? issue.title)
-  return { title, messages }
+  return { title, messages, headCommit: issue.headCommit }
 }
