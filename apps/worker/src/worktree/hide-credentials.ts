@@ -32,22 +32,47 @@ shift 2
 for path; do
   [ -f "$path" ] && [ ! -L "$path" ] || continue
   case $path in *.pem | *.key) grep -q "PRIVATE KEY" -- "$path" || continue ;; esac
-  if git ls-files --error-unmatch -- "$path" >/dev/null 2>&1; then
-    # One that is not in the base commit is the work of the agent.
-    git cat-file -e "$base:$path" 2>/dev/null || continue
-    git update-index --skip-worktree -- "$path"
-  fi
+  entries=$(git ls-files --stage -- "$path" | wc -l)
+  # One that is tracked, but not in the base commit, is the work of the agent.
+  [ "$entries" = 0 ] || git cat-file -e "$base:$path" 2>/dev/null || continue
   printf "%s\n" "$notice" >"$path"
   printf "%s\0" "$path"
+  [ "$entries" = 1 ] || continue
+  # Git merges over a file only if the index has its size and time, and rereads one that is recent.
+  touch -t 200001010000 -- "$path"
+  git update-index --no-skip-worktree -- "$path"
+  git -c "filter.hidden.clean=cat >/dev/null; git cat-file blob :0:%f" update-index -- "$path"
+  git update-index --skip-worktree -- "$path"
 done`
+
+/** Has the agent's git show the notice for each committed version of the hidden files. */
+const REPLACE = String.raw`
+blobs() { git cat-file --batch-check='%(objecttype) %(objectname)' | sed -n 's/^blob //p' | sort -u; }
+xargs -0 git rev-list --objects --no-object-names --full-history --all -- </tmp/hidden | blobs >/tmp/versions
+# A replacement goes by content, so it must spare what another file holds too, and the empty file.
+{
+  git hash-object /dev/null
+  for tip in HEAD $(git for-each-ref --format='%(objectname)' refs/remotes); do
+    aside read-tree "$tip"
+    aside update-index --force-remove -z --stdin </tmp/hidden
+    aside ls-files --stage | cut -d ' ' -f 2
+  done
+} | sort -u >/tmp/spared
+stand_in=$(printf '%s\n' "$notice" | git hash-object -w --stdin)
+comm -23 /tmp/versions /tmp/spared | sed "/$stand_in/d; s|.*|update refs/replace/& $stand_in|" | git update-ref --stdin`
 
 // With --directory, git does not enter ignored directories such as node_modules.
 const SCRIPT = `${ENTER}
 hide=$1 base=$2 notice=$3
 shift 3
 list() { GIT_LITERAL_PATHSPECS=0 git ls-files -z "$@"; }
-{ list -- "$@"; list -oi --exclude-standard --directory -- "$@"; } >/tmp/paths
-xargs -0 -r sh -ec "$hide" sh "$base" "$notice" </tmp/paths
+{ list --deduplicate -- "$@"; list -oi --exclude-standard --directory -- "$@"; } >/tmp/paths
+mkdir /tmp/git/info
+echo '* filter=hidden -text -ident -working-tree-encoding' >/tmp/git/info/attributes
+xargs -0 -r sh -ec "$hide" sh "$base" "$notice" </tmp/paths >/tmp/hidden
+[ -s /tmp/hidden ] || exit 0
+cat /tmp/hidden
+${REPLACE}
 `
 
 /**

@@ -5,6 +5,7 @@ import { makeGitWorld, SHELL_FUNCTIONS } from '../../../../test/support/git-worl
 import { withImport } from '../check/check.ts'
 import { makeMirrors } from '../mirror/mirror.ts'
 import { execInSandbox, WORKTREE } from '../sandbox/sandbox.ts'
+import { hideCredentials } from './hide-credentials.ts'
 import {
   bundleWork,
   catchUp,
@@ -201,4 +202,24 @@ test('changes past the size cap are a clear error', async () => {
   const error = await saveWorktree(spec, [base]).catch((thrown) => thrown)
   expect(error).toBeInstanceOf(WorktreeError)
   expect(error.message).toContain('exceed 32 MiB')
+})
+
+test('git shows no version of a hidden file, and merges a change to it', async () => {
+  const { spec, agent, teammatePushes, submit, mirror } = await setUp()
+  const start = await teammatePushes(`put .env same; put .env.example same; save
+    put .env first; save; put .env second; put "my app/.env" third`)
+  await catchUp(spec, start)
+  const main = await teammatePushes('put .env fourth')
+  await updateTracking(spec, { main })
+  expect(await hideCredentials(spec, start, [])).toEqual(['.env', 'my app/.env'])
+
+  const seen = await agent(`put a.txt mine; save; git merge -q --no-edit origin/main
+    cat .env; git show HEAD:.env; git log -p; git grep -e first -e fourth HEAD || true`)
+  expect(seen).toContain('Remit hides')
+  expect(seen).not.toMatch(/first|second|third|fourth/)
+  expect(await agent('git status -s; git show HEAD:.env.example')).toBe('same')
+  const changed = await withImport(mirror, await submit([main]), ({ git, commit }) =>
+    git(['diff', '--name-only', main, commit]),
+  )
+  expect(changed.stdout.toString()).toBe('a.txt\n')
 })
