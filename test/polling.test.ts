@@ -14,18 +14,31 @@ test("with no webhook, a request goes all the way to a merge, by Enterprise Serv
   await world.start()
   github.deliverTo(undefined)
 
-  const agent = play(bash('echo ok > app.txt'), submit(), say('Because it was broken.'))
-  const shop = await world.repository({ agent })
+  const agent = play(
+    bash('echo ok > app.txt'),
+    submit(),
+    say('Because it was broken.'),
+    bash('echo mended > app.txt'),
+    submit('Mended.'),
+  )
+  const shop = await world.repository({ agent, policy: { verify: 'true' } })
   await shop.ask()
   await shop.ticket('review')
   const [pull] = shop.pullRequests
   await pull.review('bob', { comments: [{ path: 'app.txt', line: 1, body: 'Why?' }] })
   await until(() => pull.reviewComments.some(({ body }) => body.includes('it was broken')))
+  await shop.reportCheck(pull.head, { result: 'failure', log: 'Error: not mended' })
+  await said(pull, 'Mended.')
+  await shop.ticket('review')
+  shop.setPermission('remit', 'read')
   await shop.reportCheck(pull.head)
-  await until(async () => (await shop.triggers()).some(({ event }) => event === 'ci-finished'))
+  await said(pull, 'Please mark it ready')
+  shop.setPermission('remit', 'write')
+  await shop.reportCheck(pull.head, { name: 'lint' })
+  await until(() => !pull.draft)
   await pull.merge('bob')
   await shop.ticket('merged')
-  expect(shop.agentCalls()).toHaveLength(3)
+  expect(shop.agentCalls()).toHaveLength(5)
 })
 
 test('a mention whose webhook met a restart is caught up with, once', async () => {

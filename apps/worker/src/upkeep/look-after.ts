@@ -7,6 +7,7 @@ import {
   inboxAfter,
   lastDelivered,
   lockTicket,
+  postNotice,
   tell,
   updateUpkeep,
   type Ticket,
@@ -97,10 +98,31 @@ async function look(services: RunServices, policy: Policy, ticket: Ticket, befor
   })
 
   if (step.step === 'mark-ready' && !upkeep.markedReady) {
-    if (pull.draft) await forge.markReady(repository, pull.number)
+    try {
+      if (pull.draft) await forge.markReady(repository, pull.number)
+    } catch (error) {
+      if (error instanceof PermanentError) await askToMarkReady(services, ticket, upkeep)
+      throw error
+    }
     await updateUpkeep(store, id, { markedReady: true })
   }
 }
+
+/** Said once, however often the Forge refuses. */
+const askToMarkReady = (
+  { store }: RunServices,
+  { id, branch, language }: Ticket,
+  { place }: Upkeep,
+) =>
+  store.transaction((tx) =>
+    postNotice(tx, {
+      key: `not-marked-ready:${branch}`,
+      ticketId: id,
+      place,
+      language,
+      notice: { type: 'remark', remark: 'not-marked-ready' },
+    }),
+  )
 
 async function detailOf({ secrets }: RunServices, step: UpkeepStep, checks: Check[]) {
   if (step.step !== 'repair') return ''
