@@ -147,14 +147,15 @@ test.concurrent('compare runs both Profiles from one commit, and publishes nothi
     const edit = request.body.reasoning_effort === 'high' ? fix : bash('echo wrong >> app.txt')
     return play(edit, submit(), submit())(request)
   }
-  const options = ['--repo', shop.fullName, '--runs', '1', '--profiles']
+  const options = ['--repo', shop.fullName, '--runs', '2', '--profiles']
 
   const { stdout } = await world.cli('compare', ...options, 'change,hard-change', 'Fix it')
   expect(stdout).toMatch(
-    /^change .* 3 \(3 to 3\) +1 failed\nhard-change .* 2 \(2 to 2\) +1 passed$/m,
+    /^change .* 3 \(3 to 3\) +2 failed\nhard-change .* 2 \(2 to 2\) +2 passed$/m,
   )
-  const [first, second] = await shop.tickets()
-  expect(second).toMatchObject({ state: 'ended', trial: { commit: first.trial.commit } })
+  const [first, second, ...others] = await shop.tickets()
+  const alike = { state: 'ended', trial: { commit: first.trial.commit } }
+  expect([second, ...others]).toMatchObject([alike, alike, alike])
   expect(shop.pullRequests).toEqual([])
   expect((await world.api(`/tickets/${second.id}`)).publications).toEqual([])
   expect(shop.judgeCalls()).toEqual([])
@@ -172,6 +173,14 @@ test('daily caps hold across Tickets, for one person and then for all', async ()
 
   world.policy.limits.dailyCost = 5
   await world.applyPolicy()
-  await said(await shop.ask(), "this deployment's daily cap")
+  const capped = await shop.ask()
+  await said(capped, "this deployment's daily cap")
   expect(shop.agentCalls()).toHaveLength(2)
+
+  world.policy.limits.dailyCost = 50
+  await world.applyPolicy()
+  await capped.comment('alice', '@remit continue')
+  await said(capped, 'Cheap.')
+  const { mandates } = await shop.ticket('idle', 3)
+  expect(mandates[1].budget).toEqual(mandates[0].budget)
 })

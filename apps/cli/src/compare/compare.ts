@@ -76,6 +76,8 @@ async function runTrial(trial: {
     await setTimeout(POLL_MS)
     const ticket = await api('GET /tickets/:id', { params: { id: ticketId } })
     if (ticket.state === 'queued' || ticket.state === 'running') continue
+    // The Ticket's state and its Runs are not read at one instant.
+    if (ticket.runs.some(({ endedAt }) => !endedAt)) continue
     const reason = ticket.runs.at(-1)?.stopReason
     const outcome = outcomeOf(ticket)
     if (!reason || !isMeasurement(reason)) {
