@@ -1,6 +1,6 @@
-import { createPostgresBackend, runMigrations, withBackend } from 'bullmq'
-import pg from 'pg'
+import { setTimeout } from 'node:timers/promises'
 import { describeError, type Log } from '../log.ts'
+import { postgresBackend, redisBackend } from './backend.ts'
 
 /** `run` and `upkeep` are keyed by Ticket, `outbox` by Thread, and the others by Conversation. */
 const JOB_KINDS = ['gate', 'eval', 'candidates', 'outbox', 'run', 'upkeep'] as const
@@ -11,18 +11,23 @@ export type JobKind = (typeof JOB_KINDS)[number]
 export interface Job {
   kind: JobKind
   key: string
+  /** From 1, which goes first. It replaces that of a job that already waits under this key. */
+  priority?: number
 }
 
 /** Throwing has the job tried again, after a wait that doubles up to a minute. */
 export type JobHandler = (key: string, attempt: number) => Promise<void>
 
 export interface Consumer {
-  /** Takes no more jobs, and waits for those under way. */
+  /** Takes no more jobs, and waits a while for those under way. */
   close(): Promise<void>
 }
 
 export interface Queue {
-  /** One key has one job under way at a time, and at most one more waiting. */
+  /**
+   * One key has one job under way, and at most one more waiting, for as long as the queue keeps
+   * its state. What must never overlap needs a lease or a claim as well.
+   */
   add(jobs: Job[]): Promise<void>
   consume(kind: JobKind, concurrency: number, handle: JobHandler): Consumer
   countWaiting(): Promise<number>
@@ -31,6 +36,8 @@ export interface Queue {
 
 export interface QueueSettings {
   databaseUrl: string
+  /** Without it, jobs are kept in Postgres. */
+  redisUrl?: string
   /** How long a silent process keeps its jobs. */
   leaseSeconds: number
   log: Log
@@ -38,33 +45,41 @@ export interface QueueSettings {
 
 const FIRST_BACKOFF_MS = 500
 const MAX_BACKOFF_MS = 60_000
+const REPEAT_WARNING_MS = 10_000
+/** A Run has a checkpoint to make. Any other job is simply done again. */
+const graceMs = (kind: JobKind) => (kind === 'run' ? 15_000 : 3000)
+/** For BullMQ to record what has finished, which it cannot while its server is away. */
+const BOOKKEEPING_MS = 1000
 
-export async function openQueue({ databaseUrl, leaseSeconds, log }: QueueSettings): Promise<Queue> {
-  const warn = (error: unknown) => log.warn({ error: describeError(error) }, 'queue trouble')
-  // Each consumer keeps one of these connections to listen on.
-  const connection = new pg.Pool({
-    connectionString: databaseUrl,
-    options: '-c search_path=bullmq',
-    max: JOB_KINDS.length + 8,
-  }).on('error', warn)
-  // Each kind's queue and its consumer listen to the pool too.
-  connection.setMaxListeners(2 * JOB_KINDS.length + 1)
-  const client = await connection.connect()
-  await runMigrations(client).finally(() => client.release())
+async function atMost(ms: number, work: Promise<unknown>): Promise<void> {
+  const done = new AbortController()
+  await Promise.race([work, setTimeout(ms, null, done)]).finally(() => done.abort())
+}
 
-  const backend = withBackend(createPostgresBackend)
-  const queues = new Map(
-    JOB_KINDS.map((kind) => [kind, new backend.Queue(kind, { connection }).on('error', warn)]),
-  )
-  await Promise.all(queues.values().map((queue) => queue.waitUntilReady()))
+export async function openQueue(settings: QueueSettings): Promise<Queue> {
+  const { databaseUrl, redisUrl, leaseSeconds, log } = settings
+  let warnedAtMs = 0
+  // An outage fails every queue and consumer, many times a second.
+  function warn(error: unknown) {
+    if (Date.now() - warnedAtMs < REPEAT_WARNING_MS) return
+    warnedAtMs = Date.now()
+    log.warn({ error: describeError(error) }, 'queue trouble')
+  }
+  const backend = redisUrl
+    ? await redisBackend(redisUrl, warn)
+    : await postgresBackend(databaseUrl, JOB_KINDS.length, warn)
+  const queues = new Map(JOB_KINDS.map((kind) => [kind, backend.makeQueue(kind)]))
 
   return {
     async add(jobs) {
-      for (const { kind, key } of new Map(jobs.map((job) => [job.kind + job.key, job])).values()) {
-        await queues.get(kind)?.add(
+      const distinct = new Map(jobs.map((job) => [job.kind + job.key, job]))
+      for (const { kind, key, priority } of distinct.values()) {
+        backend.assertReachable()
+        const job = await queues.get(kind)?.add(
           kind,
           { key },
           {
+            priority,
             deduplication: { id: key, keepLastIfActive: true },
             attempts: 100,
             backoff: { type: 'custom' },
@@ -72,42 +87,57 @@ export async function openQueue({ databaseUrl, leaseSeconds, log }: QueueSetting
             removeOnFail: true,
           },
         )
+        // It fails for a job that has been done meanwhile.
+        if (priority) await job?.changePriority({ priority }).catch(() => {})
       }
     },
 
-    consume: (kind, concurrency, handle) =>
-      new backend.Worker<{ key: string }>(
+    consume(kind, concurrency, handle) {
+      const underWay = new Set<Promise<void>>()
+      const worker = backend.makeWorker(
         kind,
-        ({ data: { key }, attemptsMade }) =>
-          handle(key, attemptsMade + 1).catch((error: unknown) => {
-            log.warn(
-              { job: kind, key, error: describeError(error) },
-              'job failed; it will be retried',
-            )
-            // BullMQ stores the message, which might hold a secret or a NUL.
-            throw new Error('see the log')
-          }),
+        async ({ data: { key }, attemptsMade }) => {
+          const handling = handle(key, attemptsMade + 1)
+          underWay.add(handling)
+          const [result] = await Promise.allSettled([handling])
+          underWay.delete(handling)
+          if (result.status === 'fulfilled') return
+          const error = describeError(result.reason)
+          log.warn({ job: kind, key, error }, 'job failed; it will be retried')
+          // BullMQ stores the message, which might hold a secret or a NUL.
+          throw new Error('see the log')
+        },
         {
-          connection,
           concurrency,
-          lockDuration: leaseSeconds * 1000,
+          lockDuration: Math.ceil(leaseSeconds * 1000),
           stalledInterval: Math.ceil(leaseSeconds * 250),
           maxStalledCount: 100,
+          runRetryDelay: FIRST_BACKOFF_MS,
           settings: {
             backoffStrategy: (attempts) =>
               Math.min(FIRST_BACKOFF_MS * 2 ** (attempts - 1), MAX_BACKOFF_MS),
           },
         },
-      ).on('error', warn),
+      )
+      return {
+        async close() {
+          const closed = worker.close()
+          await atMost(graceMs(kind), Promise.allSettled(underWay))
+          await atMost(BOOKKEEPING_MS, closed)
+        },
+      }
+    },
 
     async countWaiting() {
-      const counts = await Promise.all(queues.values().map((queue) => queue.getWaitingCount()))
+      backend.assertReachable()
+      const counts = await Promise.all(queues.values().map((queue) => queue.count()))
       return counts.reduce((sum, count) => sum + count, 0)
     },
 
     async close() {
-      await Promise.all(queues.values().map((queue) => queue.close()))
-      await connection.end()
+      const closed = Promise.allSettled(queues.values().map((queue) => queue.close()))
+      await atMost(BOOKKEEPING_MS, closed)
+      await atMost(BOOKKEEPING_MS, backend.close())
     },
   }
 }

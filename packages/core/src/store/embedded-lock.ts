@@ -1,41 +1,40 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { open, type FileHandle } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 
 const SHUTDOWN_WAIT_SECONDS = 60
 const HELD_EXIT_CODE = 75
 
-export interface ClusterLock extends AsyncDisposable {
-  /** Every Postgres program must inherit this, so that the lock lasts until the last one exits. */
-  serverFd: number
+/** Keeps a part of the data directory to this process. A kernel lock cannot go stale. */
+export async function lockDataDir(dataDir: string, name: string): Promise<AsyncDisposable> {
+  const file = await lock(join(dataDir, `${name}.lock`), 0)
+  if (file) return file
+  throw new Error(
+    `The data directory ${dataDir} is in use by another Remit. ` +
+      'Stop that one, or set REMIT_DATA_DIR to another directory.',
+  )
 }
 
 /**
- * Two kernel locks, which cannot go stale, tell a live Remit (refused at once) from the Postgres
- * of a killed one (already shutting down, so worth waiting for).
+ * Waits for what is left of a killed Remit's Postgres, or of one that crashed. Every Postgres
+ * program must inherit the file, so that the lock lasts until the last one exits.
  */
-export async function lockCluster(home: string): Promise<ClusterLock> {
+export async function lockServer(home: string): Promise<FileHandle> {
+  const file = await lock(join(home, 'server.lock'), SHUTDOWN_WAIT_SECONDS)
+  if (file) return file
+  throw new Error(
+    `An earlier Postgres is still running in ${home}. ` +
+      'End the process named on the first line of cluster/postmaster.pid there.',
+  )
+}
+
+async function lock(path: string, waitSeconds: number): Promise<FileHandle | null> {
   await using files = new AsyncDisposableStack()
-
-  const owner = files.use(await open(join(home, 'owner.lock'), 'a', 0o600))
-  if (!(await acquire(owner, 0))) {
-    throw new Error(
-      `The data directory ${dirname(home)} is in use by another Remit. ` +
-        'Stop that one, or set REMIT_DATA_DIR to another directory.',
-    )
-  }
-
-  const server = files.use(await open(join(home, 'server.lock'), 'a', 0o600))
-  if (!(await acquire(server, SHUTDOWN_WAIT_SECONDS))) {
-    throw new Error(
-      `An earlier Postgres is still running in ${home}. ` +
-        'End the process named on the first line of cluster/postmaster.pid there.',
-    )
-  }
-
-  const held = files.move()
-  return { serverFd: server.fd, [Symbol.asyncDispose]: () => held.disposeAsync() }
+  const file = files.use(await open(path, 'a', 0o600))
+  if (!(await acquire(file, waitSeconds))) return null
+  files.move()
+  return file
 }
 
 /** The lock belongs to the open file, so it stays ours after `flock` has exited. */

@@ -1,45 +1,77 @@
 import { createHash, randomBytes } from 'node:crypto'
+import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { lstat, mkdir, readFile, realpath, rename, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { lockCluster } from './embedded-lock.ts'
+import pRetry from 'p-retry'
+import { lockDataDir, lockServer } from './embedded-lock.ts'
 import { preparePrograms, type Programs } from './embedded-programs.ts'
 import { startServer } from './embedded-server.ts'
 
 const USER = 'remit'
 const PORT = 5432
+/** About eight seconds' worth. */
+const RESTARTS = 5
 
 export interface EmbeddedPostgres {
   /** Holds the password. Both postgres.js and `pg` take it as it is, and a restart keeps it. */
   url: string
+  /** Resolves to the error if the server has crashed and cannot be started again. */
+  lost: Promise<unknown>
   /** Resolves once the server has shut down. Safe to call twice. */
   stop: () => Promise<void>
 }
 
 /**
  * Runs Postgres on a private unix socket, with its files in `dataDir/postgres`.
- * The server never outlives this process, however the process ends.
+ * A server that crashes is started again. It never outlives this process, however the process ends.
  */
 export async function startEmbeddedPostgres(dataDir: string): Promise<EmbeddedPostgres> {
   await mkdir(join(dataDir, 'postgres'), { recursive: true, mode: 0o700 })
   const home = await realpath(join(dataDir, 'postgres'))
 
   await using cleanup = new AsyncDisposableStack()
-  const lock = cleanup.use(await lockCluster(home))
-  const programs = await preparePrograms(home, lock.serverFd)
+  cleanup.use(await lockDataDir(dataDir, 'postgres/owner'))
+  let server = await launch(home)
+  const url = await embeddedPostgresUrl(dataDir)
+
+  const stopping = new AbortController()
+  const stopped = once(stopping.signal, 'abort')
+  const lost = Promise.withResolvers<unknown>()
+  async function keepRunning() {
+    for (;;) {
+      await Promise.race([server.exited, stopped])
+      await server.stop()
+      if (stopping.signal.aborted) return
+      server = await pRetry(() => launch(home), {
+        retries: RESTARTS,
+        minTimeout: 250,
+        shouldRetry: () => !stopping.signal.aborted,
+      })
+    }
+  }
+  const kept = keepRunning().catch(lost.resolve)
+  cleanup.defer(async () => {
+    stopping.abort()
+    await kept
+  })
+
+  const running = cleanup.move()
+  let disposed: Promise<void> | undefined
+  return { url, lost: lost.promise, stop: () => (disposed ??= running.disposeAsync()) }
+}
+
+async function launch(home: string) {
+  await using cleanup = new AsyncDisposableStack()
+  const lock = cleanup.use(await lockServer(home))
+  const programs = await preparePrograms(home, lock.fd)
   if (!existsSync(join(home, 'cluster'))) await createCluster(home, programs)
 
   const socketDir = await makeSocketDir(home, await readPassword(home))
   cleanup.defer(() => rm(socketDir, { recursive: true, force: true }))
-  cleanup.use(await startServer({ home, programs, socketDir, port: PORT }))
-
-  const url = await embeddedPostgresUrl(dataDir)
+  const { exited } = cleanup.use(await startServer({ home, programs, socketDir, port: PORT }))
   const running = cleanup.move()
-  let stopped: Promise<void> | undefined
-  return {
-    url,
-    stop: () => (stopped ??= running.disposeAsync()),
-  }
+  return { exited, stop: () => running.disposeAsync() }
 }
 
 /** How to reach the server of this data directory, whichever process has started it. */

@@ -14,8 +14,12 @@ interface ServerOptions {
   port: number
 }
 
+export interface Server extends AsyncDisposable {
+  exited: Promise<unknown>
+}
+
 /** Resolves when the server accepts connections. The caller must hold the cluster's lock. */
-export async function startServer(options: ServerOptions): Promise<AsyncDisposable> {
+export async function startServer(options: ServerOptions): Promise<Server> {
   const { home, programs, socketDir, port } = options
   const pidFile = join(home, 'cluster/postmaster.pid')
 
@@ -32,15 +36,17 @@ export async function startServer(options: ServerOptions): Promise<AsyncDisposab
     `--max_connections=${MAX_CONNECTIONS}`,
     '--log_checkpoints=off',
   ])
+  const exited = hasExited(server) ? Promise.resolve() : once(server, 'exit')
   while (!(await isReady(pidFile))) {
     if (hasExited(server)) throw await programs.failure('postgres')
     await sleep(POLL_MS)
   }
 
   return {
+    exited,
     async [Symbol.asyncDispose]() {
       server.stdin?.end()
-      if (!hasExited(server)) await once(server, 'exit')
+      await exited
     },
   }
 }

@@ -1,5 +1,6 @@
 import type { PgDatabase } from 'drizzle-orm/pg-core'
 import { drizzle, type PostgresJsQueryResultHKT } from 'drizzle-orm/postgres-js'
+import pRetry from 'p-retry'
 import postgres from 'postgres'
 import { describeError } from '../log.ts'
 import {
@@ -10,6 +11,8 @@ import {
   type QueueSettings,
 } from '../queue/queue.ts'
 import { migrate } from './migrate.ts'
+import { isOutage, isPassing, OutageError } from './outage.ts'
+import { rankRuns } from './rank-runs.ts'
 
 /** Anything that can be queried: the store, or a transaction on it. */
 export interface Reader {
@@ -24,6 +27,9 @@ export interface Tx extends Reader {
 
 export interface Store extends Reader {
   queue: Queue
+  /** How long a silent process keeps what it holds. */
+  leaseSeconds: number
+  /** Waits out an outage for as long as a lease lasts, so `work` may be run more than once. */
   transaction<T>(work: (tx: Tx) => Promise<T>): Promise<T>
   /** Enqueues without waiting or failing: the sweep makes up for a job that is lost. */
   enqueue(jobs: Job[]): void
@@ -47,29 +53,56 @@ export async function openStore(settings: QueueSettings): Promise<Store> {
   const db = drizzle(client, { casing: 'snake_case' })
   const queue = await openQueue(settings)
 
+  async function add(jobs: Job[]) {
+    const ticketIds = jobs.flatMap(({ kind, key }) => (kind === 'run' ? key : []))
+    if (ticketIds.length > 0) await queue.add(await rankRuns({ db }, ticketIds))
+    await queue.add(jobs.filter(({ kind }) => kind !== 'run'))
+  }
+
   const enqueue = (jobs: Job[]) =>
-    void queue.add(jobs).catch((error: unknown) => {
+    void add(jobs).catch((error: unknown) => {
       settings.log.warn({ error: describeError(error) }, 'could not enqueue; the sweep will')
     })
 
+  async function attempt<T>(work: (tx: Tx) => Promise<T>): Promise<T> {
+    const jobs: Job[] = []
+    let isCommitting = false
+    try {
+      const result = await db.transaction(async (tx) => {
+        const due: Tx['due'] = (kind, key) => void jobs.push({ kind, key: String(key) })
+        const done = await work({ db: tx, due })
+        isCommitting = true
+        return done
+      })
+      enqueue(jobs)
+      return result
+    } catch (error) {
+      throw isPassing(error) || isOutage(error) ? new OutageError(error, isCommitting) : error
+    }
+  }
+
+  let isClosed = false
   return {
     db,
     queue,
     enqueue,
-    async transaction(work) {
-      const jobs: Job[] = []
-      const result = await db.transaction((tx) =>
-        work({ db: tx, due: (kind, key) => void jobs.push({ kind, key: String(key) }) }),
-      )
-      enqueue(jobs)
-      return result
-    },
+    leaseSeconds: settings.leaseSeconds,
+    transaction: (work) =>
+      pRetry(() => attempt(work), {
+        retries: Infinity,
+        maxRetryTime: settings.leaseSeconds * 1000,
+        minTimeout: 100,
+        maxTimeout: 500,
+        shouldRetry: ({ error }) =>
+          error instanceof OutageError && !error.mayHaveCommitted && !isClosed,
+      }),
     async onTicketHint(listener) {
       await client.listen(TICKET_CHANNEL, (id) => listener(Number(id)))
     },
     async close() {
+      isClosed = true
       await queue.close()
-      await client.end({ timeout: 5 })
+      await client.end({ timeout: 2 })
     },
   }
 }

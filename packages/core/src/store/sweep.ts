@@ -3,8 +3,9 @@ import type { Job } from '../queue/queue.ts'
 import { dueBatches } from './due-batches.ts'
 import { isPaused } from './pause.ts'
 import { currentPolicy } from './policies.ts'
+import { rankRuns } from './rank-runs.ts'
 import { expireLeases } from './runs.ts'
-import { arrivals, decisions, outbox, tickets, upkeep } from './schema/index.ts'
+import { arrivals, decisions, outbox, upkeep } from './schema/index.ts'
 import type { Store } from './store.ts'
 
 const HELD_BY_PAUSE: Job['kind'][] = ['eval', 'candidates', 'run']
@@ -18,7 +19,7 @@ export async function sweep(store: Store): Promise<void> {
     union select 'eval', conversation from ${decisions} where outcome = 'judging'
     union select 'candidates', conversation from (${dueBatches(policy.judge)}) due
     union select 'outbox', thread from ${outbox} where state = 'due'
-    union select 'upkeep', ticket_id::text from ${upkeep} where looks_wanted <> looks_taken
-    union select 'run', id::text from ${tickets} where state = 'queued'`)
-  await store.queue.add(jobs.filter(({ kind }) => !paused || !HELD_BY_PAUSE.includes(kind)))
+    union select 'upkeep', ticket_id::text from ${upkeep} where looks_wanted <> looks_taken`)
+  const due = [...(await rankRuns(store)), ...jobs]
+  await store.queue.add(due.filter(({ kind }) => !paused || !HELD_BY_PAUSE.includes(kind)))
 }

@@ -1,0 +1,85 @@
+import { once } from 'node:events'
+import {
+  createPostgresBackend,
+  createRedisBackend,
+  runMigrations,
+  withBackend,
+  type Processor,
+  type Queue,
+  type Worker,
+  type WorkerOptions,
+} from 'bullmq'
+import { Redis } from 'ioredis'
+import pg from 'pg'
+
+interface JobData {
+  key: string
+}
+
+type Tuning = Omit<WorkerOptions, 'connection'>
+
+/** Where BullMQ keeps its jobs. All else about the queue is the same on both. */
+export interface Backend {
+  makeQueue(name: string): Pick<Queue<JobData>, 'add' | 'count' | 'close'>
+  makeWorker(name: string, run: Processor<JobData>, tuning: Tuning): Pick<Worker, 'close'>
+  /** Throws rather than let a caller wait for a server that is known to be away. */
+  assertReachable(): void
+  close(): Promise<void>
+}
+
+type Warn = (error: unknown) => void
+
+export async function postgresBackend(url: string, queues: number, warn: Warn): Promise<Backend> {
+  // Each consumer keeps one of these connections to listen on.
+  const connection = new pg.Pool({
+    connectionString: url,
+    options: '-c search_path=bullmq',
+    max: queues + 8,
+  }).on('error', warn)
+  // Each queue and its consumer listen to the pool too.
+  connection.setMaxListeners(2 * queues + 1)
+  const client = await connection.connect()
+  await runMigrations(client).finally(() => client.release())
+
+  const { Queue, Worker } = withBackend(createPostgresBackend)
+  return {
+    makeQueue: (name) => new Queue<JobData>(name, { connection }).on('error', warn),
+    makeWorker: (name, run, tuning) =>
+      new Worker<JobData>(name, run, { ...tuning, connection }).on('error', warn),
+    assertReachable() {},
+    close: () => connection.end(),
+  }
+}
+
+const RECONNECT_MS = 500
+const ANSWER_WITHIN_MS = 5000
+
+/** It opens whether or not Redis is there, and catches up when it is. */
+export async function redisBackend(url: string, warn: Warn): Promise<Backend> {
+  const retryStrategy = () => RECONNECT_MS
+  // Whoever adds a job is told of trouble at once. Consumers wait it out.
+  const adding = new Redis(url, {
+    retryStrategy,
+    enableOfflineQueue: false,
+    commandTimeout: ANSWER_WITHIN_MS,
+  })
+  const connection = new Redis(url, { retryStrategy, maxRetriesPerRequest: null })
+  for (const client of [adding, connection]) client.setMaxListeners(0).on('error', warn)
+  await once(adding, 'ready', { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) }).catch(warn)
+
+  const { Queue, Worker } = withBackend(createRedisBackend)
+  const prefix = 'remit'
+  // A queue whose version check meets an outage would remember that failure for good.
+  const forAdding = { connection: adding, prefix, skipVersionCheck: true }
+  return {
+    makeQueue: (name) => new Queue<JobData>(name, forAdding).on('error', warn),
+    makeWorker: (name, run, tuning) =>
+      new Worker<JobData>(name, run, { ...tuning, connection, prefix }).on('error', warn),
+    assertReachable() {
+      if (adding.status !== 'ready') throw new Error('Redis does not answer at REMIT_REDIS_URL.')
+    },
+    async close() {
+      for (const client of [adding, connection]) client.disconnect()
+    },
+  }
+}
