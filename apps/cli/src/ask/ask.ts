@@ -91,8 +91,10 @@ export async function ask(text: string | undefined, options: AskOptions): Promis
     progress('Stopping.')
     await send('stop')
     const stopped = await untilRest(AbortSignal.timeout(STOP_WITHIN_MS))
-    progress(stopped ? 'It has stopped, and its work is kept.' : 'It has been told to stop.')
-    hint('continue')
+    if (!stopped) progress('It has been told to stop, and has yet to.')
+    const isOver = stopped?.ask.ticketId === null
+    if (git && stopped) await collect(git, stopped, { isOver })
+    if (!isOver) hint('continue')
     return EXIT.interrupted
   }
   const words = NEXT_WORDS[rest.state]

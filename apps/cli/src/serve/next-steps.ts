@@ -39,6 +39,7 @@ async function forgeSteps(settings: Settings, service: Service): Promise<string>
       'Before it can take work:',
       ...missing.map((step) => `  - ${step}`),
       `Settings come from the environment or from ${join(dataDir, 'env')}, and are read at start.`,
+      '`remit init` asks for all of this, and checks it.',
       'To see it work with no account or key, run the demo.',
     ].join('\n')
   }

@@ -2,7 +2,7 @@ import { and, eq, isNull } from 'drizzle-orm'
 import type { EndedBy } from '../tickets/ticket-state.ts'
 import { unattended } from '../upkeep/next-step.ts'
 import { awaitingPlaces, inboxAfter } from './inbox.ts'
-import { runs, subscriptions } from './schema/index.ts'
+import { publications, runs, subscriptions, uploads } from './schema/index.ts'
 import type { Tx } from './store.ts'
 import { interruptRun, moveTicket, tell, type Ticket } from './tickets.ts'
 
@@ -10,6 +10,10 @@ import { interruptRun, moveTicket, tell, type Ticket } from './tickets.ts'
 export async function endTicket(tx: Tx, ticket: Ticket, endedBy: EndedBy): Promise<void> {
   await moveTicket(tx, ticket, { type: 'end', endedBy })
   await tx.db.delete(subscriptions).where(eq(subscriptions.ticketId, ticket.id))
+  // An upload that has a result is kept until that has been fetched.
+  if ((await tx.db.$count(publications, eq(publications.ticketId, ticket.id))) === 0) {
+    await tx.db.delete(uploads).where(eq(uploads.repository, ticket.repository))
+  }
   const liveRuns = await tx.db.$count(runs, and(eq(runs.ticketId, ticket.id), isNull(runs.endedAt)))
   // A live Run may be about to answer, so the telling is left to its end.
   if (liveRuns > 0) await interruptRun(tx, ticket, { kind: 'ticket-ended' })
