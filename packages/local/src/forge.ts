@@ -45,5 +45,6 @@ export function makeLocalForge(store: Reader, dir: string): Forge {
     pullRequest: noPullRequests,
     openPullRequest: noPullRequests,
     markReady: noPullRequests,
+    markDraft: noPullRequests,
   }
 }

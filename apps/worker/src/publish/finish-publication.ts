@@ -8,6 +8,7 @@ import {
 import {
   abandonPublication,
   completePublication,
+  updateUpkeep,
   offerPublication,
   type Publication,
 } from '@remit/core/store'
@@ -48,6 +49,14 @@ export async function finishPublication(
   return hasArrived(pullRequest, pushed.commit) ? 'published' : 'late'
 }
 
+/** Where there are no drafts, the result still says that the change fails. */
+async function returnToDraft({ store, forge, ticket }: Run, number: number) {
+  await updateUpkeep(store, ticket.id, { markedReady: false })
+  await forge.markDraft(ticket.repository, number).catch((error: unknown) => {
+    if (!(error instanceof PermanentError)) throw error
+  })
+}
+
 async function deliver(
   run: Run,
   mirror: Mirror,
@@ -66,6 +75,9 @@ async function deliver(
   const isLate = before !== null && before.state !== 'open'
   if (isLate && hasArrived(before, commit)) return { pushed: publication, pullRequest: before }
   const branch = isLate ? `${ticket.branch}-${commit.slice(0, 7)}` : publication.branch
+  if (verification.result === 'failed' && before?.state === 'open' && !before.draft) {
+    await returnToDraft(run, before.number)
+  }
   await mirror.fetchCommits(remote, parseBundle(publication.bundle)?.needs ?? [])
   const pushed = await pushCommit(mirror, publication, { remote, branch, defaultBranch })
   if (pushed.kind === 'behind') return null

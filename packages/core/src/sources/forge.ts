@@ -77,6 +77,8 @@ export interface Forge {
   tameMessage(message: string, origin: Place): string
   /** Takes a pull request out of draft. */
   markReady(name: string, number: number): Promise<void>
+  /** Throws `PermanentError` where there are no drafts. */
+  markDraft(name: string, number: number): Promise<void>
   checks(name: string, commit: string): Promise<Check[]>
 }
 

@@ -5,7 +5,7 @@ import { tameMessage } from '../markdown/tame.ts'
 import { commitAddressOf } from '../triggers/commit-facts.ts'
 import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
 import { checksOn } from './checks.ts'
-import { markReady } from './mark-ready.ts'
+import { setDraft } from './set-draft.ts'
 import { openPullRequest } from './open-pull-request.ts'
 import { pullRequestOf } from './pull-request.ts'
 
@@ -62,7 +62,8 @@ export function makeForge(api: Api): Forge {
     },
 
     openPullRequest: (name, draft) => openPullRequest(api, name, draft),
-    markReady: (name, number) => markReady(api, name, number),
+    markReady: (name, number) => setDraft(api, name, number, false),
+    markDraft: (name, number) => setDraft(api, name, number, true),
     checks: (name, commit) => checksOn(api, name, commit),
   }
 }

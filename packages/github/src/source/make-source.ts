@@ -5,6 +5,7 @@ import { diagnose } from '../set-up/diagnose.ts'
 import type { GitHubSettings } from '../settings.ts'
 import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
 import { context } from './context.ts'
+import { download } from './download.ts'
 import { isReviewBot } from './names.ts'
 import { read } from './read.ts'
 import { makeReceive } from './receive.ts'
@@ -30,6 +31,7 @@ export function makeSource(api: Api, settings: GitHubSettings): Source {
       return standings.mayWriteNow(repository, sender)
     },
     context: (trigger) => context(api, standings, trigger),
+    download: (...call) => download(api, ...call),
     transcript: (place, requestedAt) => transcript(api, standings, place, requestedAt),
     diagnose: (policy) => diagnose(api, settings, policy),
     send: (envelope, policy) => send(api, envelope, policy),

@@ -9,8 +9,8 @@ import { pullJson } from './json/pulls.ts'
 import { LOG_PATH } from './routes/checks.ts'
 import { isPull, type State } from './state.ts'
 
-const markReady = z.object({
-  query: z.string().includes('markPullRequestReadyForReview'),
+const setDraft = z.object({
+  query: z.string().regex(/markPullRequestReadyForReview|convertPullRequestToDraft/),
   variables: z.object({ id: z.string() }),
 })
 
@@ -30,13 +30,20 @@ export function serveBesideRest(server: FastifyInstance, state: State): void {
     const grant = authenticate(state, headers.authorization)
     const edits = editsQuery.safeParse(body).data
     if (edits) return answerEdits(state, grant, edits.variables.ids)
-    const { id } = markReady.parse(body).variables
+    const {
+      query,
+      variables: { id },
+    } = setDraft.parse(body)
     const issue = repositories()
       .flatMap(({ issues }) => issues.filter(isPull))
       .find(({ pull }) => nodeId('PR', pull.id) === id)
     if (!issue || !canWrite(grant, issue.repository, 'pull_requests')) {
       const message = `Could not resolve to a node with the global id of '${id}'`
       return { data: null, errors: [{ type: 'NOT_FOUND', message }] }
+    }
+    if (query.includes('convertPullRequestToDraft')) {
+      issue.pull.draft = true
+      return { data: { convertPullRequestToDraft: { clientMutationId: null } } }
     }
     if (issue.pull.draft) {
       issue.pull.draft = false

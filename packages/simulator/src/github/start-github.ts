@@ -10,6 +10,7 @@ import { routes } from './routes/index.ts'
 import { type LoggedRequest, serveApi } from './serve-api.ts'
 import { serveBesideRest } from './serve-beside-rest.ts'
 import { GIT_ROUTES, serveGit } from './serve-git.ts'
+import { serveUploads } from './serve-uploads.ts'
 import { serveManifestFlow } from './serve-manifest-flow.ts'
 import { account, APP, nowMs, type State, TOKEN_USER } from './state.ts'
 import { makeWebhooks } from './webhooks.ts'
@@ -55,6 +56,7 @@ export async function startGitHub({ port = 0, pages }: GitHubOptions = {}) {
   })
   serveApi(server, state, faults, requests)
   serveBesideRest(server, state)
+  const upload = serveUploads(server, state)
   serveGit(server, state, faults, requests)
   const manifests = serveManifestFlow(server, state)
   if (pages) await server.register(pages)
@@ -63,6 +65,7 @@ export async function startGitHub({ port = 0, pages }: GitHubOptions = {}) {
   return {
     url: state.url,
     requests,
+    upload,
     /** What Apps were asked to be made from. */
     manifests,
     deliveries: webhooks.deliveries,

@@ -1,0 +1,65 @@
+import { PermanentError, type Attachment } from '@remit/core'
+import { z } from 'zod'
+import type { Api } from '../api/make-api.ts'
+import { imagesInHtml } from '../markdown/images.ts'
+
+const TIMEOUT_MS = 60_000
+const MAX_REDIRECTS = 3
+
+/** Where github.com keeps uploads. Other hosts under that domain relay anybody's content. */
+const PUBLIC_STORAGE = [
+  'user-images.githubusercontent.com',
+  'private-user-images.githubusercontent.com',
+  'github-production-user-asset-6210df.s3.amazonaws.com',
+]
+
+const address = z.object({ repository: z.string(), url: z.url() })
+
+/** `site` is where people open the repository. A server may keep uploads on its `media` subdomain. */
+export function isOwnHost(url: URL, site: URL): boolean {
+  const storage = site.host === 'github.com' ? PUBLIC_STORAGE : [`media.${site.host}`]
+  return url.protocol === site.protocol && [site.host, ...storage].includes(url.host)
+}
+
+/** No token opens a private upload, but GitHub signs its address when it renders Markdown. */
+export async function download(
+  api: Api,
+  attachment: Attachment,
+  maxBytes: number,
+  stop: AbortSignal,
+): Promise<Uint8Array> {
+  const { repository, url } = address.parse(attachment.address)
+  const site = new URL((await api.knownRepository(repository)).clone_url)
+  function own(text: string, base?: URL) {
+    const next = new URL(text, base)
+    if (!isOwnHost(next, site)) throw new PermanentError(`${next.host} is not GitHub's own host.`)
+    return next
+  }
+
+  const rendering = { text: `![](${own(url).href})`, mode: 'gfm', context: repository }
+  const { data } = await api.request(repository, 'POST /markdown', rendering)
+  let next = own(imagesInHtml(z.string().parse(data))[0] ?? url)
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(TIMEOUT_MS)])
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const response = await fetch(next, { redirect: 'manual', signal })
+    if (response.ok) return readUpTo(response, maxBytes)
+    await response.body?.cancel()
+    const { status, headers } = response
+    const location = headers.get('location')
+    const message = `GitHub answered ${status} for the image.`
+    if (!location) throw status >= 500 ? new Error(message) : new PermanentError(message)
+    next = own(location, next)
+  }
+  throw new PermanentError('GitHub redirected too often for the image.')
+}
+
+async function readUpTo({ body }: Response, maxBytes: number): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = []
+  let bytes = 0
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length
+    if (bytes > maxBytes) throw new PermanentError(`It is larger than ${maxBytes} bytes.`)
+    chunks.push(chunk)
+  }
+  return Buffer.concat(chunks)
+}
