@@ -1,7 +1,7 @@
 import { mkdtempDisposable } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { startFeishu, startGitHub, startModel } from '@remit/simulator'
+import { startFeishu, startGitHub, startModel, type Repository } from '@remit/simulator'
 import { makeClient } from '@remit/api/client'
 import { readEnvironment, readText } from '../environment.ts'
 import { serve } from '../serve/serve.ts'
@@ -10,10 +10,13 @@ import { useNetwork } from '../serve/use-network.ts'
 import { untilSignalled } from '../serve/until-signalled.ts'
 import { print } from '../terminal/print.ts'
 import { chatPolicy, playChatStory } from './chat-story.ts'
+import { inviteVisitor } from './invite-visitor.ts'
 import { playProposalStory } from './proposal-story.ts'
 import { SCRIPT } from './script.ts'
+import { shopPages } from './shop-pages.ts'
 import { SHOP_FILES, SHOP_POLICY } from './shop.ts'
 import { playStory } from './story.ts'
+import { VISITOR_SCRIPT } from './visitor-script.ts'
 
 const SCRIPTED_PATIENCE_MS = 60_000
 const LIVE_PATIENCE_MS = 600_000
@@ -28,13 +31,13 @@ export async function demo({ once, live }: { once?: boolean; live?: boolean }): 
   const environment = readEnvironment()
   let { DEEPSEEK_API_KEY, DEEPSEEK_BASE_URL } = environment
   if (live && !DEEPSEEK_API_KEY) throw new Error('--live needs DEEPSEEK_API_KEY.')
-  if (!live) {
-    const model = parts.adopt(await startModel(SCRIPT), close)
-    DEEPSEEK_API_KEY = model.apiKey
-    DEEPSEEK_BASE_URL = model.url
+  const scripted = live ? null : parts.adopt(await startModel(SCRIPT), close)
+  if (scripted) {
+    DEEPSEEK_API_KEY = scripted.apiKey
+    DEEPSEEK_BASE_URL = scripted.url
   }
-  const github = parts.adopt(await startGitHub(), close)
-  const shop = await github.createRepository('acme/shop', {
+  const github = parts.adopt(await startGitHub({ pages: shopPages(() => shop) }), close)
+  const shop: Repository = await github.createRepository('acme/shop', {
     files: SHOP_FILES,
     writers: ['maintainer'],
   })
@@ -72,13 +75,11 @@ export async function demo({ once, live }: { once?: boolean; live?: boolean }): 
     await playStory(stage)
     await playChatStory(stage, group)
     await playProposalStory(stage)
+    if (scripted) Object.assign(scripted, VISITOR_SCRIPT)
+    if (!once) await inviteVisitor(stage, dataDir)
   } catch (error) {
     if (!interrupted.signal.aborted) console.error(`\nRemit's log:\n${readText(logFile)}`)
     throw error
   }
-  if (once) return
-
-  print('\nRemit is still running. Look around from another terminal, or press Ctrl-C:')
-  print(`  REMIT_DATA_DIR=${dataDir} npm run -s remit -- tickets 1`)
-  await signalled
+  if (!once) await signalled
 }

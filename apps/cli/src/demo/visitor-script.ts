@@ -1,0 +1,63 @@
+import { setTimeout } from 'node:timers/promises'
+import { call, say, type ModelRequest, type Script, type Step } from '@remit/simulator'
+import { z } from 'zod'
+import { quoteForShell, SCENES, SUGGESTED } from './scenes.ts'
+
+/** Slow enough to be watched. */
+const STEP_MS = 600
+
+const docket = z.object({
+  rules: z.unknown().optional(),
+  messages: z.array(z.object({ id: z.string(), text: z.string() })),
+})
+
+const withoutMention = (text: string) => text.replaceAll(/@remit\b/gi, '').trim()
+
+const sceneOf = (text: string) =>
+  [SUGGESTED, ...SCENES].find(({ words }) => text.includes(withoutMention(words)))
+
+function judge({ userTexts }: ModelRequest) {
+  const { rules, messages } = docket.parse(JSON.parse(userTexts.at(-1) ?? ''))
+  const decisions = messages.map(({ id, text }) => {
+    const scene = sceneOf(text)
+    if (rules && !scene?.rule) {
+      return { action: 'ignore', message: id, reason: scene?.reason ?? 'No Rule covers it.' }
+    }
+    return {
+      action: 'open',
+      message: id,
+      repository: 'acme/shop',
+      profile: 'small-change',
+      rule: scene?.rule,
+      title: scene?.title ?? (withoutMention(text) || 'Note a request'),
+      reason: scene?.reason ?? 'A teammate asks for work.',
+    }
+  })
+  return { decisions }
+}
+
+const lastTagged = (tag: string, { text }: ModelRequest) =>
+  [...text.matchAll(new RegExp(`<${tag} [^>]*>([^]*?)</${tag}>`, 'g'))].at(-1)?.[1]?.trim() ?? ''
+
+/** A script cannot understand new words, so it writes them down, which still makes a pull request. */
+function noteDown(request: ModelRequest): Step {
+  const path = `docs/request-${request.sessionId?.replaceAll(/\W/g, '').slice(-8)}.md`
+  const words = withoutMention(lastTagged('message', request) || lastTagged('request', request))
+  const steps = [
+    call('bash', { command: `printf '%s\\n' ${quoteForShell(words)} >> ${path}` }),
+    call('submit', {
+      title: 'Note a request',
+      summary: `The demo's model is scripted, so it wrote your words to \`${path}\`. With \`--live\`, a real one does the work.`,
+    }),
+  ]
+  return steps[request.stepsSinceUser] ?? say('NO_REPLY')
+}
+
+/** What the scripted model says once the story is over, to whatever a visitor writes. */
+export const VISITOR_SCRIPT = {
+  judge,
+  async agent(request) {
+    await setTimeout(STEP_MS)
+    return sceneOf(lastTagged('request', request))?.steps[request.steps] ?? noteDown(request)
+  },
+} satisfies Script
