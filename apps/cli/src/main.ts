@@ -33,6 +33,23 @@ program
   })
 
 program
+  .command('router')
+  .description('run one of several routers, on a shared Postgres')
+  .option('--policy <file>', 'apply this Policy first')
+  .action(async (options: { policy?: string }) => {
+    const { router } = await import('./commands/start.ts')
+    await router(options)
+  })
+
+program
+  .command('worker')
+  .description('run one of several workers, on a shared Postgres')
+  .action(async () => {
+    const { worker } = await import('./commands/start.ts')
+    await worker()
+  })
+
+program
   .command('demo')
   .description('watch a mention become a pull request, with no account or key')
   .option('--once', 'exit when the story ends, non-zero if a step did not happen')

@@ -1,5 +1,5 @@
 import { describeError, keepClean } from '@remit/core'
-import { cleanUp, sweep } from '@remit/core/store'
+import { cleanUp, sweep, takeClaim, type Claim, type JobKind } from '@remit/core/store'
 import Fastify, { type FastifyInstance } from 'fastify'
 import { apiRoutes } from './api/api-routes.ts'
 import { judgeCandidates } from './evals/judge-candidates.ts'
@@ -48,15 +48,28 @@ export async function startRouter(
   await server.register(servePanel(panelDir))
   const url = await server.listen({ host, port })
 
+  /** A queue that was flushed, or that took a router for dead, hands out a job that is under way. */
+  const consumeAlone = (
+    kind: JobKind,
+    concurrency: number,
+    handle: (key: string, attempt: number, claim: Claim) => Promise<void>,
+  ) =>
+    store.queue.consume(kind, concurrency, async (key, attempt) => {
+      await using claim = await takeClaim(store, `${kind}:${key}`)
+      if (claim) await handle(key, attempt, claim)
+    })
+
   const consumers = [
     store.queue.consume('gate', 16, (conversation) => passGate(services, conversation)),
-    store.queue.consume('eval', 64, (conversation, attempt) =>
+    consumeAlone('eval', 64, (conversation, attempt) =>
       judgeRequests(services, conversation, attempt),
     ),
-    store.queue.consume('candidates', 32, (conversation, attempt) =>
+    consumeAlone('candidates', 32, (conversation, attempt) =>
       judgeCandidates(services, conversation, attempt),
     ),
-    store.queue.consume('outbox', 16, (thread) => sendNotices(services, thread, panelUrl())),
+    consumeAlone('outbox', 16, (thread, _attempt, claim) =>
+      sendNotices(services, thread, panelUrl(), claim),
+    ),
   ]
 
   const listening = (isDeaf ? [] : services.sources).map((source) =>

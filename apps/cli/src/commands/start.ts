@@ -1,16 +1,37 @@
 import { makeClient } from '@remit/api/client'
-import { parsePolicy } from '@remit/core'
+import { describeError, parsePolicy } from '@remit/core'
 import { readEnvironment } from '../environment.ts'
 import { nextSteps } from '../serve/next-steps.ts'
-import { serve } from '../serve/serve.ts'
-import { parseSettings } from '../serve/settings.ts'
+import { runUntilSignalled } from '../serve/run-until-signalled.ts'
+import { serve, serveWorker, type Service } from '../serve/serve.ts'
+import { parseSettings, type Settings } from '../serve/settings.ts'
 import { useNetwork } from '../serve/use-network.ts'
-import { untilSignalled } from '../serve/until-signalled.ts'
 import { print } from '../terminal/print.ts'
 import { withPolicyFile } from './policy.ts'
 
-export async function start(options: { policy?: string }): Promise<void> {
-  const settings = parseSettings(useNetwork(readEnvironment()))
+const readSettings = () => parseSettings(useNetwork(readEnvironment()))
+
+function sharedSettings(): Settings {
+  const settings = readSettings()
+  if (settings.databaseUrl) return settings
+  throw new Error(
+    'Set REMIT_DATABASE_URL to the Postgres that routers and workers share, or use `remit start`.',
+  )
+}
+
+export const start = (options: { policy?: string }) => route(readSettings(), options, true)
+
+export const router = (options: { policy?: string }) => route(sharedSettings(), options, false)
+
+export const worker = () =>
+  runUntilSignalled(async () => {
+    const settings = sharedSettings()
+    const running = await serveWorker(settings)
+    print(`Remit's worker is ready, with ${settings.slots} slots.`)
+    return running
+  })
+
+async function route(settings: Settings, options: { policy?: string }, hasWorker: boolean) {
   const policy =
     options.policy &&
     (await withPolicyFile(options.policy, (yaml) => {
@@ -18,8 +39,14 @@ export async function start(options: { policy?: string }): Promise<void> {
       return yaml
     }))
 
-  const signalled = untilSignalled()
-  await using service = await serve(settings, { policy })
+  await runUntilSignalled(async () => {
+    const service = await serve(settings, { policy, hasWorker })
+    greet(settings, service).catch((error: unknown) => print(describeError(error)))
+    return service
+  })
+}
+
+async function greet(settings: Settings, service: Service): Promise<void> {
   print(`Remit is listening on ${service.url}`)
   if (service.isFirstStart) {
     const { url } = await makeClient({ url: service.url, token: service.ownerToken })(
@@ -28,6 +55,5 @@ export async function start(options: { policy?: string }): Promise<void> {
     print(`Sign in to the panel, once and within 15 minutes: ${url}`)
   }
   print('`remit login` prints a new sign-in link.')
-  void nextSteps(settings, service).then(print)
-  await signalled
+  print(await nextSteps(settings, service))
 }

@@ -29,10 +29,15 @@ export async function reachDatabase({ dataDir, databaseUrl }: Settings) {
 
 /** The same, with the store opened on it. */
 export async function reachStore(settings: Settings) {
-  const { leaseSeconds } = settings
+  const { redisUrl, leaseSeconds } = settings
   await using parts = new AsyncDisposableStack()
   const databaseUrl = parts.use(await reachDatabase(settings)).url
-  const store = await openStore({ databaseUrl, leaseSeconds, log: pino({ enabled: false }) })
+  const store = await openStore({
+    databaseUrl,
+    redisUrl,
+    leaseSeconds,
+    log: pino({ enabled: false }),
+  })
   parts.defer(() => store.close())
   const held = parts.move()
   return { store, [Symbol.asyncDispose]: () => held.disposeAsync() }

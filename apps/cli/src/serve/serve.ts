@@ -1,21 +1,10 @@
 import { existsSync } from 'node:fs'
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { makeSecrets } from '@remit/core/secrets'
-import {
-  applyPolicy,
-  currentPolicy,
-  holderOf,
-  newSecret,
-  openStore,
-  startEmbeddedPostgres,
-} from '@remit/core/store'
-import { makeFeishu } from '@remit/feishu'
-import { makeGitHub } from '@remit/github'
-import { makeLocalForge, makeLocalSource } from '@remit/local'
+import { applyPolicy, currentPolicy } from '@remit/core/store'
 import { startRouter } from '@remit/router'
-import { probeSandbox, startWorker } from '@remit/worker'
-import { makeLog } from './make-log.ts'
+import { startWorker } from '@remit/worker'
+import { openServices, type Role } from './open-services.ts'
 import type { Settings } from './settings.ts'
 
 export interface ServeOptions {
@@ -25,34 +14,26 @@ export interface ServeOptions {
   logFile?: string
   /** Fetches no events, for a Remit that lasts only as long as one request. */
   isDeaf?: boolean
+  /** False leaves Runs to other processes. */
+  hasWorker?: boolean
 }
 
 export type Service = Awaited<ReturnType<typeof serve>>
 
-/** Wires the store, the Sources, the router and a worker together. Disposing of it stops them. */
-export async function serve(settings: Settings, { policy, logFile, isDeaf }: ServeOptions) {
-  const { dataDir, host, port, leaseSeconds, model } = settings
-  await mkdir(dataDir, { recursive: true, mode: 0o700 })
-  await probeSandbox(settings.mounts)
-  await using parts = new AsyncDisposableStack()
-  const stop = (part: { stop(): Promise<void> }) => part.stop()
+const stop = (part: { stop(): Promise<void> }) => part.stop()
 
-  const databaseUrl =
-    settings.databaseUrl ?? parts.adopt(await startEmbeddedPostgres(dataDir), stop).url
-  const ownerToken = await ensureOwnerToken(dataDir)
-  const databasePassword = decodeURIComponent(URL.parse(databaseUrl)?.password ?? '')
-  const secrets = makeSecrets([...settings.secrets, ownerToken, databasePassword])
-  const log = makeLog(secrets, logFile)
-  const store = await openStore({ databaseUrl, leaseSeconds, log })
-  parts.defer(() => store.close())
+/** Runs a router, and a worker beside it. Disposing of it stops them. */
+export async function serve(settings: Settings, options: ServeOptions) {
+  const { policy, logFile, isDeaf, hasWorker = true } = options
+  const { dataDir, host, port } = settings
+  await using parts = new AsyncDisposableStack()
+  const roles: Role[] = hasWorker ? ['router', 'worker'] : ['router']
+  const { services, github, ownerToken, lost } = parts.use(
+    await openServices(settings, roles, logFile),
+  )
+  const { store, sources } = services
   if (policy !== undefined) await store.transaction((tx) => applyPolicy(tx, policy, 'owner'))
 
-  const github = makeGitHub(settings.github)
-  const sources = [github.source]
-  sources.push(makeLocalSource((sender) => holderOf(store, sources, sender)))
-  if (settings.feishu) sources.push(await makeFeishu(settings.feishu))
-  const forges = [github.forge, makeLocalForge(store, join(dataDir, 'uploads'))]
-  const services = { store, sources, forges, model, secrets, log }
   const router = parts.adopt(
     await startRouter(services, {
       host,
@@ -64,7 +45,7 @@ export async function serve(settings: Settings, { policy, logFile, isDeaf }: Ser
     }),
     stop,
   )
-  parts.adopt(await startWorker(services, settings), stop)
+  if (hasWorker) parts.adopt(await startWorker(services, settings), stop)
 
   const urlFile = join(dataDir, 'url')
   await writeFile(urlFile, router.url)
@@ -83,15 +64,16 @@ export async function serve(settings: Settings, { policy, logFile, isDeaf }: Ser
     policy: current.policy,
     github,
     sources,
+    lost,
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   }
 }
 
-async function ensureOwnerToken(dataDir: string): Promise<string> {
-  const file = join(dataDir, 'token')
-  const existing = existsSync(file) ? (await readFile(file, 'utf8')).trim() : ''
-  if (existing) return existing
-  const token = newSecret()
-  await writeFile(file, token, { mode: 0o600 })
-  return token
+/** Runs a worker alone. Disposing of it hands its Tickets over. */
+export async function serveWorker(settings: Settings) {
+  await using parts = new AsyncDisposableStack()
+  const { services, lost } = parts.use(await openServices(settings, ['worker']))
+  parts.adopt(await startWorker(services, settings), stop)
+  const running = parts.move()
+  return { lost, [Symbol.asyncDispose]: () => running.disposeAsync() }
 }

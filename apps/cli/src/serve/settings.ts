@@ -26,6 +26,14 @@ const variables = z.object({
     .string()
     .regex(/^postgres(ql)?:\/\//, 'must be a postgres:// URL')
     .optional(),
+  REMIT_REDIS_URL: z
+    .url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' })
+    .optional(),
+  REMIT_OWNER_TOKEN: z
+    .string()
+    .trim()
+    .regex(/^[!-~]{32,}$/, 'must be 32 characters or more, such as `openssl rand -hex 24` prints')
+    .optional(),
   REMIT_SLOTS: z.coerce.number().int().min(1).default(4),
   REMIT_LEASE_SECONDS: z.coerce.number().min(2).default(20),
   REMIT_SANDBOX_MOUNTS: z
@@ -66,6 +74,8 @@ export function parseSettings(environment: Environment) {
     port: env.REMIT_PORT,
     publicUrl: env.REMIT_PUBLIC_URL,
     databaseUrl: env.REMIT_DATABASE_URL,
+    redisUrl: env.REMIT_REDIS_URL,
+    ownerToken: env.REMIT_OWNER_TOKEN,
     slots: env.REMIT_SLOTS,
     leaseSeconds: env.REMIT_LEASE_SECONDS,
     mounts: env.REMIT_SANDBOX_MOUNTS,

@@ -1,6 +1,7 @@
 import { describeError, PermanentError } from '@remit/core'
 import {
   claimForEval,
+  isOutage,
   lockConversation,
   recordEval,
   regateHeld,
@@ -52,6 +53,7 @@ export async function runEval<Ruling>(
       }),
     )
   } catch (error) {
+    if (isOutage(error)) throw error
     if (attempt < MAX_ATTEMPTS && !(error instanceof PermanentError)) throw error
     const reason = secrets.mask(describeError(error))
     await store.transaction((tx) =>

@@ -1,35 +1,67 @@
 import { setTimeout } from 'node:timers/promises'
 import { describeError, type Listener, type Source } from '@remit/core'
-import { currentPolicy, recall, remember, reportHealth, storeTriggers } from '@remit/core/store'
+import {
+  currentPolicy,
+  recall,
+  remember,
+  reportHealth,
+  storeTriggers,
+  takeClaim,
+} from '@remit/core/store'
 import type { RouterServices } from '../services.ts'
 
 const RESTART_DELAY_MS = 5000
+const STANDBY_MS = 1000
+/** Short, as nothing is heard while a dead router has the claim, and an overlap does no harm. */
+const CLAIM_SECONDS = 6
 
-/** Lets a Source fetch its own events until the signal aborts, and restarts it when it fails. */
+/**
+ * Lets a Source fetch its own events until the signal aborts, and restarts it when it fails. Of
+ * several routers one listens, and the others stand by.
+ */
 export async function keepListening(
-  { store, secrets, log }: RouterServices,
+  services: RouterServices,
   source: Source,
   signal: AbortSignal,
 ): Promise<void> {
+  const { store, secrets, log } = services
   const { name } = source
-  const listener: Listener = {
-    store: (triggers) => storeTriggers(store, triggers),
-    policy: async () => (await currentPolicy(store)).policy,
-    recall: (key) => recall(store, name, key),
-    remember: (key, value) => remember(store, name, key, value),
-    report: (problem) => reportHealth(store, name, problem && secrets.mask(problem)),
-  }
-  while (!signal.aborted) {
-    try {
-      return await source.listen?.(listener, signal)
-    } catch (cause) {
-      if (signal.aborted) return
-      const error = describeError(cause)
-      log.warn({ source: name, error }, 'a Source stopped listening; it will be restarted')
-      await Promise.allSettled([
-        listener.report(error),
-        setTimeout(RESTART_DELAY_MS, null, { signal }),
-      ])
+  const report: Listener['report'] = (problem) =>
+    reportHealth(store, name, problem && secrets.mask(problem))
+
+  async function listenIfFree() {
+    await using claim = await takeClaim(store, `listen:${name}`, CLAIM_SECONDS)
+    if (!claim) return
+    // A Source that starts again fetches what it missed, such as an event that was not stored.
+    const missed = new AbortController()
+    const ended = AbortSignal.any([signal, claim.signal, missed.signal])
+    const listener: Listener = {
+      store: (triggers) =>
+        storeTriggers(store, triggers).catch((error: unknown) => {
+          missed.abort()
+          throw error
+        }),
+      policy: async () => (await currentPolicy(store)).policy,
+      recall: (key) => recall(store, name, key),
+      remember: (key, value) => remember(store, name, key, value),
+      report,
     }
+    await source.listen?.(listener, ended).catch((error: unknown) => {
+      if (!ended.aborted) throw error
+    })
+  }
+
+  if (!source.listen) return
+  while (!signal.aborted) {
+    const delayMs = await listenIfFree().then(
+      () => STANDBY_MS,
+      async (cause: unknown) => {
+        const error = describeError(cause)
+        log.warn({ source: name, error }, 'a Source stopped listening; it will be restarted')
+        await Promise.allSettled([report(error)])
+        return RESTART_DELAY_MS
+      },
+    )
+    await Promise.allSettled([setTimeout(delayMs, null, { signal })])
   }
 }

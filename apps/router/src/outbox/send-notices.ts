@@ -9,6 +9,7 @@ import {
   markUnsent,
   personalToken,
   signInLink,
+  type Claim,
   type Store,
 } from '@remit/core/store'
 import type { RouterServices } from '../services.ts'
@@ -30,6 +31,7 @@ export async function sendNotices(
   { store, sources, secrets, log }: RouterServices,
   thread: string,
   panelUrl: string,
+  { assertHeld }: Claim,
 ): Promise<void> {
   const { policy } = await currentPolicy(store)
   for (let entry; (entry = await beginSending(store, thread));) {
@@ -49,9 +51,13 @@ export async function sendNotices(
             : masked(notice, secrets),
         firstAttempt: attempts === 1,
         replaces: receipt?.value ?? null,
+        assertHeld,
       }
+      assertHeld()
       await markSent(store, entry, await sourceOf(sources, place).send(envelope, policy))
     } catch (cause) {
+      // Another router may have sent it by now.
+      assertHeld()
       const error = secrets.mask(describeError(cause))
       const hopeless =
         cause instanceof PermanentError ||

@@ -1,5 +1,11 @@
-import { describeError, forgeOf, type StopReason } from '@remit/core'
-import { endRun, LeaseLostError, loadCheckpoint, unfinishedPublication } from '@remit/core/store'
+import { describeError, forgeOf, PermanentError, type StopReason } from '@remit/core'
+import {
+  endRun,
+  isOutage,
+  LeaseLostError,
+  loadCheckpoint,
+  unfinishedPublication,
+} from '@remit/core/store'
 import { finishPublication } from '../publish/finish-publication.ts'
 import type { RunServices } from '../services.ts'
 import { checkAuthority } from './check-authority.ts'
@@ -20,7 +26,9 @@ export async function executeRun(services: RunServices, taken: Taken, hold: Hold
     const error: unknown = hold.signal.aborted ? hold.signal.reason : thrown
     if (error instanceof RunEnded) return error.reason
     if (error instanceof LeaseLostError) return { kind: 'lease-expired' }
-    return { kind: 'crashed', detail: secrets.mask(describeError(error)).slice(0, 4000) }
+    const detail = secrets.mask(describeError(error)).slice(0, 4000)
+    if (error instanceof PermanentError) return { kind: 'crashed', detail }
+    return { kind: 'crashed', detail, retry: isOutage(error) ? 'free' : 'counted' }
   })
   try {
     await store.transaction((tx) => endRun(tx, taken.lease, reason))

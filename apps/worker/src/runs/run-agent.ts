@@ -1,5 +1,5 @@
 import { describeError, modelOf, type StopReason } from '@remit/core'
-import { reserveCall, type Checkpoint } from '@remit/core/store'
+import { OutageError, reserveCall, type Checkpoint } from '@remit/core/store'
 import { startAgent } from '../agent/agent.ts'
 import { openSession } from '../briefing/open-session.ts'
 import { startGateway } from '../gateway/start-gateway.ts'
@@ -79,6 +79,8 @@ export async function runAgent(
   } catch (error) {
     await agent.cancel(describeError(error))
     await tools.settled()
+    // The agent was told that a tool failed. If it did not, a log that says so would have it repeated.
+    if (error instanceof OutageError && error.mayHaveCommitted) throw error
     await session
       .checkpoint({ midTurn: !session.turn.concluded }, async () => {})
       .catch((cause: unknown) =>

@@ -66,6 +66,8 @@ export interface Envelope {
   repository?: string
   /** For a `status` notice: the receipt of the message to edit, once there is one. */
   replaces: Json | null
+  /** Throws if another router may have taken over. To be called just before what cannot be repeated. */
+  assertHeld?: () => void
 }
 
 export interface WebhookRequest {

@@ -1,5 +1,6 @@
 import { and, desc, eq, isNull, sql } from 'drizzle-orm'
 import type { Mandate } from '../mandates/mandate.ts'
+import { limitCrashes, MAX_CRASHES } from '../tickets/limit-crashes.ts'
 import { needsPerson, type StopReason } from '../tickets/ticket-state.ts'
 import type { Trial } from '../tickets/trial.ts'
 import { endTicket, tellUnanswered } from './end-ticket.ts'
@@ -24,9 +25,6 @@ export class LeaseLostError extends Error {
   override name = 'LeaseLostError'
   override message = 'This worker no longer holds the Ticket.'
 }
-
-/** After this many Runs in a row whose worker vanished, the Ticket itself is the suspect. */
-const MAX_VANISHED_RUNS = 3
 
 const live = isNull(runs.endedAt)
 const expired = sql<boolean>`${runs.leaseExpiresAt} <= clock_timestamp()`
@@ -111,19 +109,27 @@ export async function expireLeases(store: Store): Promise<void> {
         .select()
         .from(runs)
         .where(and(eq(runs.id, id), live, expired))
-      if (!run) return
-      const earlier = (await runsOf(tx, ticketId).limit(MAX_VANISHED_RUNS)).slice(1)
-      const vanished = 1 + earlier.filter((it) => it.stopReason?.kind === 'lease-expired').length
-      const detail = `The worker vanished during each of the last ${vanished} Runs.`
-      const reason: StopReason =
-        vanished < MAX_VANISHED_RUNS ? { kind: 'lease-expired' } : { kind: 'crashed', detail }
-      await close(tx, ticket, run, reason)
+      if (run) await close(tx, ticket, run, { kind: 'lease-expired' })
     })
   }
 }
 
+async function inLightOfEarlier(tx: Tx, run: Run, reason: StopReason): Promise<StopReason> {
+  if (reason.kind === 'lease-expired') {
+    const wasDown = sql`${runs.renewedAt} < pg_postmaster_start_time()`
+    if (await tx.db.$count(runs, and(eq(runs.id, run.id), wasDown))) {
+      return { kind: 'crashed', detail: 'The database was down.', retry: 'free' }
+    }
+  }
+  const earlier = (await runsOf(tx, run.ticketId).limit(MAX_CRASHES)).slice(1)
+  return limitCrashes(
+    reason,
+    earlier.flatMap(({ stopReason }) => stopReason ?? []),
+  )
+}
+
 async function close(tx: Tx, before: Ticket, run: Run, ownReason: StopReason): Promise<void> {
-  const reason = run.interruption ?? ownReason
+  const reason = run.interruption ?? (await inLightOfEarlier(tx, run, ownReason))
   await tx.db
     .update(runs)
     .set({ endedAt: sql`clock_timestamp()`, stopReason: reason })

@@ -29,7 +29,9 @@ export type StopReason =
   /** Its Mandate has a successor, under which another Run carries on. */
   | { kind: 'superseded' }
   | { kind: 'unauthorised'; actor: string }
-  | { kind: 'provider-error' | 'crashed'; detail: string }
+  | { kind: 'provider-error'; detail: string }
+  /** With `retry`, another Run carries on. One that is `free` was no fault of the Ticket's. */
+  | { kind: 'crashed'; detail: string; retry?: 'counted' | 'free' }
   /** The worker shut down in good order, or vanished. Another one carries on. */
   | { kind: 'shutdown' | 'lease-expired' }
 
@@ -87,8 +89,9 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
     // Input stays unread when a Run fails early, so requeueing for it would never end.
     case 'unauthorised':
     case 'provider-error':
-    case 'crashed':
       return waiting('failed')
+    case 'crashed':
+      return event.reason.retry ? QUEUED : waiting('failed')
     case 'refused':
       return unlessUnread('scope')
     case 'asked':

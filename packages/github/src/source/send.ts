@@ -95,5 +95,6 @@ export async function send(api: Api, envelope: Envelope, policy: Policy): Promis
   const posted = firstAttempt ? null : await findPosted(api, target, marker)
   // A status may have moved on since the attempt that got through.
   if (posted && (notice.type !== 'status' || (await edit(posted)))) return posted
+  envelope.assertHeld?.()
   return post(api, target, body)
 }
