@@ -9,6 +9,7 @@ import {
 import { lastEdits } from '../api/edits.ts'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
+import { imagesIn } from '../markdown/images.ts'
 import { markerType } from '../markdown/marker.ts'
 import { removeHidden } from '../markdown/remove-hidden.ts'
 import { shorten } from '../markdown/shorten.ts'

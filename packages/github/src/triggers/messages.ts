@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto'
 import type { Message, Trigger } from '@remit/core'
 import type { Comment, InlineComment, Issue, Review, User } from '../api/objects.ts'
-import { placeIn, SOURCE_NAME, type Subject, type Thread } from './place.ts'
+import { imagesIn } from '../markdown/images.ts'
+import { addressOf, placeIn, SOURCE_NAME, type Subject, type Thread } from './place.ts'
 import { senderOf } from './sender.ts'
 
 // These take GitHub's objects and nothing of a delivery, so that a message has the same id
@@ -32,9 +33,11 @@ function message(
   { subject, event, key, version, occurredAt }: Version,
 ): Trigger<Message> {
   const messageId = `${SOURCE_NAME}:${event}:${key}`
+  const place = placeIn(thread, subject, html_url)
+  const attachments = imagesIn(body, addressOf(place).repository)
   return {
     id: `${messageId}:${version}`,
-    place: placeIn(thread, subject, html_url),
+    place,
     sender: senderOf(user),
     occurredAt,
     body: {
@@ -44,6 +47,7 @@ function message(
       text: body,
       title: thread.title,
       labels: thread.labels?.map(({ name }) => name),
+      ...(attachments.length > 0 && { attachments }),
     },
   }
 }
