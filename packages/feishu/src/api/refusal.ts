@@ -5,13 +5,13 @@ const CODES = {
   busy: [99991400, 230020, 230049],
   token: [99991661, 99991663],
   quota: [99991403],
-  setup: [99991672, 230027, 230006, 230013],
+  setup: [99991672, 230027, 230006, 230013, 232025],
   /** The bot is out of the chat, or may not speak there. */
-  chat: [230002, 232009, 232011, 230035],
-  /** The message, topic or file is gone, or too old to be edited. */
-  gone: [230011, 230110, 230019, 230031, 234003, 234043],
+  chat: [230002, 230035, 230038, 232006, 232009, 232010, 232011, 232033],
+  /** The message, topic or file is gone, hidden from the bot, or too old to be edited. */
+  gone: [230011, 230110, 230019, 230031, 230050, 230073, 231003, 234003, 234043],
   thread: [230071, 230072],
-  format: [230025, 230099, 230001],
+  format: [230025, 230099, 230001, 230054],
   content: [230022, 230028],
 }
 
@@ -20,7 +20,7 @@ type Kind = keyof typeof CODES
 const REMEDIES: Partial<Record<Kind, string>> = {
   quota: "The tenant's monthly API quota is spent. Raise it, or wait for the next month.",
   setup: 'Give the app the scopes in docs/feishu.md, enable its bot, and publish a new version.',
-  chat: 'Add the bot to the chat, and let it speak there.',
+  chat: "Check the chat's id, add the bot to it, and let it speak there.",
 }
 
 export const isOfKind = (code: number, ...kinds: Kind[]) =>

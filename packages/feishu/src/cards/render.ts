@@ -2,7 +2,7 @@ import { invitedCommand, stateName, wordNotice } from '@remit/core'
 import type { Language, Notice, TicketStatus } from '@remit/core'
 import type { ButtonValue } from '../triggers/click-trigger.ts'
 import type { Address } from '../triggers/place.ts'
-import { cardMarkdown, shorten, withoutMentions } from './tame.ts'
+import { cardMarkdown, shorten, withoutContacts, withoutMentions } from './tame.ts'
 import { WORDS } from './words.ts'
 
 type Worded = Exclude<Notice, { type: 'acknowledged' }>
@@ -40,11 +40,11 @@ const textForm = (text: string): Form => ({
   content: JSON.stringify({ text: withoutMentions(text) }),
 })
 
-/** A notice as a card, as plain text, and as the least that can be said if both are refused. */
+/** A notice in each of its forms, from the best to the least that can be said. */
 export function render(
   notice: Worded,
   audience: Audience,
-): Record<'card' | 'text' | 'least', Form> {
+): Record<'card' | 'text' | 'masked' | 'least', Form> {
   const { language, botName, needsMention } = audience
   const words = WORDS[language]
   const invitesReply = ['status', 'question', 'result', 'answer'].includes(notice.type)
@@ -65,6 +65,7 @@ export function render(
   return {
     card: { msg_type: 'interactive', content: JSON.stringify(card) },
     text: textForm(text),
+    masked: textForm(`${withoutContacts(text)}\n\n${words.masked}`),
     least: textForm(`${words.withheld} ${link}`.trim()),
   }
 }

@@ -19,3 +19,10 @@ export const cardMarkdown = (markdown: string) =>
     CODE_OR_MARKUP,
     (match) => ({ '<': '&#60;', '!': '' })[match] ?? match,
   )
+
+const EMAIL = /(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+/g
+const LONG_NUMBER = /(?<![\w/])\+?\d(?:[ -]?\d){9,}(?!\w)/g
+
+/** A tenant's filter may refuse a whole message for one e-mail address or phone number. */
+export const withoutContacts = (text: string) =>
+  text.replaceAll(EMAIL, '***').replaceAll(LONG_NUMBER, '***')

@@ -5,7 +5,10 @@ const en = {
   answer: 'Answer',
   received: 'Received',
   mentionToReply: '@ me to reply: I see only the messages here that mention me.',
-  withheld: 'Feishu would not take my message. An admin can see why with `remit pending`.',
+  masked:
+    "Feishu's filter refused this, so *** stands for addresses and numbers. The panel has it in full.",
+  withheld:
+    'Feishu would not take my message. It is on the Ticket in the panel, and `remit pending` says why.',
 }
 
 const zh: typeof en = {
@@ -15,7 +18,8 @@ const zh: typeof en = {
   answer: '回答',
   received: '已收到',
   mentionToReply: '回复时请 @ 我：在这里我只能看到提及我的消息。',
-  withheld: '飞书未接受我的消息。管理员可以用 `remit pending` 查看原因。',
+  masked: '原文被飞书的内容过滤拦截，其中的邮箱和号码已用 *** 代替。完整内容见面板。',
+  withheld: '飞书未接受我的消息。全文见面板中的工单，原因可用 `remit pending` 查看。',
 }
 
 /** What Remit says only in Feishu. */

@@ -15,6 +15,7 @@ export async function fetchMessage(api: Api, messageId: string): Promise<ChatMes
     api.request('GET', `/im/v1/messages/${messageId}`),
     'gone',
     'setup',
+    'chat',
     'format',
   )
   return answer ? items.parse(answer).data.items : []

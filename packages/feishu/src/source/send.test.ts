@@ -78,9 +78,25 @@ test.each([
   expect(request.replies[0].text).toMatch(/pull\/7[^]*Cost so far/)
 })
 
-test('a result that the content filter stops leaves its link, and is left to a person', async () => {
+test('an answer that the content filter refuses is sent without its addresses and numbers', async () => {
   const { feishu, request, say } = await asked()
   feishu.fail({ route: REPLY, code: 230028, times: 2 })
+  await say(answer('Since 2026-01-02, ops@acme.example and +86 138 0013 8000 get the alerts.'))
+  expect(request.replies).toHaveLength(1)
+  expect(request.replies[0].text).toContain('Since 2026-01-02, *** and *** get the alerts.')
+})
+
+test('a reaction that fails holds nothing up, and a missing scope is left to a person', async () => {
+  const { feishu, say } = await asked()
+  feishu.fail({ route: 'POST /im/v1/messages/:id/reactions', code: 231017 })
+  await expect(say({ type: 'acknowledged' })).resolves.toBeNull()
+  feishu.scopes.delete('im:message.reactions:write_only')
+  await expect(say({ type: 'acknowledged' })).rejects.toThrow(PermanentError)
+})
+
+test('a result that the content filter stops even so leaves its link, and is left to a person', async () => {
+  const { feishu, request, say } = await asked()
+  feishu.fail({ route: REPLY, code: 230028, times: 3 })
   await expect(say(result('Mail ops@acme.example'))).rejects.toThrow(PermanentError)
   expect(request.replies.map(({ text }) => text)).toEqual([
     expect.stringMatching(/would not take.*pull\/7/),

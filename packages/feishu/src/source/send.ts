@@ -18,11 +18,7 @@ export async function send(feishu: Feishu, envelope: Envelope, policy: Policy): 
   const { key, firstAttempt, notice, language, repository } = envelope
   const address = addressOf(envelope.place)
   if (notice.type === 'acknowledged') {
-    const data = { reaction_type: { emoji_type: 'OnIt' } }
-    await unlessRefused(
-      api.request('POST', `/im/v1/messages/${address.messageId}/reactions`, { data }),
-      'gone',
-    )
+    await react(api, address)
     return null
   }
   if (repository && !(await repositoriesOf(feishu, policy, address)).includes(repository)) {
@@ -36,7 +32,7 @@ export async function send(feishu: Feishu, envelope: Envelope, policy: Policy): 
     directory.hearsEverything().catch(() => false),
   ])
   const needsMention = !hearsEverything && !address.directWith
-  const { card, text, least } = render(notice, {
+  const { card, text, masked, least } = render(notice, {
     address,
     language,
     botName: bot.name,
@@ -61,10 +57,21 @@ export async function send(feishu: Feishu, envelope: Envelope, policy: Policy): 
     return { messageId: cardId, isCard: true }
   }
   try {
-    return { messageId: await deliver(text, 'text'), isCard: false }
+    const textId = await unlessRefused(deliver(text, 'text'), 'content')
+    return { messageId: textId ?? (await deliver(masked, 'masked')), isCard: false }
   } catch (error) {
     if (isRefusal(error, 'format', 'content')) await deliver(least, 'least')
     throw error
+  }
+}
+
+/** It is not tried again, since the Thread's answers would wait behind it. */
+async function react(api: Api, { messageId }: Address): Promise<void> {
+  const data = { reaction_type: { emoji_type: 'OnIt' } }
+  try {
+    await api.request('POST', `/im/v1/messages/${messageId}/reactions`, { data })
+  } catch (error) {
+    if (isRefusal(error, 'setup', 'quota', 'chat')) throw error
   }
 }
 
