@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { play, say } from '@remit/simulator'
+import { fail, play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
 import { stringify } from 'yaml'
 import { docketOf } from './support/scripts.ts'
@@ -137,6 +137,20 @@ test.concurrent('a schedule opens a Ticket with no judge', async () => {
   expect(shop.judgeCalls()).toEqual([])
 })
 
+test.concurrent('a scheduled Ticket that has failed is tried again at the next tick', async () => {
+  const settings = { schedule: '* * * * * *', task: 'Tidy up.', mode: 'auto', dailyCap: 1 }
+  const { shop, rule, decided } = await withRule(settings, { agent: () => fail(402) })
+  await decided('applied')
+  shop.script.agent = () => say('Tidied.')
+  await decided('proposed')
+  rule.mode = 'off'
+  await world.applyPolicy()
+
+  const { mandates, runs } = await shop.ticket('closed')
+  expect(mandates).toHaveLength(1)
+  expect(runs.at(-1).stopReason).toEqual({ kind: 'finished' })
+})
+
 test.concurrent('a red default branch opens one Ticket, however many checks fail', async () => {
   const { shop, decided } = await withRule({ on: 'ci-failure', task: 'Mend CI.', mode: 'auto' })
   await shop.push('alice', 'side', { 'a.txt': 'broken\n' })
@@ -167,4 +181,12 @@ test.concurrent('remit eval scores the judge against labelled messages', async (
   const report = JSON.parse(await cli('eval', cases, '--policy', policy, '--json'))
   expect(report).toMatchObject({ cases: 3, agreed: 2, calls: 2, precision: 0.5, recall: 1 })
   expect(report.costMicros).toBeGreaterThan(0)
+})
+
+test('talk is judged before it has gone quiet, once its oldest message has waited long enough', async () => {
+  world.policy.judge = { quietSeconds: 3600, maxWaitSeconds: 1 }
+  const { shop, report, decided } = await withRule({ when })
+  await report()
+  await decided('proposed')
+  expect(shop.judgeCalls()).toHaveLength(1)
 })

@@ -1,5 +1,11 @@
-import { firedRule } from '@remit/core'
-import { endTicket, lockLiveTicketsOf, type Settlement, type Tx } from '@remit/core/store'
+import { firedRule, stateName } from '@remit/core'
+import {
+  endTicket,
+  lockLiveTicketsOf,
+  moveTicket,
+  type Settlement,
+  type Tx,
+} from '@remit/core/store'
 import { takeInference } from '../evals/take-inference.ts'
 import type { Gated } from './gated.ts'
 
@@ -13,11 +19,17 @@ export async function fireRule(tx: Tx, gated: Gated): Promise<Settlement | null>
   if (!inference) return null
   const { rule, proposal } = inference
   for (const ticket of await lockLiveTicketsOf(tx, rule.name, proposal.repository)) {
-    const isDone = ticket.status.state === 'waiting' && ticket.status.waitingFor === 'idle'
+    const state = stateName(ticket.status)
     const isSameCommit = rule.on && ticket.origin.thread === trigger.place.thread
-    if (isDone && !isSameCommit) {
+    if (state === 'idle' && !isSameCommit) {
       await endTicket(tx, ticket, 'closed')
       continue
+    }
+    // One night's outage must not end a schedule. The Mandate, and so the budget, stays as it is.
+    if (state === 'failed' && rule.schedule && inference.mayStart) {
+      await moveTicket(tx, ticket, { type: 'continue' })
+      const reason = `The Rule's Ticket ${ticket.id} had failed, and is tried again.`
+      return { outcome: 'applied', reason, rule: rule.name, ticketId: ticket.id }
     }
     const reason = `The Rule's Ticket ${ticket.id} is still open.`
     return { outcome: 'ignored', reason, rule: rule.name, ticketId: ticket.id }
