@@ -123,6 +123,62 @@ test.concurrent('a bot under a teammate’s account cannot keep Remit answering,
   expect(remitComments(issue).filter(({ body }) => body.includes('a loop'))).toHaveLength(1)
 })
 
+test.concurrent('the title of a chat’s Ticket is not told on GitHub, nor to the judge there', async () => {
+  const shop = await world.repository({
+    judge: opens({ title: 'Rescue the Globex deal' }),
+    agent: play(bash('echo fixed > app.txt'), submit()),
+  })
+  const group = await bindGroup(world, [shop])
+  await group.say('alice', '@Remit fix login')
+  const { id } = await shop.ticket('review')
+  await replied(await group.say('bob', '@Remit status'), 'Globex')
+
+  const [pull] = shop.pullRequests
+  await pull.comment('bob', '@remit status')
+  shop.script.judge = rules({ action: 'status' })
+  for (const thread of [pull, await shop.ask('@remit what are you working on?')]) {
+    expect(await said(thread, `Ticket ${id}`)).not.toContain('Globex')
+  }
+  expect(shop.judgeCalls().at(-1).text).not.toContain('Globex')
+})
+
+test.concurrent('in a direct chat, a retry and an answer need not be replies', async () => {
+  const shop = await world.repository({
+    judge: () => ({ decisions: [] }),
+    agent: play(say('Renamed.')),
+  })
+  await bindGroup(world, [shop], { members: ['erin'] })
+  const chat = world.feishu.createDirectChat('erin')
+  const request = await chat.say('erin', 'rename the field')
+  await replied(request, 'could not reach a decision')
+
+  shop.script.judge = opens({ action: 'ask', text: 'Which field?' })
+  await chat.say('erin', 'retry')
+  await replied(request, 'Which field?')
+  shop.script.judge = (asked) => ({
+    decisions: opens({ evidence: ['m1'] })(asked).decisions.slice(1),
+  })
+  await replied(await chat.say('erin', 'the price'), 'Renamed.')
+  const { mandates } = await shop.ticket('idle')
+  expect(mandates).toMatchObject([{ request: 'rename the field\n\nthe price' }])
+})
+
+test('requests from two Threads that one ruling settles are both answered', async () => {
+  const decline = { action: 'decline', message: 'm1', evidence: ['m2'], text: 'I cannot deploy.' }
+  const shop = await world.repository({
+    judge: () => ({ decisions: [{ ...decline, reason: 'No.' }] }),
+  })
+  const group = await bindGroup(world, [shop])
+  await world.cli('pause')
+  const requests = [
+    await group.say('alice', '@Remit deploy'),
+    await group.say('bob', '@Remit ship it'),
+  ]
+  await until(() => requests.every(({ reactions }) => reactions.length > 0))
+  await world.cli('resume')
+  for (const request of requests) await replied(request, 'I cannot deploy.')
+})
+
 test('a pause holds Evals and Runs and loses nothing, and a stop works meanwhile', async () => {
   const working = makePause()
   const busy = await world.repository({

@@ -1,13 +1,14 @@
+import type { Notice } from '@remit/core'
 import {
   findTicket,
   lockTicket,
   settleDecisions,
-  statusOf,
   type CurrentPolicy,
   type Settlement,
   type Tx,
 } from '@remit/core/store'
 import { answer } from '../gate/gated.ts'
+import { reportTickets } from '../gate/report-tickets.ts'
 import { commandTicket } from '../gate/ticket-commands.ts'
 import { capTickets } from './cap-tickets.ts'
 import { grantRequest } from './grant-request.ts'
@@ -29,8 +30,14 @@ async function carryOut(
   ruling: RequestRuling,
 ): Promise<Omit<Settlement, 'reason'> & { reason?: string }> {
   const { granting, cited } = ruling
+  // One ruling may settle requests from several Threads, each of which waits for a word.
+  const waiting = [...cited.filter((item) => item.question === null), granting]
+  const askers = [...new Map(waiting.map((it) => [it.trigger.place.thread, it])).values()]
+  const tellAll = async (notice: Notice) => {
+    for (const asker of askers) await answer(tx, asker, notice)
+  }
   if ('tickets' in ruling && ruling.tickets.length === 0) {
-    await answer(tx, granting, { type: 'remark', remark: 'no-ticket' })
+    await tellAll({ type: 'remark', remark: 'no-ticket' })
     return { outcome: 'answered' }
   }
   switch (ruling.action) {
@@ -41,30 +48,32 @@ async function carryOut(
       )
     case 'attach':
       if (granting.handedBack?.ticket === ruling.ticket) {
-        await answer(tx, granting, { type: 'remark', remark: 'not-widened' })
+        await tellAll({ type: 'remark', remark: 'not-widened' })
         return { outcome: 'declined' }
       }
       for (const item of cited) await joinTicket(tx, item, ruling.ticket)
       return { outcome: 'delivered', ticketId: ruling.ticket }
     case 'stop':
       for (const id of ruling.tickets.toSorted((a, b) => a - b)) {
-        await commandTicket(tx, { ...granting, current }, await lockTicket(tx, id), 'stop')
+        for (const asker of askers) {
+          await commandTicket(tx, { ...asker, current }, await lockTicket(tx, id), 'stop')
+        }
       }
       return { outcome: 'applied', ticketId: ruling.tickets[0] }
     case 'status': {
       const tickets = []
       for (const id of ruling.tickets) {
         const ticket = await findTicket(tx, id)
-        if (ticket) tickets.push(await statusOf(tx, ticket))
+        if (ticket) tickets.push(ticket)
       }
-      await answer(tx, granting, { type: 'report', tickets })
+      for (const asker of askers) await reportTickets(tx, asker, tickets)
       return { outcome: 'answered', ticketId: ruling.tickets[0] }
     }
     case 'ask':
-      await answer(tx, granting, { type: 'question', text: ruling.text })
+      await tellAll({ type: 'question', text: ruling.text })
       return { outcome: 'asked', reason: ruling.text }
     case 'decline':
-      await answer(tx, granting, { type: 'declined', text: ruling.text })
+      await tellAll({ type: 'declined', text: ruling.text })
       return { outcome: 'declined' }
   }
 }

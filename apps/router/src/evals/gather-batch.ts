@@ -1,5 +1,13 @@
 import { isMessage, sourceOf, type Policy } from '@remit/core'
-import { currentMandate, decidedInThread, liveTickets, type Decided } from '@remit/core/store'
+import {
+  currentMandate,
+  decidedInThread,
+  latestRequest,
+  liveTickets,
+  type Decided,
+  type Store,
+} from '@remit/core/store'
+import { titleAt } from '../gate/title-at.ts'
 import type { RouterServices } from '../services.ts'
 import { repositoriesOf, type Docket } from './docket.ts'
 
@@ -12,21 +20,18 @@ export async function gatherBatch(
   waiting: Decided[],
 ): Promise<Docket> {
   const threads = Map.groupBy(waiting, ({ trigger }) => trigger.place.thread)
-  const perThread = threads.entries().map(async ([thread, messages]) => {
+  const perThread = threads.values().map(async (messages) => {
     // Talk that came between two requests is context. Between candidates, it is in the batch.
     const anchor = messages
       .map(({ trigger }) => trigger)
       .filter(isMessage)
       .at(route === 'request' ? -1 : 0)
-    const [asked, context] = await Promise.all([
-      route === 'request' ? decidedInThread(store, thread, ['asked']) : [],
+    const [answered, context] = await Promise.all([
+      route === 'request' ? questionsAnswered(store, messages) : [],
       anchor
         ? sourceOf(sources, anchor.place).context(anchor, policy)
         : { title: null, messages: [] },
     ])
-    const answered = asked.filter(({ trigger }) =>
-      messages.some((each) => each.trigger.sender.id === trigger.sender.id),
-    )
     return Promise.all(
       [...answered, ...messages].map(async ({ trigger, decision }) => ({
         trigger,
@@ -40,12 +45,34 @@ export async function gatherBatch(
       })),
     )
   })
-  const items = (await Promise.all(perThread))
-    .flat()
+  const bySeq = new Map((await Promise.all(perThread)).flat().map((it) => [it.trigger.seq, it]))
+  const items = [...bySeq.values()]
     .toSorted((a, b) => a.trigger.seq - b.trigger.seq)
     .map((item, index) => ({ ...item, id: `m${index + 1}` }))
 
   const live = await liveTickets(store, repositoriesOf(policy, items), MAX_TICKETS)
-  const tickets = live.toReversed().map((ticket) => ({ ...ticket, thread: ticket.origin.thread }))
+  const tickets = live
+    .toReversed()
+    .map((ticket) => ({
+      ...ticket,
+      title: items[0] ? titleAt(ticket, items[0].trigger.place) : ticket.title,
+      thread: ticket.origin.thread,
+    }))
   return { route, policy, items, tickets }
+}
+
+/** The requests that the judge asked about, and that these messages of one Thread may answer. */
+async function questionsAnswered(store: Store, messages: Decided[]): Promise<Decided[]> {
+  const [first] = messages
+  if (!first) return []
+  const { trigger, decision } = first
+  // In a direct chat, people answer in the next message and not in a reply.
+  const earlier =
+    decision.reading.direct && isMessage(trigger) && trigger.body.topLevel
+      ? await latestRequest(store, trigger)
+      : await decidedInThread(store, trigger.place.thread, ['asked'])
+  return earlier.filter(
+    ({ trigger: { sender }, decision: { outcome } }) =>
+      outcome === 'asked' && messages.some((each) => each.trigger.sender.id === sender.id),
+  )
 }

@@ -30,7 +30,10 @@ export async function grantRequest(
   const { trigger, context, handedBack } = granting
   const { sender, place } = trigger
   const own = cited.filter(
-    (item) => item.trigger.sender.id === sender.id && item.trigger.place.thread === place.thread,
+    (item) =>
+      item.trigger.sender.id === sender.id &&
+      (item.trigger.place.thread === place.thread ||
+        (item.reading.direct && item.question !== null)),
   )
   const others = cited.filter((item) => !own.includes(item))
   const request = own.map(({ reading }) => reading.text).join('\n\n')

@@ -1,12 +1,7 @@
 import { invitedCommand, type TicketCommand } from '@remit/core'
-import {
-  lockTicket,
-  statusOf,
-  ticketsOfConversation,
-  type Settlement,
-  type Tx,
-} from '@remit/core/store'
-import { answer, type Gated } from './gated.ts'
+import { lockTicket, ticketsOfConversation, type Settlement, type Tx } from '@remit/core/store'
+import type { Gated } from './gated.ts'
+import { reportTickets } from './report-tickets.ts'
 import { commandTicket } from './ticket-commands.ts'
 
 const MAX_TICKETS_LISTED = 30
@@ -28,9 +23,7 @@ export async function commandConversation(
     return { outcome, ticketId: first.id }
   }
 
-  const tickets = await Promise.all(
-    fitting.slice(-MAX_TICKETS_LISTED).map((ticket) => statusOf(tx, ticket)),
-  )
-  await answer(tx, gated, { type: command === 'status' ? 'report' : 'which', tickets })
+  const listed = fitting.slice(-MAX_TICKETS_LISTED)
+  await reportTickets(tx, gated, listed, command === 'status' ? 'report' : 'which')
   return { outcome: 'answered' }
 }

@@ -3,7 +3,6 @@ import {
   decidedInThread,
   isJudgingRequest,
   lockTicket,
-  regateTriggers,
   settleDecisions,
   type Settlement,
   type Tx,
@@ -11,6 +10,7 @@ import {
 import { commandConversation } from './command-conversation.ts'
 import { answer, type Gated } from './gated.ts'
 import { refuseAction } from './refuse-action.ts'
+import { retryRequests } from './retry-requests.ts'
 import { commandTicket } from './ticket-commands.ts'
 
 /** Carries out a command, with no model call. */
@@ -34,10 +34,11 @@ export async function runCommand(
   const reason = 'ticketId' in body && (await refuseAction(tx, gated, body))
   if (reason) return { outcome: 'ignored', reason }
 
-  if (command === 'retry' && (await retryHandedBack(tx, place))) return { outcome: 'applied' }
-
   const ticketIds =
     'ticketId' in body ? [body.ticketId] : gated.subscriptions.map((each) => each.ticketId)
+  if (command === 'retry' && (await retryRequests(tx, gated, ticketIds.length > 0))) {
+    return { outcome: 'applied' }
+  }
   const settlements = []
   for (const ticketId of ticketIds) {
     const outcome = await commandTicket(tx, gated, await lockTicket(tx, ticketId), command)
@@ -51,25 +52,8 @@ export async function runCommand(
   }
 
   if (command === 'stop') await dropCandidates(tx, place)
-  const earlier = await decidedInThread(tx, place.thread, ['judging', 'failed'])
-  const unjudged = earlier.filter(({ decision }) => decision.route === 'request')
-  if (unjudged.some(({ decision }) => decision.outcome === 'judging')) return { outcome: 'held' }
-  if (command !== 'retry' || unjudged.length === 0) return remark('no-ticket')
-  await regateTriggers(
-    tx,
-    unjudged.map(({ trigger }) => trigger.seq),
-  )
-  return { outcome: 'applied' }
-}
-
-/** Gives the judge another try at follow-ups that an agent handed back, if it failed on any. */
-async function retryHandedBack(tx: Tx, { thread, conversation }: Place): Promise<boolean> {
-  const failed = await decidedInThread(tx, thread, ['failed'])
-  const seqs = failed.filter(({ decision }) => decision.handBack).map(({ trigger }) => trigger.seq)
-  if (seqs.length === 0) return false
-  await settleDecisions(tx, seqs, { outcome: 'judging', reason: 'It is being judged again.' })
-  tx.due('eval', conversation)
-  return true
+  const judging = await decidedInThread(tx, place.thread, ['judging'])
+  return judging.length > 0 ? { outcome: 'held' } : remark('no-ticket')
 }
 
 /** A stop must not be followed by a Ticket that a Rule makes of what was said before it. */

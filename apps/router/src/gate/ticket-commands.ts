@@ -15,7 +15,6 @@ import {
   interruptRun,
   moveTicket,
   runsOf,
-  statusOf,
   updateTicket,
   type CurrentPolicy,
   type Terms,
@@ -23,6 +22,7 @@ import {
   type Tx,
 } from '@remit/core/store'
 import { acknowledge, answer, type Heard } from './gated.ts'
+import { reportTickets } from './report-tickets.ts'
 
 type Commander = Heard & { current: CurrentPolicy }
 
@@ -44,7 +44,7 @@ type Effect = (tx: Tx, commander: Commander, ticket: Ticket) => Promise<Remark |
 
 const COMMANDS: Record<TicketCommand, Effect> = {
   async status(tx, commander, ticket) {
-    await answer(tx, commander, { type: 'report', tickets: [await statusOf(tx, ticket)] })
+    await reportTickets(tx, commander, [ticket])
     return null
   },
 

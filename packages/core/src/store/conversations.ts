@@ -1,6 +1,8 @@
-import { and, desc, eq, inArray, sql } from 'drizzle-orm'
+import { and, desc, eq, inArray, lt, sql } from 'drizzle-orm'
+import { decided, toDecided, type Decided } from './decisions.ts'
 import { decisions, inbox, tickets, triggers } from './schema/index.ts'
 import type { Reader } from './store.ts'
+import type { StoredTrigger } from './triggers.ts'
 
 /** The live Tickets, in these repositories, that have had input from a Conversation. */
 export const ticketsOfConversation = (
@@ -41,6 +43,25 @@ export const isJudgingRequest = async ({ db }: Reader, conversation: string) =>
       sql`${decisions.outcome} = 'judging'`,
     ),
   )) > 0
+
+/** The last request, if any, that a Trigger's sender made before it in its Conversation. */
+export async function latestRequest(
+  reader: Reader,
+  { seq, place, sender }: StoredTrigger,
+): Promise<Decided[]> {
+  const rows = await decided(reader)
+    .where(
+      and(
+        eq(decisions.conversation, place.conversation),
+        eq(decisions.route, 'request'),
+        lt(decisions.seq, seq),
+        sql`${triggers.sender} ->> 'id' = ${sender.id}`,
+      ),
+    )
+    .orderBy(desc(decisions.seq))
+    .limit(1)
+  return rows.map(toDecided)
+}
 
 const about = (messageId: string) => sql`${triggers.body} ->> 'messageId' = ${messageId}`
 

@@ -1,0 +1,16 @@
+import { statusOf, type Ticket, type Tx } from '@remit/core/store'
+import { answer, type Heard } from './gated.ts'
+import { titleAt } from './title-at.ts'
+
+/** Tells a sender how these Tickets stand, or asks which of them is meant. */
+export async function reportTickets(
+  tx: Tx,
+  heard: Heard,
+  tickets: Ticket[],
+  type: 'report' | 'which' = 'report',
+): Promise<void> {
+  const statuses = tickets.map((ticket) =>
+    statusOf(tx, { ...ticket, title: titleAt(ticket, heard.trigger.place) }),
+  )
+  await answer(tx, heard, { type, tickets: await Promise.all(statuses) })
+}
