@@ -92,6 +92,30 @@ test.concurrent('a follow-up about another of a chat’s repositories opens a li
   expect(first.mandates).toHaveLength(1)
 })
 
+test.concurrent('from an issue, a follow-up reaches a linked repository only for those who may write there', async () => {
+  const handBack = call('hand_back', { why: 'It is elsewhere.' })
+  const web = await world.repository({ agent: play(say('Web is done.')) })
+  const api = await world.repository({
+    policy: { linked: [web.fullName] },
+    agent: play(say('API is done.'), handBack, handBack),
+  })
+  web.setPermission('bob', 'read')
+  api.script.judge = web.script.judge = (request) => {
+    const { messages, repositories } = docketOf(request)
+    if (repositories.includes(web.fullName)) return opens({ repository: web.fullName })(request)
+    return opens(messages[0].handedBack && { action: 'decline', text: 'Not there.' })(request)
+  }
+  const issue = await api.ask()
+  await said(issue, 'API is done.')
+  await issue.comment('bob', 'Now in the front end.')
+  await said(issue, 'Not there.')
+  await issue.comment('alice', 'Now in the front end.')
+
+  await said(issue, 'Web is done.')
+  const [first, linked] = [await api.ticket('idle'), await web.ticket('idle')]
+  expect(linked).toMatchObject({ linkedTo: first.id, mandates: [{ actor: 'alice' }] })
+})
+
 test.concurrent('an agent cannot hand back its own request, and a follow-up may get a plain no', async () => {
   const handBack = call('hand_back', { why: 'I want more.' })
   const shop = await world.repository({

@@ -5,6 +5,7 @@ import type { GitHubSettings } from './settings.ts'
 import { makeSource } from './source/make-source.ts'
 import { mentionOf } from './source/names.ts'
 import { withCommits } from './source/with-commits.ts'
+import { withLinks } from './source/with-links.ts'
 
 export interface GitHub {
   source: Source
@@ -17,7 +18,7 @@ export interface GitHub {
 export function makeGitHub(settings: GitHubSettings): GitHub {
   const api = makeApi(settings)
   return {
-    source: withCommits(api, makeSource(api, settings)),
+    source: withCommits(api, withLinks(api, makeSource(api, settings))),
     forge: makeForge(api),
     mention: (policy) => mentionOf(api, policy),
   }

@@ -40,10 +40,11 @@ function shorten(text: string, max: number): string {
   return `${text.slice(0, half)}\n[…]\n${text.slice(-half)}`.toWellFormed()
 }
 
-export const repositoriesOf = (policy: Policy, heard: Heard[]) =>
-  [...new Set(heard.flatMap(({ reading }) => reading.repositories))]
-    .filter((name) => policyOf(policy, name))
-    .toSorted()
+const offeredTo = ({ reading: { repositories, linked = [] }, handedBack }: Item) =>
+  handedBack ? [...repositories, ...linked] : repositories
+
+export const repositoriesOf = (policy: Policy, items: Item[]) =>
+  [...new Set(items.flatMap(offeredTo))].filter((name) => policyOf(policy, name)).toSorted()
 
 /** What changes least comes first, for the provider's cache. */
 export function writeDocket({ route, policy, items, tickets }: Docket): string {

@@ -50,14 +50,14 @@ export async function gatherBatch(
     .toSorted((a, b) => a.trigger.seq - b.trigger.seq)
     .map((item, index) => ({ ...item, id: `m${index + 1}` }))
 
-  const live = await liveTickets(store, repositoriesOf(policy, items), MAX_TICKETS)
-  const tickets = live
-    .toReversed()
-    .map((ticket) => ({
-      ...ticket,
-      title: items[0] ? titleAt(ticket, items[0].trigger.place) : ticket.title,
-      thread: ticket.origin.thread,
-    }))
+  // A linked repository takes new work, and shows none of what it has.
+  const own = items.map((item) => ({ ...item, handedBack: null }))
+  const live = await liveTickets(store, repositoriesOf(policy, own), MAX_TICKETS)
+  const tickets = live.toReversed().map((ticket) => ({
+    ...ticket,
+    title: items[0] ? titleAt(ticket, items[0].trigger.place) : ticket.title,
+    thread: ticket.origin.thread,
+  }))
   return { route, policy, items, tickets }
 }
 

@@ -56,9 +56,10 @@ export async function routeArrivals(
     }
     const surroundings = known.get(trigger.seq)
     if (!surroundings) throw new Error(`Trigger ${trigger.id} is missing.`)
+    const usable = [...reading.repositories, ...(reading.linked ?? [])]
     // A Thread keeps its Subscriptions when the Policy takes a repository from it, but not their use.
     const subscriptions = surroundings.subscriptions.filter(
-      ({ repository }) => trigger.body.kind === 'fact' || reading.repositories.includes(repository),
+      ({ repository }) => trigger.body.kind === 'fact' || usable.includes(repository),
     )
     const routing = gate(trigger, reading, { ...surroundings, subscriptions })
     const stops =

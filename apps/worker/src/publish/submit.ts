@@ -54,7 +54,9 @@ export async function submit(
   const passage = await quotedIn(session, [title, summary])
   if (passage) return quoted('the title or summary', passage)
 
-  const tame = (message: string) => run.forge.tameMessage(message, ticket.origin)
+  // A linked Ticket's issue is another repository's, and its number means something else here.
+  const ownIssue = ticket.linkedTo === null ? ticket.origin : null
+  const tame = (message: string) => run.forge.tameMessage(message, ownIssue)
   let work
   try {
     work = await bundleWork(offline, { message: tame(title), published: workspace.known() })

@@ -42,7 +42,7 @@ export function parsePolicy(yaml: string): Policy {
 
   const parsed = policySchema.safeParse(document.toJS(), { reportInput: true })
   const problems = parsed.success
-    ? [...unpricedModels(parsed.data), ...danglingInRules(parsed.data)]
+    ? [...unpricedModels(parsed.data), ...danglingNames(parsed.data)]
     : parsed.error.issues.flatMap(wordProblems)
   if (parsed.success && problems.length === 0) return parsed.data
   const lines = problems.map(({ path, message }) =>
@@ -68,22 +68,28 @@ function unpricedModels({ model: usual, judge, profiles, models }: Policy): Prob
     }))
 }
 
-function danglingInRules({ rules, profiles, repositories }: Policy): Problem[] {
+function danglingNames({ rules, profiles, repositories }: Policy): Problem[] {
   const dangling = (path: PropertyKey[], name: string, known: object): Problem[] =>
     Object.hasOwn(known, name)
       ? []
       : [
           {
-            path: ['rules', ...path],
+            path,
             message: `the Policy does not have ${name}; ${suggest(name, Object.keys(known))}`,
           },
         ]
-  return Object.entries(rules).flatMap(([name, rule]) => [
-    ...dangling([name, 'profile'], rule.profile, profiles),
+  const inLinks = Object.entries(repositories).flatMap(([name, { linked }]) =>
+    linked.flatMap((each, index) =>
+      dangling(['repositories', name, 'linked', index], each, repositories),
+    ),
+  )
+  const inRules = Object.entries(rules).flatMap(([name, rule]) => [
+    ...dangling(['rules', name, 'profile'], rule.profile, profiles),
     ...rule.repositories.flatMap((each, index) =>
-      dangling([name, 'repositories', index], each, repositories),
+      dangling(['rules', name, 'repositories', index], each, repositories),
     ),
   ])
+  return [...inLinks, ...inRules]
 }
 
 /** What looks right on the screen, and so explains more than the syntax errors that follow from it. */

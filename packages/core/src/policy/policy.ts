@@ -27,6 +27,10 @@ const sandboxSchema = section({
 })
 
 export const repositorySchema = section({
+  linked: z
+    .array(z.string().toLowerCase())
+    .default([])
+    .describe('Repositories in which a follow-up on an issue here may open a linked Ticket.'),
   prepare: z.string().min(1).optional().describe('Installs what the tests need.'),
   verify: verifySchema,
   timeoutMinutes: z.number().positive().max(240).default(15).describe('For each of those two.'),

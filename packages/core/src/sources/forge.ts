@@ -74,7 +74,7 @@ export interface Forge {
   /** Opens a draft, or returns the pull request that is already open for this branch. */
   openPullRequest(name: string, draft: PullRequestDraft): Promise<PullRequest>
   /** A commit message that pings nobody, and closes no issue but `origin`. */
-  tameMessage(message: string, origin: Place): string
+  tameMessage(message: string, origin: Place | null): string
   /** Takes a pull request out of draft. */
   markReady(name: string, number: number): Promise<void>
   /** Throws `PermanentError` where there are no drafts. */

@@ -20,7 +20,9 @@ export interface InlineComment {
 export interface Reading {
   /** The repositories, by their Policy names, that this Place may use. None: it is not served. */
   repositories: string[]
-  /** Where there are none: the piece of Policy that would serve it, if it may be told that. */
+  /** Further ones, in which the sender may ask for work only by following up on a Ticket here. */
+  linked?: string[]
+  /** Where it is not served: the piece of Policy that would serve it, if it may be told that. */
   missingPolicy?: string
   standing: Standing
   /** The sender is a bot whose reviews the Policy wants an agent to see. */

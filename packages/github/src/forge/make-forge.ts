@@ -57,7 +57,7 @@ export function makeForge(api: Api): Forge {
 
     tameMessage(message, origin) {
       const isIssue =
-        origin.source === SOURCE_NAME && origin.pullRequest === null && !commitAddressOf(origin)
+        origin?.source === SOURCE_NAME && origin.pullRequest === null && !commitAddressOf(origin)
       return tameMessage(message, isIssue ? addressOf(origin).number : null)
     },
 
