@@ -132,5 +132,17 @@ export async function context(
   const entries = [opening, ...recent]
   const messages = await present(api, standings, address.repository, entries, trigger.occurredAt)
   const title = removeInvisible(trigger.body.title ?? issue.title)
-  return { title, messages, headCommit: issue.headCommit }
+  const attachments = [
+    ...(trigger.body.attachments ?? []),
+    // Those of the issue itself, and of the newest comments, unless they were swapped since.
+    ...[opening, ...recent.toReversed()]
+      .filter(({ shown }) => shown && messages.some((message) => message.text.endsWith(shown)))
+      .flatMap((each) => imagesIn(each.text, address.repository)),
+  ]
+  return {
+    title,
+    messages,
+    headCommit: issue.headCommit,
+    ...(attachments.length > 0 && { attachments }),
+  }
 }
