@@ -18,6 +18,10 @@ program
   .description("A task router for a team's coding agent.")
   .showHelpAfterError('(add --help for usage)')
   .helpCommand(false)
+  .configureHelp({
+    subcommandTerm: (command) =>
+      [command.name(), command.usage().replace('[options]', '').trim()].join(' '),
+  })
   .addHelpText('after', '\nTo reach a Remit on another machine, set REMIT_URL and REMIT_TOKEN.')
 
 addSetUpCommands(program.commandsGroup('Set up and run:'))

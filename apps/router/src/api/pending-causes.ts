@@ -40,7 +40,8 @@ export const PENDING_CAUSES = [
     where t.state <> 'ended'
       and t.status ->> 'waitingFor' in ('review', 'answer', 'budget', 'scope', 'failed')`,
 
-  // Whoever adopts a stranger's request must be able to read all of it.
+  // Whoever adopts a stranger's request must be able to read all of it. These lapse, because
+  // anyone can add to them.
   sql`
     select case d.outcome when 'failed' then 'not-judged' else 'stranger' end, d.seq::text,
       null::bigint, d.reading ->> 'text',
@@ -48,7 +49,8 @@ export const PENDING_CAUSES = [
       g.sender ->> 'name', g.place ->> 'url', d.decided_at, d.reading -> 'repositories',
       null::jsonb, null::jsonb
     from ${decisions} d join ${triggers} g using (seq)
-    where d.outcome in ('failed', 'unauthorised') and not exists (
+    where d.outcome in ('failed', 'unauthorised') and d.decided_at > now() - interval '30 days'
+      and not exists (
       select from ${triggers} later join ${decisions} settled using (seq)
       where later.thread = g.thread and later.seq > g.seq
         and (settled.outcome in ('opened', 'delivered') or later.body ->> 'type' like '%-closed'))`,
