@@ -5,6 +5,7 @@ import {
   applyPolicy,
   currentPolicy,
   decided,
+  lockPolicy,
   policyHistory,
   tables,
   toDecided,
@@ -14,13 +15,13 @@ import { replay } from '../evals/replay.ts'
 import { viewDecision } from './decision-views.ts'
 import type { Call, Handlers } from './handlers.ts'
 
-/** `applyPolicy` keeps its lock until the commit, so no version can slip in after the check. */
+/** It is checked first, so that a refused save uses up no version number. */
 const save = ({ store, caller }: Call, yaml: string, basedOn?: number) =>
   store.transaction(async (tx) => {
-    const applied = await applyPolicy(tx, yaml, caller.sender.name)
-    if (basedOn === undefined || !applied.changed) return applied
-    const [latest] = await policyHistory(tx, 1, applied.version)
-    if ((latest?.version ?? 0) === basedOn) return applied
+    const latest = await lockPolicy(tx)
+    if (basedOn === undefined || basedOn === (latest?.version ?? 0) || yaml === latest?.yaml) {
+      return applyPolicy(tx, yaml, caller.sender.name)
+    }
     throw new ApiError(
       409,
       `This was edited from version ${basedOn}, but the one in force is ${latest?.version ?? 0}. Make the change again on that.`,

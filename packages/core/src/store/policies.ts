@@ -33,6 +33,12 @@ export async function currentPolicy(reader: Reader): Promise<CurrentPolicy> {
   return { version, ...lastParsed }
 }
 
+/** The latest version, which stays so until the transaction ends. */
+export async function lockPolicy(tx: Tx): Promise<PolicyVersion | undefined> {
+  await tx.db.execute(sql`lock table ${policies} in share row exclusive mode`)
+  return (await policyHistory(tx, 1))[0]
+}
+
 /** Throws `PolicyError` for a Policy that is not valid. The same text again is no new version. */
 export async function applyPolicy(
   tx: Tx,
@@ -40,8 +46,7 @@ export async function applyPolicy(
   appliedBy: string,
 ): Promise<{ version: number; changed: boolean }> {
   parsePolicy(yaml)
-  await tx.db.execute(sql`lock table ${policies} in share row exclusive mode`)
-  const [latest] = await policyHistory(tx, 1)
+  const latest = await lockPolicy(tx)
   if (latest?.yaml === yaml) return { version: latest.version, changed: false }
   const { version } = only(await tx.db.insert(policies).values({ yaml, appliedBy }).returning())
   return { version, changed: true }
