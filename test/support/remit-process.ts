@@ -1,8 +1,8 @@
-import { once } from 'node:events'
 import { mkdtemp, readFile, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { execa } from 'execa'
+import { printed } from './printed.ts'
 
 const BIN = join(import.meta.dirname, '../../bin/remit.js')
 
@@ -28,46 +28,42 @@ export async function makeDataDir() {
   return { path, [Symbol.asyncDispose]: () => rm(path, { recursive: true, force: true }) }
 }
 
-/** Runs `remit start` as a user would, and resolves once it listens. */
-export async function startRemit(env, args = []) {
-  const child = execa(process.execPath, [BIN, 'start', ...args], { ...isolated(env), all: true })
-  let output = ''
-  child.all.on('data', (chunk) => (output += chunk))
+/** Runs `remit start`, `remit router` or `remit worker` as a user would. It dies with this process. */
+export function launchRemit(command, env, args = []) {
+  const argv = ['--pdeathsig=KILL', process.execPath, BIN, command, ...args]
+  const child = execa('setpriv', argv, { ...isolated(env), all: true, forceKillAfterDelay: false })
+  const output = printed(child)
 
-  const exited = child.then(() => 'exited')
-  let url
-  while (!(url = /listening on (\S+)\n/.exec(output)?.[1])) {
-    if ((await Promise.race([once(child.all, 'data'), exited])) === 'exited') {
-      throw new Error(`remit start ended:\n${output}`)
-    }
-  }
-  const token = await readFile(join(env.REMIT_DATA_DIR, 'token'), 'utf8')
-
-  async function stop(signal = 'SIGTERM') {
-    process.kill(child.pid, signal)
-    return await child
-  }
-  let ended = false
-  void exited.then(() => (ended = true))
-
-  return {
-    url,
-    token,
+  const launched = {
     pid: child.pid,
+    url: undefined,
+    token: undefined,
+    exited: child.then((result) => result),
     /** All that it has printed and logged. */
-    output: () => output,
-    stop,
+    output: output.all,
+    /** Resolves once it listens, or takes work. */
+    async ready() {
+      launched.url = (await output.line(/listening on (\S+)\n|worker is ready/))[1]
+      launched.token = await readFile(join(env.REMIT_DATA_DIR, 'token'), 'utf8')
+      return launched
+    },
+    signal: (name) => void child.kill(name),
+    async stop(signal = 'SIGTERM') {
+      launched.signal(signal)
+      return await child
+    },
     async api(path, method = 'GET', body) {
-      const response = await fetch(`${url}/api${path}`, {
+      const response = await fetch(`${launched.url}/api${path}`, {
         method,
-        headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+        headers: { authorization: `Bearer ${launched.token}`, 'content-type': 'application/json' },
         ...(body && { body: JSON.stringify(body) }),
       })
       if (!response.ok) throw new Error(`${path}: ${response.status} ${await response.text()}`)
       return response.json()
     },
-    async [Symbol.asyncDispose]() {
-      if (!ended) await stop()
-    },
+    [Symbol.asyncDispose]: () => launched.stop(),
   }
+  return launched
 }
+
+export const startRemit = (env, args = []) => launchRemit('start', env, args).ready()

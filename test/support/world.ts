@@ -3,20 +3,24 @@ import postgres from 'postgres'
 import { afterAll, beforeAll, beforeEach, expect } from 'vitest'
 import { stringify } from 'yaml'
 import { createDatabase } from './postgres.ts'
-import { makeDataDir, remit, startRemit } from './remit-process.ts'
+import { startRedis } from './redis.ts'
+import { makeDataDir, launchRemit, remit } from './remit-process.ts'
 import { opens } from './scripts.ts'
 import { until } from './until.ts'
 
 /**
  * A running Remit between the two stand-ins. Each test makes a repository of its own in it, with
  * its own scripts, so that tests can share one Remit and run side by side. `feishu` adds a third
- * stand-in, by `long-connection` or `webhook`.
+ * stand-in, by `long-connection` or `webhook`. The queue is on Redis if `redis` says so, or
+ * TEST_QUEUE=redis does for the whole suite. With `command: 'router'`, workers are the test's to start.
  */
 export async function startWorld({
   auth = 'app',
   env: extraEnv = {},
   policy: base = {},
   feishu: transport = null,
+  redis: isOnRedis = process.env.TEST_QUEUE === 'redis',
+  command = 'start',
 } = {}) {
   const scripts = new Map()
   const scriptFor = ({ text }) => scripts.get(/acme\/shop-\d+\b/.exec(text)?.[0])
@@ -30,7 +34,9 @@ export async function startWorld({
     makeDataDir(),
   ])
   const feishu = transport && (await startFeishu())
+  const redis = isOnRedis ? await startRedis() : null
   const env = {
+    REMIT_REDIS_URL: redis?.url,
     ...feishu?.credentials(transport),
     ...github.credentials(auth),
     DEEPSEEK_API_KEY: model.apiKey,
@@ -46,6 +52,7 @@ export async function startWorld({
     github,
     feishu,
     model,
+    redis,
     env,
     /** The Policy as data: change it, then call `applyPolicy`. */
     policy,
@@ -58,7 +65,7 @@ export async function startWorld({
       (applying = applying.then(() => world.api('/policy', 'PUT', { yaml: stringify(policy) }))),
 
     async start() {
-      world.remit = await startRemit(env)
+      world.remit = await launchRemit(command, env).ready()
       github.deliverTo(`${world.remit.url}/webhooks/github`)
       if (transport === 'webhook') await feishu.deliverTo(`${world.remit.url}/webhooks/feishu`)
       else if (feishu) await until(feishu.isConnected)
@@ -82,7 +89,13 @@ export async function startWorld({
 
     async [Symbol.asyncDispose]() {
       await world.remit?.[Symbol.asyncDispose]()
-      await Promise.all([github.close(), feishu?.close(), model.close(), world.sql.end()])
+      await Promise.all([
+        github.close(),
+        feishu?.close(),
+        model.close(),
+        redis?.stop(),
+        world.sql.end(),
+      ])
       await dataDir[Symbol.asyncDispose]()
       expect(github.violations).toEqual([])
     },

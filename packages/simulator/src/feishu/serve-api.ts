@@ -9,7 +9,8 @@ const RATE_LIMITED = 99991400
 export interface Fault {
   /** A key of `routes`, such as `POST /im/v1/messages/:id/reply`. */
   route: string
-  code: number
+  /** An error's code, or else no answer: the connection is closed, or is left open. */
+  code: number | 'hang-up' | 'silence'
   times?: number
   /** Carries the call out, and only then fails. */
   afterwards?: boolean
@@ -18,7 +19,7 @@ export interface Fault {
 /** Serves the REST API. Returns its log of routes, and the way to make them fail. */
 export function serveApi(server: FastifyInstance, state: State) {
   const requests: string[] = []
-  const faults: (Fault & { times: number })[] = []
+  const faults: (Fault & { times: number; meet: () => void })[] = []
 
   server.post('/open-apis/auth/v3/tenant_access_token/internal', ({ body }) => {
     const app = z.object({ app_id: z.literal(APP.id), app_secret: z.literal(state.appSecret) })
@@ -42,7 +43,10 @@ export function serveApi(server: FastifyInstance, state: State) {
           const fault = faults.find((it) => it.route === route && it.times > 0)
           if (fault) {
             fault.times -= 1
+            fault.meet()
             if (fault.afterwards) handle({ state, params, query, body })
+            if (fault.code === 'hang-up') reply.raw.destroy()
+            if (typeof fault.code === 'string') return reply.hijack()
             throw new Refusal(fault.code, 'Refused as arranged.')
           }
           const answer = handle({ state, params, query, body })
@@ -61,7 +65,10 @@ export function serveApi(server: FastifyInstance, state: State) {
     requests,
     fail(fault: Fault) {
       if (!(fault.route in routes)) throw new Error(`There is no route ${fault.route}.`)
-      faults.push({ times: 1, ...fault })
+      const { promise: reached, resolve: meet } = Promise.withResolvers<void>()
+      const armed = { times: 1, ...fault, meet }
+      faults.push(armed)
+      return { reached, release: () => void (armed.times = 0) }
     },
   }
 }
