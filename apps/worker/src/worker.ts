@@ -1,6 +1,12 @@
 import { hostname } from 'node:os'
-import { describeError } from '@remit/core'
-import { forgetWorker, noteWorker, takeLease, WORKER_BEAT_MS } from '@remit/core/store'
+import { describeError, keepClean } from '@remit/core'
+import {
+  currentPolicy,
+  forgetWorker,
+  noteWorker,
+  takeLease,
+  WORKER_BEAT_MS,
+} from '@remit/core/store'
 import { executeRun } from './runs/execute-run.ts'
 import { holdLease, type Hold } from './runs/hold-lease.ts'
 import type { WorkerServices } from './services.ts'
@@ -29,15 +35,17 @@ export async function startWorker(
   const { store } = services
   const name = `${hostname()}:${process.pid}`
   const holds = new Map<number, Hold>()
-  let stopping = false
+  const stopping = new AbortController()
   await store.onTicketHint((ticketId) => holds.get(ticketId)?.renew())
 
   const consumer = store.queue.consume('run', settings.slots, async (key) => {
-    const taken = stopping ? null : await takeLease(store, Number(key), name, settings.leaseSeconds)
+    const taken = stopping.signal.aborted
+      ? null
+      : await takeLease(store, Number(key), name, settings.leaseSeconds)
     if (!taken) return
     using hold = holdLease(services, taken)
     holds.set(taken.ticket.id, hold)
-    if (stopping) hold.end({ kind: 'shutdown' })
+    if (stopping.signal.aborted) hold.end({ kind: 'shutdown' })
     try {
       await executeRun(services, taken, hold)
     } finally {
@@ -46,6 +54,12 @@ export async function startWorker(
   })
 
   const looks = store.queue.consume('upkeep', LOOKS, (key) => lookAfter(services, Number(key)))
+
+  async function cleanDisk() {
+    const { mirrorDays } = (await currentPolicy(store)).policy.retention
+    return { mirrors: await services.slots.removeUnusedMirrors(mirrorDays) }
+  }
+  const cleaning = keepClean(cleanDisk, given.log, stopping.signal)
 
   const warn = (error: unknown) =>
     given.log.warn({ error: describeError(error) }, 'the list of workers could not be updated')
@@ -56,9 +70,9 @@ export async function startWorker(
   return {
     async stop() {
       clearInterval(beating)
-      stopping = true
+      stopping.abort()
       for (const hold of holds.values()) hold.end({ kind: 'shutdown' })
-      await Promise.all([consumer.close(), looks.close()])
+      await Promise.all([consumer.close(), looks.close(), cleaning])
       await forgetWorker(store, name).catch(warn)
     },
   }

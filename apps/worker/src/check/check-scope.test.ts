@@ -2,6 +2,8 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { checkScope } from './check-scope.ts'
 
+fc.configureGlobal({ seed: 1, numRuns: 500 })
+
 const open = {
   write: true,
   paths: [],
@@ -105,6 +107,29 @@ test('an approval passes exactly its path, and never a read-only Mandate', () =>
       expect(kinds({ path }, scope)).toEqual([])
       expect(kinds({ path: `${path}/x` }, scope)).toEqual(['protected'])
       expect(kinds({ path }, { ...scope, write: false })).toEqual(['read-only'])
+    }),
+  )
+})
+
+test('a narrower scope, or a further change, never lets more through', () => {
+  const path = fc
+    .array(fc.constantFrom('a', 'B', 'c.md', '.d'), { minLength: 1, maxLength: 3 })
+    .map((parts) => parts.join('/'))
+  const patterns = fc.array(fc.oneof(path, fc.constantFrom('*.md', '**/*.md', 'a/**', '*/B')), {
+    maxLength: 2,
+  })
+  const changes = fc.array(fc.record({ path, isLink: fc.boolean(), lines: fc.nat(60) }), {
+    maxLength: 4,
+  })
+  const scopes = fc.record({ paths: patterns, exclude: patterns, protect: patterns })
+  const refused = (all, scope) =>
+    checkScope(all, { ...open, ...scope }).map((each) => each.path ?? each.kind)
+  fc.assert(
+    fc.property(changes, changes, scopes, patterns, (some, more, scope, denied) => {
+      const atLeast = expect.arrayContaining(refused(some, scope))
+      expect(refused([...more, ...some], scope)).toEqual(atLeast)
+      expect(refused(some, { ...scope, protect: [...scope.protect, ...denied] })).toEqual(atLeast)
+      expect(refused(some, { ...scope, exclude: [...scope.exclude, ...denied] })).toEqual(atLeast)
     }),
   )
 })

@@ -7,6 +7,7 @@ import { ensureBareRepository } from './ensure-bare-repository.ts'
 import { fetchAndPin, fetchRefs } from './fetch-refs.ts'
 import { GitError, hostGit } from './host-git.ts'
 import { commitId } from './names.ts'
+import { markUsed } from './remove-unused-mirrors.ts'
 import { tidyMirror } from './tidy-mirror.ts'
 
 /** This worker's copy of a repository's objects. Nothing enters it but from the remote. */
@@ -24,6 +25,7 @@ export function makeMirrors(dir: string): (repository: string) => Promise<Mirror
   return async (repository) => {
     const mirror = mirrors.get(repository) ?? makeMirror(resolve(dir, directoryName(repository)))
     mirrors.set(repository, mirror)
+    markUsed(mirror.dir)
     await ensureBareRepository(mirror.dir)
     return mirror
   }

@@ -1,3 +1,5 @@
+import type { SandboxLimits } from './watch-limits.ts'
+
 export interface SandboxSpec {
   /** Mounted writable at /slot. The host never reads or runs anything inside it. */
   slotDir: string
@@ -7,6 +9,8 @@ export interface SandboxSpec {
   mounts: readonly string[]
   /** Directories that stay out of sight even under /usr or a mount: the data directory. */
   hidden?: readonly string[]
+  /** Past one of these the sandbox is ended, and its stderr says why. */
+  limits?: SandboxLimits
   env?: Record<string, string>
   /** The unix socket of an HTTP proxy. Commands find it through the usual proxy variables. */
   egressSocket?: string

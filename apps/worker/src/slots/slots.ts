@@ -4,6 +4,7 @@ import type { RepositoryPolicy } from '@remit/core'
 import { openRegistries } from '../egress/open-registries.ts'
 import { startEgress } from '../egress/start-egress.ts'
 import { makeMirrors, type Mirror } from '../mirror/mirror.ts'
+import { removeUnusedMirrors } from '../mirror/remove-unused-mirrors.ts'
 import { removeSlot, type SandboxSpec } from '../sandbox/sandbox.ts'
 import { slotEnv } from './slot-env.ts'
 
@@ -24,6 +25,8 @@ export interface Slot extends AsyncDisposable {
 
 export interface Slots {
   mirrorOf(repository: string): Promise<Mirror>
+  /** Returns how many went. */
+  removeUnusedMirrors(days: number): Promise<number>
   open(repository: string, policy: RepositoryPolicy): Promise<Slot>
 }
 
@@ -49,8 +52,9 @@ export async function makeSlots(
 
   return {
     mirrorOf,
+    removeUnusedMirrors: (days) => removeUnusedMirrors(mirrorsDir, days),
     async open(repository, policy) {
-      const { hosts } = policy
+      const { hosts, sandbox: limits } = policy
       const blocked = new Set<string>()
       const onBlocked = (host: string) => void (blocked.size < MAX_BLOCKED && blocked.add(host))
       const [mirror, registries] = await Promise.all([mirrorOf(repository), discovering])
@@ -64,7 +68,7 @@ export async function makeSlots(
       const egress = await startEgress({ socketPath: egressSocket, registries, hosts, onBlocked })
       cleanup.defer(egress.close)
 
-      const offline = { slotDir, objectsDir: mirror.objectsDir, mounts, hidden: [dataDir] }
+      const offline = { slotDir, objectsDir: mirror.objectsDir, mounts, limits, hidden: [dataDir] }
       const resources = cleanup.move()
       return {
         mirror,

@@ -1,11 +1,13 @@
 import { spawn, type ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdir, open, readFile, rm, symlink } from 'node:fs/promises'
+import { statSync } from 'node:fs'
+import { mkdir, open, readFile, rename, rm, symlink } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { basename, join } from 'node:path'
 import { z } from 'zod'
 
 const LOG_TAIL_LINES = 8
+const MAX_LOG_BYTES = 10 * 1024 ** 2
 
 /**
  * Postgres refuses to run as root, and `nobody` cannot reach anything below root's home. So it
@@ -41,6 +43,8 @@ export interface Programs {
 export async function preparePrograms(home: string, lockFd: number): Promise<Programs> {
   const packageDir = findPackage()
   const logPath = join(home, 'server.log')
+  const logBytes = statSync(logPath, { throwIfNoEntry: false })?.size ?? 0
+  if (logBytes > MAX_LOG_BYTES) await rename(logPath, `${logPath}.old`)
   await linkLibraries(packageDir, join(home, 'lib'))
 
   const start: Programs['start'] = async (program, args) => {

@@ -38,6 +38,7 @@ export const runs = pgTable(
       foreignColumns: [mandates.ticketId, mandates.id],
     }),
     index().on(table.ticketId, table.id),
+    index().on(table.endedAt),
     uniqueIndex('runs_one_live')
       .on(table.ticketId)
       .where(sql`ended_at is null`),

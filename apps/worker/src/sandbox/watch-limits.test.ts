@@ -1,0 +1,35 @@
+import { mkdir, mkdtemp } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { removeSlot, runShell } from './sandbox.ts'
+
+const limits = { memoryMegabytes: 60, processes: 20, diskMegabytes: 4 }
+
+async function inside(command) {
+  await using cleanup = new AsyncDisposableStack()
+  const slotDir = cleanup.adopt(await mkdtemp(join(tmpdir(), 'remit-limits-')), removeSlot)
+  await mkdir(join(slotDir, 'repo'))
+  const spec = { slotDir, objectsDir: slotDir, mounts: [], limits }
+  return await runShell(spec, command, { timeoutSeconds: 45 })
+}
+
+// `tail` holds a line until it ends.
+const HOLD_25_MB = '{ head -c 25000000 /dev/zero; sleep 60; } | tail >/dev/null'
+
+test.concurrent.for([
+  ['memoryMegabytes', `for _ in 1 2 3; do ${HOLD_25_MB} & done; wait`],
+  ['processes', 'for _ in {1..25}; do setsid -f sleep 60; done; sleep 60'],
+  ['diskMegabytes', 'for name in a b ~/c; do head -c 2000000 /dev/urandom > $name; done; sleep 60'],
+])('a sandbox whose parts together pass %s is ended, and told why', async ([key, command]) => {
+  expect(await inside(command)).toMatchObject({
+    exitCode: 137,
+    timedOut: false,
+    output: expect.stringMatching(`more than ${limits[key]} .*sandbox.${key} in the Policy`),
+  })
+})
+
+test.concurrent('a sandbox within its limits is left alone', async () => {
+  const command = 'head -c 2000000 /dev/urandom > a; for _ in {1..5}; do sleep 1.5 & done; wait'
+  expect(await inside(command)).toMatchObject({ exitCode: 0, output: '' })
+})
