@@ -325,6 +325,7 @@ CREATE INDEX "outbox_unsent" ON "outbox" USING btree ("thread","id") WHERE state
 CREATE INDEX "charges_ticket_id_index" ON "charges" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "publications_ticket_id_index" ON "publications" USING btree ("ticket_id");--> statement-breakpoint
 CREATE INDEX "runs_ticket_id_id_index" ON "runs" USING btree ("ticket_id","id");--> statement-breakpoint
+CREATE INDEX "runs_ended_at_index" ON "runs" USING btree ("ended_at");--> statement-breakpoint
 CREATE UNIQUE INDEX "runs_one_live" ON "runs" USING btree ("ticket_id") WHERE ended_at is null;--> statement-breakpoint
 CREATE INDEX "steps_ticket_id_id_index" ON "steps" USING btree ("ticket_id","id");--> statement-breakpoint
 CREATE INDEX "mandates_trigger_id_index" ON "mandates" USING btree ("trigger_id");--> statement-breakpoint

@@ -41,7 +41,8 @@ export async function makeSlots(
   workDir = dataDir,
 ): Promise<Slots> {
   const slotsDir = join(workDir, 'slots')
-  const mirrorOf = makeMirrors(join(workDir, 'mirrors'))
+  const mirrorsDir = join(workDir, 'mirrors')
+  const mirrorOf = makeMirrors(mirrorsDir)
   // Whatever is here was left by a worker that was killed. Checkpoints hold what mattered.
   await removeSlot(slotsDir)
   await mkdir(slotsDir, { recursive: true, mode: 0o700 })
