@@ -99,6 +99,9 @@ export async function ask(text: string | undefined, options: AskOptions): Promis
   }
   const words = NEXT_WORDS[rest.state]
   if (git) await collect(git, rest, { isOver: !words })
+  if (packed && !verify && rest.said.some(({ type }) => type === 'result')) {
+    progress('To have Remit test a change, give --verify COMMAND.')
+  }
   if (rest.ask.ticketId === null && rest.said.length === 0) progress(rest.ask.reason ?? '')
   if (words) hint(words)
   if (words && rest.state !== 'failed') return EXIT.needsPerson
