@@ -5,7 +5,7 @@ import { execa } from 'execa'
 import { Redis } from 'ioredis'
 import { printed } from './printed.ts'
 
-async function freePort() {
+export async function freePort() {
   await using server = createServer().listen(0, '127.0.0.1')
   await once(server, 'listening')
   return server.address().port

@@ -7,7 +7,7 @@ import { printed } from './printed.ts'
 const BIN = join(import.meta.dirname, '../../bin/remit.js')
 
 /** Nothing of the machine's own Remit settings, and no address but a loopback one. */
-const isolated = (env) => ({
+export const isolated = (env = {}) => ({
   extendEnv: false,
   reject: false,
   env: {

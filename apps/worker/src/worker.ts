@@ -1,4 +1,6 @@
+import { rm, writeFile } from 'node:fs/promises'
 import { hostname } from 'node:os'
+import { join } from 'node:path'
 import { describeError, keepClean } from '@remit/core'
 import {
   currentPolicy,
@@ -63,7 +65,12 @@ export async function startWorker(
 
   const warn = (error: unknown) =>
     given.log.warn({ error: describeError(error) }, 'the list of workers could not be updated')
-  const beat = () => noteWorker(store, name, settings.slots).catch(warn)
+  // A worker listens on no port, so a health check reads the age of this file.
+  const aliveFile = join(settings.dataDir, 'alive')
+  const beat = () =>
+    noteWorker(store, name, settings.slots)
+      .then(() => writeFile(aliveFile, ''))
+      .catch(warn)
   const beating = setInterval(() => void beat(), WORKER_BEAT_MS)
   await beat()
 
@@ -73,6 +80,7 @@ export async function startWorker(
       stopping.abort()
       for (const hold of holds.values()) hold.end({ kind: 'shutdown' })
       await Promise.all([consumer.close(), looks.close(), cleaning])
+      await rm(aliveFile, { force: true })
       await forgetWorker(store, name).catch(warn)
     },
   }

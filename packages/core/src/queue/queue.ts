@@ -103,7 +103,8 @@ export async function openQueue(settings: QueueSettings): Promise<Queue> {
           underWay.delete(handling)
           if (result.status === 'fulfilled') return
           const error = describeError(result.reason)
-          log.warn({ job: kind, key, error }, 'job failed; it will be retried')
+          const about = kind === 'run' || kind === 'upkeep' ? { ticket: Number(key) } : { key }
+          log.warn({ job: kind, ...about, error }, 'job failed; it will be retried')
           // BullMQ stores the message, which might hold a secret or a NUL.
           throw new Error('see the log')
         },

@@ -8,8 +8,9 @@ const migrationsFolder = fileURLToPath(new URL('../../../../migrations', import.
 export const knownMigrations = () => readMigrationFiles({ migrationsFolder })
 
 export async function countApplied(sql: TransactionSql): Promise<number> {
-  const [journal] =
-    await sql`select from pg_class where oid = to_regclass('drizzle.__drizzle_migrations')`
+  // A query sees a table that was made while this waited for the lock. A cached lookup might not.
+  const [journal] = await sql`select from pg_tables
+    where schemaname = 'drizzle' and tablename = '__drizzle_migrations'`
   return journal ? (await sql`select from drizzle.__drizzle_migrations`).length : 0
 }
 

@@ -23,7 +23,9 @@ export function rewriteProse(markdown: string, parser: MarkdownIt, speller: Spel
   function marksBefore(content: string, start: number) {
     const line = source[start] ?? ''
     const at = line.lastIndexOf(content.trimStart().split('\n', 1)[0]?.trimEnd() ?? '')
-    return /^[\s\d>#.)*+-]*/.exec(line.slice(0, Math.max(at, 0)))?.[0] ?? ''
+    // The content is not on a first line that has only marks and a space such as U+3000.
+    const before = at < 0 && WORDLESS.test(line) ? line : line.slice(0, Math.max(at, 0))
+    return /^[\s\d>#.)*+-]*/.exec(before)?.[0] ?? ''
   }
 
   function replace(content: string, spelt: string, start: number, end: number) {
