@@ -11,57 +11,65 @@ import { remitComments, said, startWorld } from './support/world.ts'
 const env = { REMIT_LEASE_SECONDS: '4' }
 const FIX = bash('echo fixed > app.txt')
 
-test('a kill at any stage, with the queue and the disk lost, costs only time', async () => {
-  await using world = await startWorld({ env: { ...env, REMIT_SLOTS: '5' } })
-  const judging = makePause()
-  const working = makePause()
-  const [unjudged, midTurn, unpublished, waiting] = await Promise.all([
-    world.repository({ judge: judging.before(opens()), agent: play(say('Judged.')) }),
-    world.repository({
-      agent: play(
-        FIX,
-        call('reply', { text: 'Half way.', keepWorking: true }),
-        working.before(submit()),
-      ),
-    }),
-    world.repository({ agent: play(FIX, submit()) }),
-    world.repository({ agent: play(say('Remember 42.'), say('Still here.')) }),
-  ])
-  const opening = world.github.hold('POST /repos/{owner}/{repo}/pulls')
-  const issues = await Promise.all([unjudged, midTurn, unpublished, waiting].map((it) => it.ask()))
-  await Promise.all([judging.reached, working.reached, opening.reached, waiting.ticket('idle')])
-  const marker = `sleep 7${process.pid}`
-  const halfMade = await world.repository({
-    policy: { prepare: `touch half-made; ${marker}` },
-    agent: play(bash('ls'), say('Prepared afresh.')),
-  })
-  const preparing = await halfMade.ask()
-  await until(() => isRunning(marker))
-  world.policy.repositories[halfMade.fullName].prepare = 'touch whole'
-  await world.applyPolicy()
+test.for(['Postgres', 'Redis'])(
+  'a kill at any stage, with the disk and the queue on %s lost, costs only time',
+  async (queue) => {
+    await using world = await startWorld({
+      redis: queue === 'Redis',
+      env: { ...env, REMIT_SLOTS: '5' },
+    })
+    const judging = makePause()
+    const working = makePause()
+    const [unjudged, midTurn, unpublished, waiting] = await Promise.all([
+      world.repository({ judge: judging.before(opens()), agent: play(say('Judged.')) }),
+      world.repository({
+        agent: play(
+          FIX,
+          call('reply', { text: 'Half way.', keepWorking: true }),
+          working.before(submit()),
+        ),
+      }),
+      world.repository({ agent: play(FIX, submit()) }),
+      world.repository({ agent: play(say('Remember 42.'), say('Still here.')) }),
+    ])
+    const opening = world.github.hold('POST /repos/{owner}/{repo}/pulls')
+    const issues = await Promise.all(
+      [unjudged, midTurn, unpublished, waiting].map((it) => it.ask()),
+    )
+    await Promise.all([judging.reached, working.reached, opening.reached, waiting.ticket('idle')])
+    const marker = `sleep 7${process.pid}`
+    const halfMade = await world.repository({
+      policy: { prepare: `touch half-made; ${marker}` },
+      agent: play(bash('ls'), say('Prepared afresh.')),
+    })
+    const preparing = await halfMade.ask()
+    await until(() => isRunning(marker))
+    world.policy.repositories[halfMade.fullName].prepare = 'touch whole'
+    await world.applyPolicy()
 
-  await world.remit.stop('SIGKILL')
-  for (const pause of [judging, working, opening]) pause.release()
-  await world.sql`drop schema bullmq cascade`
-  await rm(join(world.env.REMIT_DATA_DIR, 'mirrors'), { recursive: true })
-  await world.start()
-  await Promise.all(world.github.deliveries.slice().map((delivery) => delivery.redeliver()))
-  await issues[3].comment('alice', 'What was the number?')
+    await world.remit.stop('SIGKILL')
+    for (const pause of [judging, working, opening]) pause.release()
+    await (world.redis?.flush() ?? world.sql`drop schema bullmq cascade`)
+    await rm(join(world.env.REMIT_DATA_DIR, 'mirrors'), { recursive: true })
+    await world.start()
+    await Promise.all(world.github.deliveries.slice().map((delivery) => delivery.redeliver()))
+    await issues[3].comment('alice', 'What was the number?')
 
-  await said(issues[0], 'Judged.')
-  await said(issues[3], 'Still here.')
-  expect(waiting.agentCalls().at(-1).text).toMatch(/Remember 42[^]*What was the number/)
-  for (const [index, shop] of [midTurn, unpublished].entries()) {
-    await said(issues[index + 1], 'I opened')
-    expect((await shop.ticket('review')).runs[0].stopReason.kind).toBe('lease-expired')
-    expect(shop.pullRequests).toMatchObject([{ files: ['app.txt'] }])
-  }
-  expect(unpublished.agentCalls()).toHaveLength(2)
-  await said(preparing, 'Prepared afresh.')
-  expect(halfMade.agentCalls()[1].lastToolResults[0]).toMatch(/^README.md\napp.txt\nwhole\b/)
-  expect(await world.api('/tickets')).toHaveLength(5)
-  expect(issues.map((issue) => remitComments(issue).length)).toEqual([2, 3, 2, 3])
-})
+    await said(issues[0], 'Judged.')
+    await said(issues[3], 'Still here.')
+    expect(waiting.agentCalls().at(-1).text).toMatch(/Remember 42[^]*What was the number/)
+    for (const [index, shop] of [midTurn, unpublished].entries()) {
+      await said(issues[index + 1], 'I opened')
+      expect((await shop.ticket('review')).runs[0].stopReason.kind).toBe('lease-expired')
+      expect(shop.pullRequests).toMatchObject([{ files: ['app.txt'] }])
+    }
+    expect(unpublished.agentCalls()).toHaveLength(2)
+    await said(preparing, 'Prepared afresh.')
+    expect(halfMade.agentCalls()[1].lastToolResults[0]).toMatch(/^README.md\napp.txt\nwhole\b/)
+    expect(await world.api('/tickets')).toHaveLength(5)
+    expect(issues.map((issue) => remitComments(issue).length)).toEqual([2, 3, 2, 3])
+  },
+)
 
 test('a shutdown hands a turn over with its edits, and an actor who lost permission gets no Run', async () => {
   await using world = await startWorld()
@@ -87,7 +95,7 @@ test('a shutdown hands a turn over with its edits, and an actor who lost permiss
 })
 
 test('a worker that was frozen past its lease can no longer spend, speak or publish', async () => {
-  await using world = await startWorld({ env })
+  await using world = await startWorld({ env, redis: true })
   const pause = makePause()
   const shop = await world.repository({
     agent: play(bash('echo stale > app.txt'), pause.before(submit('From the stale worker.'))),

@@ -29,8 +29,8 @@ export async function makeDataDir() {
 }
 
 /** Runs `remit start`, `remit router` or `remit worker` as a user would. It dies with this process. */
-export function launchRemit(command, env, args = []) {
-  const argv = ['--pdeathsig=KILL', process.execPath, BIN, command, ...args]
+export function launchRemit(command, env, { args = [], under = [] } = {}) {
+  const argv = ['--pdeathsig=KILL', ...under, process.execPath, BIN, command, ...args]
   const child = execa('setpriv', argv, { ...isolated(env), all: true, forceKillAfterDelay: false })
   const output = printed(child)
 
@@ -44,7 +44,8 @@ export function launchRemit(command, env, args = []) {
     /** Resolves once it listens, or takes work. */
     async ready() {
       launched.url = (await output.line(/listening on (\S+)\n|worker is ready/))[1]
-      launched.token = await readFile(join(env.REMIT_DATA_DIR, 'token'), 'utf8')
+      launched.token =
+        env.REMIT_OWNER_TOKEN ?? (await readFile(join(env.REMIT_DATA_DIR, 'token'), 'utf8'))
       return launched
     },
     signal: (name) => void child.kill(name),
@@ -66,4 +67,4 @@ export function launchRemit(command, env, args = []) {
   return launched
 }
 
-export const startRemit = (env, args = []) => launchRemit('start', env, args).ready()
+export const startRemit = (env, args = []) => launchRemit('start', env, { args }).ready()

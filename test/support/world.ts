@@ -13,6 +13,7 @@ import { until } from './until.ts'
  * its own scripts, so that tests can share one Remit and run side by side. `feishu` adds a third
  * stand-in, by `long-connection` or `webhook`. The queue is on Redis if `redis` says so, or
  * TEST_QUEUE=redis does for the whole suite. With `command: 'router'`, workers are the test's to start.
+ * `under` gives a command for Remit to be run by.
  */
 export async function startWorld({
   auth = 'app',
@@ -21,6 +22,7 @@ export async function startWorld({
   feishu: transport = null,
   redis: isOnRedis = process.env.TEST_QUEUE === 'redis',
   command = 'start',
+  under = (_env) => [],
 } = {}) {
   const scripts = new Map()
   const scriptFor = ({ text }) => scripts.get(/acme\/shop-\d+\b/.exec(text)?.[0])
@@ -65,7 +67,7 @@ export async function startWorld({
       (applying = applying.then(() => world.api('/policy', 'PUT', { yaml: stringify(policy) }))),
 
     async start() {
-      world.remit = await launchRemit(command, env).ready()
+      world.remit = await launchRemit(command, env, { under: under(env) }).ready()
       github.deliverTo(`${world.remit.url}/webhooks/github`)
       if (transport === 'webhook') await feishu.deliverTo(`${world.remit.url}/webhooks/feishu`)
       else if (feishu) await until(feishu.isConnected)

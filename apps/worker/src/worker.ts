@@ -12,6 +12,7 @@ import {
 import { executeRun } from './runs/execute-run.ts'
 import { holdLease, type Hold } from './runs/hold-lease.ts'
 import type { WorkerServices } from './services.ts'
+import { hasRoom } from './slots/has-room.ts'
 import { makeSlots, type SlotSettings } from './slots/slots.ts'
 import { lookAfter } from './upkeep/look-after.ts'
 
@@ -41,6 +42,10 @@ export async function startWorker(
   await store.onTicketHint((ticketId) => holds.get(ticketId)?.renew())
 
   const consumer = store.queue.consume('run', settings.slots, async (key) => {
+    if (!(await hasRoom(settings.dataDir))) {
+      // The sweep offers the Ticket again, to this worker or another.
+      return given.log.warn({ ticket: Number(key) }, 'the disk is full, so no Run is started')
+    }
     const taken = stopping.signal.aborted
       ? null
       : await takeLease(store, Number(key), name, settings.leaseSeconds)

@@ -111,6 +111,7 @@ export function serveLongConnection(server: FastifyInstance, state: State, pingS
     },
 
     controls: {
+      connections: () => live().length,
       isConnected: () => live().length > 0,
       /** The open connections carry nothing more, pongs included, and are not closed. */
       goDeaf: () => sockets.clients.forEach((socket) => deaf.add(socket)),
