@@ -5,6 +5,8 @@ import type { RouteTable } from './route.ts'
 
 export const outcome = z.enum(OUTCOMES)
 
+const flag = z.union([z.boolean(), z.stringbool()])
+
 export const mode = z.enum(['off', 'observe', 'auto'])
 
 export const decisionView = z.object({
@@ -75,7 +77,8 @@ export const decisionRoutes = {
       outcome: outcome.optional(),
       since: instant.optional(),
       until: instant.optional(),
-      marked: z.union([z.boolean(), z.stringbool()]).optional(),
+      marked: flag.optional(),
+      own: flag.optional().describe("False leaves out Remit's own messages, heard back."),
     }),
     response: z.array(decisionView),
   },

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { setTimeout } from 'node:timers/promises'
 import { call, say, type ModelRequest, type Script, type Step } from '@remit/simulator'
 import { z } from 'zod'
@@ -41,7 +42,7 @@ const lastTagged = (tag: string, { text }: ModelRequest) =>
 
 /** A script cannot understand new words, so it writes them down, which still makes a pull request. */
 function noteDown(request: ModelRequest): Step {
-  const path = `docs/request-${request.sessionId?.replaceAll(/\W/g, '').slice(-8)}.md`
+  const path = `docs/request-${hash('sha1', lastTagged('request', request)).slice(0, 6)}.md`
   const words = withoutMention(lastTagged('message', request) || lastTagged('request', request))
   const steps = [
     call('bash', { command: `printf '%s\\n' ${quoteForShell(words)} >> ${path}` }),

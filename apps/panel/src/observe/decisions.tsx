@@ -19,7 +19,7 @@ export function Decisions({ outcome }: { outcome?: 'proposed' | 'ignored' }) {
     pages(
       ['decisions', { outcome }],
       ({ id }: DecisionView) => id,
-      (page) => api('GET /decisions', { query: { ...page, outcome } }),
+      (page) => api('GET /decisions', { query: { ...page, outcome, own: false } }),
     ),
   )
   const act = useAction(async (params: { id: number; command: Command }) => {

@@ -28,7 +28,7 @@ export const viewDecision = ({ trigger, decision }: Decided): DecisionView => ({
 export async function listDecisions(
   reader: Reader,
   caller: Holder,
-  { rule, outcome, since, until, marked, limit, before }: Parsed<'GET /decisions'>['query'],
+  { rule, outcome, since, until, marked, own, limit, before }: Parsed<'GET /decisions'>['query'],
 ): Promise<DecisionView[]> {
   const wanted = and(
     before === undefined ? undefined : lt(decisions.seq, before),
@@ -37,6 +37,7 @@ export async function listDecisions(
     since ? gte(decisions.decidedAt, new Date(since)) : undefined,
     until ? lt(decisions.decidedAt, new Date(until)) : undefined,
     marked === undefined ? undefined : (marked ? isNotNull : isNull)(decisions.mark),
+    own === false ? sql`${decisions.reading} ->> 'standing' <> 'self'` : undefined,
   )
   const rows = await newestVisible(caller, limit, (visible) =>
     decided(reader).where(and(visible, wanted)).orderBy(desc(decisions.seq)).limit(limit),

@@ -2,6 +2,7 @@ import type { Parsed, TicketCommand, TicketDetail, TicketSummary } from '@remit/
 import { approveViolations, invitedCommand, wordNotice, type Scope } from '@remit/core'
 import {
   inboxAfter,
+  lastRead,
   only,
   runsOf,
   tables,
@@ -82,6 +83,8 @@ export async function showTicket(
       .orderBy(publications.id),
   ])
   const { scope } = only(chain.slice(-1)).mandate
+  const live = runs.find(({ endedAt }) => endedAt === null)
+  const readThrough = Math.max(ticket.inboxRead, live ? await lastRead(reader, live) : 0)
   return {
     ...summarise(ticket),
     ...(await effortOf(reader, ticket, runs)),
@@ -109,7 +112,7 @@ export async function showTicket(
       author: input.author,
       text: 'text' in input ? input.text : null,
       url: place.url,
-      read: position <= ticket.inboxRead,
+      read: position <= readThrough,
     })),
     notices,
     publications: published,

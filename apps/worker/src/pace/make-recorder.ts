@@ -1,6 +1,7 @@
 import { describeError } from '@remit/core'
 import { recordSteps, type NewStep } from '@remit/core/store'
 import type { AgentEvent } from '../agent/agent.ts'
+import { positionOf } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
 
 const FLUSH_MS = 250
@@ -55,6 +56,8 @@ export function makeRecorder({ store, lease, secrets, log }: Run): Recorder {
   return {
     record,
     observe(event) {
+      const position = event.type === 'read' && positionOf(event.id)
+      if (position) record({ kind: 'read', text: String(position) })
       if (event.type === 'step') record({ kind: 'model', text: event.text })
       if (event.type === 'tool-call') {
         tools.set(event.callId, event.name)

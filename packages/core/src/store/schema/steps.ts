@@ -3,7 +3,7 @@ import { id, instant, prose } from './columns.ts'
 import { runId } from './runs.ts'
 import { ticketId } from './tickets.ts'
 
-export const STEP_KINDS = ['model', 'tool-call', 'tool-result', 'notice', 'change'] as const
+export const STEP_KINDS = ['model', 'tool-call', 'tool-result', 'notice', 'change', 'read'] as const
 
 /** What an agent did, shortened and masked, for people to follow. The session log has it in full. */
 export const steps = pgTable(
@@ -18,7 +18,10 @@ export const steps = pgTable(
     callId: prose(),
     tool: prose(),
     isError: boolean().notNull().default(false),
-    /** The model's words, a tool's arguments or output, Remit's notice, or the changed paths. */
+    /**
+     * The model's words, a tool's arguments or output, Remit's notice, the changed paths, or the
+     * inbox position that was read.
+     */
     text: prose().notNull(),
   },
   (table) => [index().on(table.ticketId, table.id)],
