@@ -1,0 +1,27 @@
+import { expect, test } from 'vitest'
+import { imagesIn } from '../markdown/images.ts'
+import { isOwnHost } from './download.ts'
+
+test.each([
+  ['https://github.com/user-attachments/assets/1', 'github.com', true],
+  ['https://private-user-images.githubusercontent.com/1/2.png', 'github.com', true],
+  ['https://camo.githubusercontent.com/1', 'github.com', false],
+  ['https://github.com.elsewhere.test/user-attachments/assets/1', 'github.com', false],
+  ['http://github.com/user-attachments/assets/1', 'github.com', false],
+  ['https://media.git.test/user/1/files/2', 'git.test', true],
+  ['https://git.test:8443/user/1/files/2', 'git.test', false],
+  ['https://github.com/user-attachments/assets/1', 'git.test', false],
+])('%s belongs to %s: %s', (url, site, isOwn) => {
+  expect(isOwnHost(new URL(url), new URL(`https://${site}`))).toBe(isOwn)
+})
+
+test('only uploads that a reader sees are attachments', () => {
+  const upload = (id) => `https://github.com/user-attachments/assets/${id}`
+  const markdown = [
+    `![a](${upload(1)}) <img width="9" src="${upload(2)}"> ![badge](https://ci.test/badge.svg)`,
+    `<!-- <img src="${upload(3)}"> -->`,
+    `\`![b](${upload(4)})\``,
+  ].join('\n\n')
+  const urls = imagesIn(markdown, 'acme/shop').map(({ address }) => address.url)
+  expect(urls).toEqual([upload(1), upload(2)])
+})
