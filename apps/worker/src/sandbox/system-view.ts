@@ -32,6 +32,9 @@ const CREDENTIAL_FILES = [
   '.condarc',
 ]
 
+/** pyenv and nvm keep a prefix for each version. */
+const VERSION_PREFIXES = ['versions/*', 'versions/node/*']
+
 /** The bwrap arguments that show the machine's programs, read-only, and nothing private. */
 export function systemView(spec: SandboxSpec): string[] {
   const hidden = realPaths([REMIT_ROOT, homedir(), ...(spec.hidden ?? [])])
@@ -65,8 +68,8 @@ function show(dir: string, hidden: string[], slotDir: string): string[] {
     throw new Error(`Every sandbox can read ${dir}. Move REMIT_DATA_DIR out of it.`)
   }
   const credentials = realPaths(
-    [real, join(real, 'local')].flatMap((prefix) =>
-      CREDENTIAL_FILES.map((file) => join(prefix, file)),
+    ['.', 'local', ...globSync(VERSION_PREFIXES, { cwd: real })].flatMap((prefix) =>
+      CREDENTIAL_FILES.map((file) => join(real, prefix, file)),
     ),
   ).filter((path) => isVisible(path) && lstatSync(path).isFile())
   const inside = (path: string) => join(dir, relative(real, path))
