@@ -185,10 +185,14 @@ describe('isolation', () => {
 
   test('a mount shows its programs, but no logins or hidden directories', async () => {
     write('tools/bin/greet', '#!/bin/sh\necho hello')
-    const files = [write('tools/etc/npmrc', 'dummy-login'), write('tools/data/env', 'dummy-key')]
+    const files = [
+      write('tools/etc/npmrc', 'dummy-login'),
+      write('tools/versions/node/v22/etc/npmrc', 'dummy-login'),
+      write('tools/data/env', 'dummy-key'),
+    ]
     const command = `cat ${files.join(' ')} 2>/dev/null; greet`
     const mounts = [join(root, 'tools')]
-    expect((await outside(command)).stdout).toBe('dummy-logindummy-key')
+    expect((await outside(command)).stdout).toBe('dummy-logindummy-logindummy-key')
     expect((await inside(command, { mounts, hidden: [`${root}/tools/data`] })).output).toBe(
       'hello\n',
     )
