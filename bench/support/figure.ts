@@ -1,0 +1,32 @@
+/** One line of the results. `baseline` is null where there is nothing to compare with. */
+export interface Figure {
+  name: string
+  unit: string
+  remit: number
+  baseline: number | null
+  /** The lowest and the highest sample. */
+  spread: { remit: number[]; baseline: number[] | null }
+}
+
+/** The sample that this share of the samples does not exceed: 0.5 for the median. */
+export function percentile(samples: number[], share: number): number {
+  const found = samples.toSorted((a, b) => a - b)[Math.ceil(share * samples.length) - 1]
+  if (found === undefined || !samples.every(Number.isFinite)) {
+    throw new Error(`These are no measurements: [${samples.join(', ')}]`)
+  }
+  return found
+}
+
+const rounded = (value: number) => Number(value.toFixed(value < 100 ? 2 : 0))
+const median = (samples: number[]) => rounded(percentile(samples, 0.5))
+const range = (samples: number[]) => [Math.min(...samples), Math.max(...samples)].map(rounded)
+
+export function figure(name: string, unit: string, remit: number[], baseline?: number[]): Figure {
+  return {
+    name,
+    unit,
+    remit: median(remit),
+    baseline: baseline ? median(baseline) : null,
+    spread: { remit: range(remit), baseline: baseline ? range(baseline) : null },
+  }
+}

@@ -1,0 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+
+/** Waits for `look` to give something truthy, and returns that. Too coarse to end a timing. */
+export async function until(look, { seconds = 120 } = {}) {
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(50)) {
+    const found = await look()
+    if (found) return found
+  }
+  throw new Error(`Still waiting for ${look}`)
+}
