@@ -22,7 +22,7 @@ export const registerApp: RegisterApp = async (options) =>
 /** The one place that imports the SDK, and that says how its requests and sockets go out. */
 export async function loadSdk({ appId, appSecret, domain, pingTimeoutSeconds }: FeishuSettings) {
   const lark = await import('@larksuiteoapi/node-sdk')
-  Object.assign(lark.defaultHttpInstance.defaults, { timeout: TIMEOUT_MS, proxy: false })
+  lark.defaultHttpInstance.defaults.timeout = TIMEOUT_MS
   const app = { appId, appSecret, domain, logger }
 
   return {
