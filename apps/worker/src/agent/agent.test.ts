@@ -374,7 +374,7 @@ test('close ends even a process that detached itself', async ({ model, start }) 
 
   await agent.close()
   await expect.poll(daemon.isRunning).toBe(false)
-  expect((await agent.until('exited')).detail).toContain('closed')
+  expect((await agent.until('exited')).error.message).toContain('closed')
   await expect(agent.snapshot()).rejects.toThrow('closed')
 })
 
@@ -382,6 +382,6 @@ test('an agent that dies says so', async ({ model, start }) => {
   model.agent = play(call('bash', { command: 'kill -KILL $PPID' }))
   const agent = await start()
   agent.tell('Crash')
-  expect((await agent.until('exited')).detail).toContain('code 137')
+  expect((await agent.until('exited')).error.message).toContain('code 137')
   await agent.cancel('stopped')
 })

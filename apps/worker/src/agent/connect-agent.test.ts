@@ -30,7 +30,7 @@ test.each([
 ])('an agent that writes %s is killed', async (_what, script, detail) => {
   expect((await eventsFrom(script)).at(-1)).toEqual({
     type: 'exited',
-    detail: expect.stringContaining(detail),
+    error: expect.objectContaining({ message: expect.stringContaining(detail) }),
   })
 })
 

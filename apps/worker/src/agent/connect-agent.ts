@@ -1,3 +1,4 @@
+import { PermanentError } from '@remit/core'
 import { keepTail } from '../sandbox/keep-tail.ts'
 import type { Sandbox } from '../sandbox/start-sandbox.ts'
 import type { AgentTool } from './agent-tool.ts'
@@ -6,6 +7,12 @@ import { maskPieces } from './mask-pieces.ts'
 import type { AgentLine, HostLine, Request } from './protocol.ts'
 import { readLines } from './read-lines.ts'
 import { makeToolRunner } from './tool-runner.ts'
+
+/** The agent reads with Node's readline, which also ends a line at these two. */
+const toJsonLine = (line: HostLine) =>
+  JSON.stringify(line)
+    .replaceAll('\u2028', String.raw`\u2028`)
+    .replaceAll('\u2029', String.raw`\u2029`)
 
 const ANSWER_TIMEOUT_MS = 60_000
 const MAX_LOG_BYTES = 256 * 1024 ** 2
@@ -42,7 +49,7 @@ export function connectAgent(
   let ending: Error | undefined
 
   function write(line: HostLine) {
-    sandbox.stdin.write(`${JSON.stringify(line)}\n`)
+    sandbox.stdin.write(`${toJsonLine(line)}\n`)
   }
 
   function kill(because: string) {
@@ -98,10 +105,11 @@ export function connectAgent(
       killedBecause === undefined
         ? `The agent exited with code ${exitCode}. ${stderr().replaceAll('\0', '')}`.trim()
         : `The agent was ended because ${killedBecause}.`
-    ending = new Error(detail)
+    // Another Run would only pass the same limit.
+    ending = sandbox.isOverLimit() ? new PermanentError(detail) : new Error(detail)
     runner.abort(detail)
     for (const { reject } of waiting.splice(0)) reject(ending)
-    queue.push({ type: 'exited', detail })
+    queue.push({ type: 'exited', error: ending })
   }
 
   return { events: queue.events, write, request, kill, abortTools: runner.abort, ended: listen() }

@@ -111,4 +111,4 @@ export type AgentEvent =
   /** A host tool threw. The model was told only that it failed, as errors can hold secrets. */
   | { type: 'tool-failed'; name: string; error: unknown }
   /** Always the last event, after `close` too. */
-  | { type: 'exited'; detail: string }
+  | { type: 'exited'; error: Error }

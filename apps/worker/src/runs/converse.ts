@@ -134,9 +134,8 @@ export async function converse(
           return (await cutShort(session, supervisor)) ?? turn.outcome
         }
         case 'tool-failed':
-          throw event.error
         case 'exited':
-          throw new Error(event.detail)
+          throw event.error
       }
     }
   } finally {

@@ -22,6 +22,8 @@ export interface Sandbox {
   exited: Promise<number>
   /** Ends every process inside. Safe to call at any time, and more than once. */
   kill: () => void
+  /** Whether it was ended for passing one of its limits. */
+  isOverLimit: () => boolean
 }
 
 /** Starts one process in a fresh bwrap. When it exits, so does all that it started. */
@@ -61,12 +63,14 @@ export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<S
     process.kill(-child.pid, 'SIGKILL')
   }
 
+  let isOverLimit = false
   const ended = new AbortController()
   child.once('exit', () => ended.abort())
   async function enforce(info: Readable) {
     const firstPid = bwrapInfo.parse(await json(info))['child-pid']
     if (!limits) return
     const why = await watchLimits({ firstPid, slotDir }, limits, ended.signal)
+    isOverLimit = true
     if (child.stderr.readable) child.stderr.unshift(`\n${why}\n`)
     kill()
   }
@@ -74,7 +78,8 @@ export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<S
   const info = child.stdio[infoFd]
   if (info instanceof Readable) enforce(info).catch(() => limits && kill())
 
-  return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, kill }
+  const { stdin, stdout, stderr } = child
+  return { stdin, stdout, stderr, exited, kill, isOverLimit: () => isOverLimit }
 }
 
 /** Whatever an agent has put in its place is left alone, and no link is followed. */
