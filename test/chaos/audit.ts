@@ -24,8 +24,7 @@ function answersTo(tag, { kind }, said) {
 export function isSettled(story) {
   const said = story.said()
   return (
-    story.tags.every((tag) => answersTo(tag, story, said) > 0) &&
-    !statusesIn(said).some(({ isBusy }) => isBusy)
+    story.tags.every((tag) => answersTo(tag, story, said) > 0) && !statusesIn(said).at(-1)?.isBusy
   )
 }
 

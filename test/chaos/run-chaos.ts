@@ -13,6 +13,7 @@ import { PEOPLE, playTraffic } from './traffic.ts'
 
 const FAULTS_AT_ONCE = 3
 const START_MS = 120_000
+const SETTLE_MS = 180_000
 /** A run ends even if no fault can strike any more. */
 const MS_PER_FAULT = 20_000
 
@@ -38,7 +39,6 @@ export async function runChaos({
   faults,
   routers = 2,
   workers = 3,
-  settleSeconds = 180,
   prepare = async (_cluster) => {},
   log = (_line) => {},
 }) {
@@ -96,7 +96,7 @@ export async function runChaos({
   })
   enough.abort()
   await traffic
-  await waitFor(() => stories.every(isSettled), settleSeconds * 1000)
+  await waitFor(() => stories.every(isSettled), SETTLE_MS)
   // What is said twice is mostly said when a dead process's claim runs out.
   if (struck > 0) await setTimeout((LEASE_SECONDS + 2) * 1000)
 

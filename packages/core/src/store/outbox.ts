@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { and, eq, sql } from 'drizzle-orm'
+import { and, eq, ne, sql } from 'drizzle-orm'
 import type { Language } from '../notices/language.ts'
 import type { Notice } from '../notices/notice.ts'
 import type { Json, Place } from '../triggers/trigger.ts'
@@ -18,19 +18,18 @@ export interface Posting {
 }
 
 export async function postNotice(tx: Tx, { key = randomUUID(), ...posting }: Posting) {
-  await tx.db
+  const added = await tx.db
     .insert(outbox)
     .values({ ...posting, key, thread: posting.place.thread })
-    .onConflictDoUpdate({
-      target: outbox.key,
-      set: {
-        notice: posting.notice,
-        state: 'due',
-        revision: sql`${outbox.revision} + 1`,
-        dueAt: sql`now()`,
-      },
-      setWhere: sql`${outbox.notice} <> excluded.notice`,
-    })
+    .onConflictDoNothing()
+    .returning({ id: outbox.id })
+  if (added.length === 0) {
+    const { notice } = posting
+    await tx.db
+      .update(outbox)
+      .set({ notice, state: 'due', revision: sql`${outbox.revision} + 1`, dueAt: sql`now()` })
+      .where(and(eq(outbox.key, key), ne(outbox.notice, notice)))
+  }
   tx.due('outbox', posting.place.thread)
 }
 
