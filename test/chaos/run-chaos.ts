@@ -11,7 +11,7 @@ import { makeRandom } from './random.ts'
 import { agent, judge } from './scripted-model.ts'
 import { PEOPLE, playTraffic } from './traffic.ts'
 
-const FAULTS_AT_ONCE = 3
+const FAULTS_AT_ONCE = 4
 const START_MS = 120_000
 const SETTLE_MS = 180_000
 /** A run ends even if no fault can strike any more. */

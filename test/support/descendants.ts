@@ -25,4 +25,4 @@ export const descendantsOf = (pid) =>
 
 /** The DSH processes in a worker's sandboxes. */
 export const agentsOf = (pid) =>
-  descendantsOf(pid).filter((each) => argumentsOf(each)[1] === '--disable-sigusr1')
+  descendantsOf(pid).filter((each) => argumentsOf(each)[0] === 'remit-agent')
