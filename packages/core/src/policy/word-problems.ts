@@ -77,7 +77,18 @@ export function wordProblems(issue: z.core.$ZodIssue): Problem[] {
     }
     case 'invalid_type':
       return [{ path, message: wrongType(issue.expected, input) }]
+    case 'invalid_union':
+      return wordUnion(issue)
     default:
       return [issue]
   }
+}
+
+/** Speaks of the form that the value has, or of the first form if it has none of them. */
+function wordUnion(issue: z.core.$ZodIssueInvalidUnion): Problem[] {
+  const isOtherForm = ({ code, path }: z.core.$ZodIssue) =>
+    code === 'invalid_type' && path.length === 0
+  const faults = issue.errors.find((each) => !each.some(isOtherForm)) ?? issue.errors[0]
+  if (!faults) return [issue]
+  return faults.flatMap((fault) => wordProblems({ ...fault, path: [...issue.path, ...fault.path] }))
 }
