@@ -48,6 +48,8 @@ export function serveGit(
         input: request.body ?? '',
         encoding: 'buffer',
         stripFinalNewline: false,
+        // When git refuses, as it does a commit that it lacks, its reason is in the output.
+        reject: false,
         env: {
           GIT_PROJECT_ROOT: repository.gitDirectory,
           GIT_HTTP_EXPORT_ALL: '1',
