@@ -14,6 +14,8 @@ import pg from 'pg'
 
 interface JobData {
   key: string
+  /** Attempts that failed before it was enqueued. */
+  failures?: number
 }
 
 type Tuning = Omit<WorkerOptions, 'connection'>
@@ -33,7 +35,8 @@ export async function postgresBackend(url: string, queues: number, warn: Warn): 
   // Each consumer keeps one of these connections to listen on.
   const connection = new pg.Pool({
     connectionString: url,
-    options: '-c search_path=bullmq',
+    // A job is safe to lose, so nobody waits for it to reach the disk.
+    options: '-c search_path=bullmq -c synchronous_commit=off',
     max: queues + 8,
   }).on('error', warn)
   // Each queue and its consumer listen to the pool too.

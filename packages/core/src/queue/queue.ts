@@ -1,11 +1,15 @@
 import { setTimeout } from 'node:timers/promises'
 import { describeError, type Log } from '../log.ts'
 import { postgresBackend, redisBackend } from './backend.ts'
+import { makeShortcut } from './shortcut.ts'
 
 /** `run` and `upkeep` are keyed by Ticket, `outbox` by Thread, and the others by Conversation. */
 const JOB_KINDS = ['gate', 'eval', 'candidates', 'outbox', 'run', 'upkeep'] as const
 
 export type JobKind = (typeof JOB_KINDS)[number]
+
+/** A Run always takes the queue, which keeps Tickets in turn and a worker to its slots. */
+const STARTED_HERE: JobKind[] = ['gate', 'eval', 'outbox']
 
 /** Says where to look. What there is to do is in rows, so a job is safe to lose or to repeat. */
 export interface Job {
@@ -29,6 +33,11 @@ export interface Queue {
    * its state. What must never overlap needs a lease or a claim as well.
    */
   add(jobs: Job[]): Promise<void>
+  /**
+   * Starts a job at once if this process consumes its kind and has a place free. If that fails, it
+   * is retried through the queue. False if it is still to be added.
+   */
+  startHere(job: Job): boolean
   consume(kind: JobKind, concurrency: number, handle: JobHandler): Consumer
   countWaiting(): Promise<number>
   close(): Promise<void>
@@ -45,6 +54,8 @@ export interface QueueSettings {
 
 const FIRST_BACKOFF_MS = 500
 const MAX_BACKOFF_MS = 60_000
+const backoffMs = (failures: number) =>
+  Math.min(FIRST_BACKOFF_MS * 2 ** (failures - 1), MAX_BACKOFF_MS)
 const REPEAT_WARNING_MS = 10_000
 /** A Run has a checkpoint to make. Any other job is simply done again. */
 const graceMs = (kind: JobKind) => (kind === 'run' ? 15_000 : 3000)
@@ -70,43 +81,57 @@ export async function openQueue(settings: QueueSettings): Promise<Queue> {
     : await postgresBackend(databaseUrl, JOB_KINDS.length, warn)
   const queues = new Map(JOB_KINDS.map((kind) => [kind, backend.makeQueue(kind)]))
 
+  const shortcuts = new Map<JobKind, ReturnType<typeof makeShortcut>>()
+
+  async function addOne({ kind, key, priority }: Job, failures = 0) {
+    backend.assertReachable()
+    const job = await queues.get(kind)?.add(
+      kind,
+      { key, failures },
+      {
+        priority,
+        delay: failures && backoffMs(failures),
+        deduplication: { id: key, keepLastIfActive: true },
+        attempts: 100,
+        backoff: { type: 'custom' },
+        removeOnComplete: true,
+        removeOnFail: true,
+      },
+    )
+    // It fails for a job that has been done meanwhile.
+    if (priority) await job?.changePriority({ priority }).catch(() => {})
+  }
+
   return {
     async add(jobs) {
-      const distinct = new Map(jobs.map((job) => [job.kind + job.key, job]))
-      for (const { kind, key, priority } of distinct.values()) {
-        backend.assertReachable()
-        const job = await queues.get(kind)?.add(
-          kind,
-          { key },
-          {
-            priority,
-            deduplication: { id: key, keepLastIfActive: true },
-            attempts: 100,
-            backoff: { type: 'custom' },
-            removeOnComplete: true,
-            removeOnFail: true,
-          },
-        )
-        // It fails for a job that has been done meanwhile.
-        if (priority) await job?.changePriority({ priority }).catch(() => {})
-      }
+      for (const job of jobs) await addOne(job)
     },
 
+    startHere: ({ kind, key }) => shortcuts.get(kind)?.start(key) ?? false,
+
     consume(kind, concurrency, handle) {
-      const underWay = new Set<Promise<void>>()
+      async function attempt(key: string, count: number) {
+        try {
+          await handle(key, count)
+          return true
+        } catch (cause) {
+          const about = kind === 'run' || kind === 'upkeep' ? { ticket: Number(key) } : { key }
+          const error = describeError(cause)
+          log.warn({ job: kind, ...about, error }, 'job failed; it will be retried')
+          return false
+        }
+      }
+      const requeue = (key: string, failures: number) =>
+        void addOne({ kind, key }, failures).catch(warn)
+      const places = STARTED_HERE.includes(kind) ? concurrency : 0
+      const shortcut = makeShortcut(places, attempt, requeue)
+      if (places > 0) shortcuts.set(kind, shortcut)
       const worker = backend.makeWorker(
         kind,
-        async ({ data: { key }, attemptsMade }) => {
-          const handling = handle(key, attemptsMade + 1)
-          underWay.add(handling)
-          const [result] = await Promise.allSettled([handling])
-          underWay.delete(handling)
-          if (result.status === 'fulfilled') return
-          const error = describeError(result.reason)
-          const about = kind === 'run' || kind === 'upkeep' ? { ticket: Number(key) } : { key }
-          log.warn({ job: kind, ...about, error }, 'job failed; it will be retried')
-          // BullMQ stores the message, which might hold a secret or a NUL.
-          throw new Error('see the log')
+        async ({ data: { key, failures = 0 }, attemptsMade }) => {
+          // BullMQ stores the message, and the cause's might hold a secret or a NUL.
+          if (!(await shortcut.take(key, failures + attemptsMade + 1)))
+            throw new Error('see the log')
         },
         {
           concurrency,
@@ -115,15 +140,15 @@ export async function openQueue(settings: QueueSettings): Promise<Queue> {
           maxStalledCount: 100,
           runRetryDelay: FIRST_BACKOFF_MS,
           settings: {
-            backoffStrategy: (attempts) =>
-              Math.min(FIRST_BACKOFF_MS * 2 ** (attempts - 1), MAX_BACKOFF_MS),
+            backoffStrategy: (attempts, _type, _error, job) =>
+              backoffMs(attempts + Number(job?.data.failures ?? 0)),
           },
         },
       )
       return {
         async close() {
           const closed = worker.close()
-          await atMost(graceMs(kind), Promise.allSettled(underWay))
+          await atMost(graceMs(kind), shortcut.close())
           await atMost(BOOKKEEPING_MS, closed)
         },
       }

@@ -54,9 +54,11 @@ export async function openStore(settings: QueueSettings): Promise<Store> {
   const queue = await openQueue(settings)
 
   async function add(jobs: Job[]) {
-    const ticketIds = jobs.flatMap(({ kind, key }) => (kind === 'run' ? key : []))
+    const distinct = new Map(jobs.map((job) => [job.kind + job.key, job]))
+    const left = [...distinct.values()].filter((job) => !queue.startHere(job))
+    const ticketIds = left.flatMap(({ kind, key }) => (kind === 'run' ? key : []))
     if (ticketIds.length > 0) await queue.add(await rankRuns({ db }, ticketIds))
-    await queue.add(jobs.filter(({ kind }) => kind !== 'run'))
+    await queue.add(left.filter(({ kind }) => kind !== 'run'))
   }
 
   const enqueue = (jobs: Job[]) =>
