@@ -9,6 +9,8 @@ export interface GitHubSettings {
   webhookSecret?: string
   /** Between polls. By default 10, or 120 beside webhooks. */
   pollSeconds?: number
+  /** By default 180, which is what github.com allows. */
+  writesPerMinute?: number
   /** Null: deliveries are still received, and whatever needs the API throws. */
   auth: GitHubAuth | null
 }

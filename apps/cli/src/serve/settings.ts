@@ -49,6 +49,7 @@ const variables = z.object({
   REMIT_GITHUB_TOKEN: secret,
   REMIT_GITHUB_WEBHOOK_SECRET: secret,
   REMIT_GITHUB_POLL_SECONDS: z.coerce.number().positive().optional(),
+  REMIT_GITHUB_WRITES_PER_MINUTE: z.coerce.number().int().min(1).optional(),
   ...feishuVariables.shape,
 })
 
@@ -66,6 +67,7 @@ export function parseSettings(environment: Environment) {
     apiUrl: env.REMIT_GITHUB_API_URL,
     webhookSecret: env.REMIT_GITHUB_WEBHOOK_SECRET,
     pollSeconds: env.REMIT_GITHUB_POLL_SECONDS,
+    writesPerMinute: env.REMIT_GITHUB_WRITES_PER_MINUTE,
     auth: gitHubAuth(env),
   }
   return {

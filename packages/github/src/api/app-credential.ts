@@ -32,7 +32,12 @@ function readPrivateKey(pem: string) {
   }
 }
 
-export function appCredential(apiUrl: string, appId: string, privateKey: string): Credential {
+export function appCredential(
+  apiUrl: string,
+  appId: string,
+  privateKey: string,
+  writesPerMinute?: number,
+): Credential {
   const asApp = connect(apiUrl, APP_REMEDIES, {
     authStrategy: createAppAuth,
     auth: { appId, privateKey: readPrivateKey(privateKey) },
@@ -83,7 +88,8 @@ export function appCredential(apiUrl: string, appId: string, privateKey: string)
     const { installation, token } = await tokenFor(repository, (installation) =>
       tokens.get(installation, () => mint(installation)),
     )
-    const send = connections.get(installation) ?? connect(apiUrl, INSTALLATION_REMEDIES)
+    const send =
+      connections.get(installation) ?? connect(apiUrl, INSTALLATION_REMEDIES, { writesPerMinute })
     connections.set(installation, send)
     try {
       return await send(route, {

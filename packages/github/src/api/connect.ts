@@ -1,18 +1,16 @@
-import { randomUUID } from 'node:crypto'
-import { retry } from '@octokit/plugin-retry'
-import { throttling } from '@octokit/plugin-throttling'
 import { Octokit } from '@octokit/rest'
-import Bottleneck from 'bottleneck'
+import pLimit from 'p-limit'
+import pRetry from 'p-retry'
 import { z } from 'zod'
 import { explainFailure, type Remedies } from './explain-failure.ts'
 import { makeHourlyAllowance } from './hourly-allowance.ts'
+import { paceWrites } from './pace-writes.ts'
+import { pauseSeconds } from './rate-limit.ts'
 
 const TIMEOUT_MS = 15_000
-// GitHub's secondary limits: 900 points a minute at 5 a write, and new content such as comments.
-const WRITES_PER_MINUTE = 180
-const POSTS_PER_MINUTE = 80
 const POSTS_PER_HOUR = 500
-const DEFAULT_PAUSE_SECONDS = 60
+/** GitHub allows 100, to all of our processes together. */
+const REQUESTS_AT_ONCE = 16
 
 export const GRAPHQL = 'POST /graphql'
 
@@ -40,27 +38,10 @@ export interface Answer {
 
 export type Send = (route: string, parameters?: Parameters) => Promise<Answer>
 
-const Client = Octokit.plugin(retry, throttling)
-
-const perMinute = (requests: number) =>
-  new Bottleneck.Group({
-    reservoir: requests,
-    reservoirRefreshAmount: requests,
-    reservoirRefreshInterval: 60_000,
-  })
-
 const silence = () => {}
 
-/** The limits that the throttling plugin does not recognise by their wording. */
-const otherLimit = z.union([
-  z
-    .object({
-      status: z.literal([403, 429]),
-      response: z.object({ headers: z.object({ 'retry-after': z.coerce.number() }) }),
-    })
-    .transform(({ response }) => response.headers['retry-after']),
-  z.object({ status: z.literal(429) }).transform(() => DEFAULT_PAUSE_SECONDS),
-])
+const withResponse = z.object({ response: z.unknown() })
+const serverFailure = z.object({ status: z.int().min(500) })
 
 const answerHeaders = z.object({
   link: z.string().optional(),
@@ -92,23 +73,30 @@ const limited = (untilMs: number) =>
 
 /**
  * Sends requests that count against one rate limit. Once that is reached, requests fail at once
- * until it lifts: their callers try again later, and hold nothing meanwhile.
+ * until it lifts: their callers try again later, and hold nothing meanwhile. Octokit's throttling
+ * and retry plugins are not used, as they pass every read through a dozen timers.
  */
 export function connect(
   apiUrl: string,
   remedies: Remedies,
-  authentication: { authStrategy?: unknown; auth?: unknown } = {},
+  {
+    writesPerMinute,
+    ...authentication
+  }: { authStrategy?: unknown; auth?: unknown; writesPerMinute?: number } = {},
 ): Send {
   let pausedUntil = 0
-  const pause = (seconds: number) => {
-    pausedUntil = Date.now() + Math.max(seconds, 1) * 1000
-    return false
+  function heed(response: unknown) {
+    const seconds = pauseSeconds(response, Date.now())
+    if (seconds !== null) pausedUntil = Date.now() + seconds * 1000
+    return seconds !== null
   }
+  const pace = paceWrites(writesPerMinute)
+  const limit = pLimit(REQUESTS_AT_ONCE)
   const paused = () => pausedUntil > Date.now()
   const posts = makeHourlyAllowance(POSTS_PER_HOUR)
   let hasLimits = false
 
-  const octokit = new Client({
+  const octokit = new Octokit({
     ...authentication,
     baseUrl: apiUrl,
     userAgent: 'remit',
@@ -117,35 +105,31 @@ export function connect(
       fetch: (url: string, init: RequestInit) =>
         fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) }),
     },
-    retry: { retries: 1, doNotRetry: Array.from({ length: 100 }, (_, index) => 400 + index) },
-    throttle: {
-      onRateLimit: pause,
-      onSecondaryRateLimit: pause,
-      // The plugin's own limiters are shared by the process, and space writes seconds apart.
-      id: randomUUID(),
-      write: perMinute(WRITES_PER_MINUTE),
-      notifications: perMinute(POSTS_PER_MINUTE),
-    },
   })
 
   return async (route, parameters = {}) => {
     if (paused()) throw limited(pausedUntil)
     const fullUntil = hasLimits && route.startsWith('POST /repos/') && posts.take(Date.now())
     if (fullUntil) throw limited(fullUntil)
+    await pace(route, parameters.query)
+    // GitHub Enterprise Server has GraphQL beside its REST API, not under it.
+    const baseUrl = route === GRAPHQL ? apiUrl.replace(/\/v3$/, '') : apiUrl
+    const attempt = () => limit(() => octokit.request(route, { ...parameters, baseUrl }))
     try {
-      // A write that failed may have happened all the same, so only a read is repeated here.
-      const request = route.startsWith('GET ') ? {} : { retries: 0 }
-      // GitHub Enterprise Server has GraphQL beside its REST API, not under it.
-      const baseUrl = route === GRAPHQL ? apiUrl.replace(/\/v3$/, '') : apiUrl
-      const { data, headers } = await octokit.request(route, { ...parameters, baseUrl, request })
+      const response = await pRetry(attempt, {
+        // A write that failed may have happened all the same, so only a read is repeated here.
+        retries: route.startsWith('GET ') ? 1 : 0,
+        shouldRetry: ({ error }) => serverFailure.safeParse(error).success,
+      })
+      if (route === GRAPHQL && heed(response)) throw limited(pausedUntil)
+      const { data, headers } = response
       const answer = answerOf(data, headers, false)
       hasLimits ||= answer.quota !== null
       return answer
     } catch (error) {
       const same = notModified.safeParse(error).data
       if (same) return answerOf(undefined, same.response.headers, true)
-      const seconds = otherLimit.safeParse(error).data
-      if (seconds !== undefined && !paused()) pause(seconds)
+      heed(withResponse.safeParse(error).data?.response)
       if (paused()) throw limited(pausedUntil)
       const request = route.replaceAll(/\{(\w+)\}/g, (_, name: string) => String(parameters[name]))
       throw explainFailure(error, request, remedies)

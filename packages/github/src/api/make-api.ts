@@ -21,20 +21,25 @@ export interface Api extends Credential {
   repositoryId(name: string): Promise<string | null>
 }
 
-function credentialFor(apiUrl: string, auth: GitHubAuth | null): Credential {
+function credentialFor(
+  apiUrl: string,
+  auth: GitHubAuth | null,
+  writesPerMinute?: number,
+): Credential {
   if (!auth) {
     throw new PermanentError(
       'Remit cannot sign in to GitHub. Set REMIT_GITHUB_APP_ID and REMIT_GITHUB_PRIVATE_KEY, or REMIT_GITHUB_TOKEN.',
     )
   }
   return auth.kind === 'app'
-    ? appCredential(apiUrl, auth.appId, auth.privateKey)
-    : tokenCredential(apiUrl, auth.token)
+    ? appCredential(apiUrl, auth.appId, auth.privateKey, writesPerMinute)
+    : tokenCredential(apiUrl, auth.token, writesPerMinute)
 }
 
-export function makeApi({ apiUrl = DEFAULT_API_URL, auth }: GitHubSettings): Api {
+export function makeApi({ apiUrl = DEFAULT_API_URL, auth, writesPerMinute }: GitHubSettings): Api {
   let made: Credential | undefined
-  const credential = () => (made ??= credentialFor(apiUrl.replace(/\/+$/, ''), auth))
+  const credential = () =>
+    (made ??= credentialFor(apiUrl.replace(/\/+$/, ''), auth, writesPerMinute))
   const repositories = makeCache<z.output<typeof details>>(() => KEEP_REPOSITORY_MS)
   const ids = makeCache<string | null>((id) => (id ? KEEP_ID_MS : KEEP_REPOSITORY_MS))
   const api: Api = {

@@ -9,12 +9,16 @@ const REMEDIES = {
   404: 'Check that it still exists, and that REMIT_GITHUB_TOKEN has access to the repository.',
 }
 
-export function tokenCredential(apiUrl: string, token: string): Credential {
+export function tokenCredential(
+  apiUrl: string,
+  token: string,
+  writesPerMinute?: number,
+): Credential {
   // `fetch` would quote a malformed header, token and all, in its error.
   if (!/^[!-~]+$/.test(token)) {
     throw new PermanentError('REMIT_GITHUB_TOKEN must be the token alone, on one line.')
   }
-  const send = connect(apiUrl, REMEDIES, { auth: token })
+  const send = connect(apiUrl, REMEDIES, { auth: token, writesPerMinute })
   const identity = makeCache<Identity>(() => Infinity)
   return {
     identity: () =>
