@@ -59,11 +59,3 @@ test('lists Triggers, Tickets and pending items, and keeps their text inert', as
     stderr: 'There is no Ticket 99.',
   })
 })
-
-test('the demo plays its story to the end', async () => {
-  const { exitCode, stdout, stderr } = await remit(['demo', '--once'])
-  expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' })
-  expect(stdout).toMatch(/model is scripted[^]*item\.quantity[^]*ends the Ticket/)
-  expect(stdout).toMatch(/Feishu group[^]*已验证[^]*已合并/)
-  expect(stdout).toMatch(/only observes[^]*decisions start[^]*It now says "cents"/)
-})

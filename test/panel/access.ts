@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest'
+import { expectAccessible } from '../support/browser.ts'
+import { button, newPage, visit, world } from './panel.ts'
+
+test('the page has a strict policy and is never stale, and its assets are kept', async () => {
+  const page = await fetch(`${world.remit.url}/tickets/1`, { headers: { accept: 'text/html' } })
+  expect(page.headers.get('content-security-policy')).toMatch(
+    /^default-src 'none'; script-src 'self'; style-src 'self';/,
+  )
+  expect(page.headers.get('cache-control')).toBe('no-cache')
+
+  const [script] = /\/assets\/[^"]+\.js/.exec(await page.text())
+  const { headers } = await fetch(world.remit.url + script)
+  expect(headers.get('cache-control')).toContain('immutable')
+  expect(headers.get('content-encoding')).toBe('gzip')
+  expect((await fetch(`${world.remit.url}/assets/gone.js`)).status).toBe(404)
+})
+
+test('a link signs in and leaves the address, and the panel says that nothing is pending', async () => {
+  await using page = await visit('/')
+  await page.getByText('Nothing needs you').waitFor()
+  expect(page.url()).toBe(`${world.remit.url}/`)
+})
+
+test('a viewer signs in with a token, is offered no action, and is out once it is revoked', async () => {
+  const { secret } = await world.api('/tokens', 'POST', { name: 'guest', role: 'viewer' })
+  await using page = await newPage({ expectedErrors: ['401'] })
+  await page.goto('/status')
+  await page.getByLabel('Token').fill('wrong')
+  await page.keyboard.press('Enter')
+  await page.getByText('That token or link is not valid').waitFor()
+  await expectAccessible(page)
+
+  await page.getByLabel('Token').fill(secret)
+  await button(page, 'Sign in').click()
+  await page.getByText('Spend per day').waitFor()
+  expect(await page.getByRole('button').allInnerTexts()).toEqual(['guest'])
+
+  await world.api('/tokens/guest', 'DELETE', {})
+  await page.keyboard.press('2')
+  await button(page, 'Sign in').waitFor()
+})
