@@ -32,9 +32,9 @@ test.for([
 
 test.for([
   ['verify:', 'verfy:', /^line 5: .*did you mean verify\?/],
-  [/verify:.*/, 'verify:', /^line 5: .*give it a value/],
-  [/verify:.*/, 'verify: [{ path: [a] }]', /^line 5: .*run: this is missing/],
-  [/verify:.*/, 'linked: [acme/sit]', /^line 5: .*did you mean acme\/site\?/],
+  [/verify:[^]*?test/, 'verify:', /^line 5: .*give it a value/],
+  [/verify:[^]*?test/, 'verify: [{ path: [a] }]', /^line 5: .*run: this is missing/],
+  [/verify:[^]*?test/, 'linked: [acme/sit]', /^line 5: .*did you mean acme\/site\?/],
   ['rules:', 'Rules:', /^line 8: Rules: unknown key; did you mean rules\?/],
   ['observe', 'obsrve', /^line 1: mode: .*did you mean observe\?/],
   ['observe', 'on', /^line 1: mode: .*choose from off, observe, auto/],

@@ -28,7 +28,9 @@ function keysAt(path: PropertyKey[]): string[] {
   let node: z.core.JSONSchema._JSONSchema | undefined = policyJsonSchema()
   for (const key of path) {
     if (typeof node !== 'object') return []
-    node = node.properties?.[String(key)] ?? node.additionalProperties
+    const list: z.core.JSONSchema.JSONSchema = node.anyOf?.find(({ items }) => items) ?? node
+    const item = typeof key === 'number' && !Array.isArray(list.items) ? list.items : undefined
+    node = item ?? node.properties?.[String(key)] ?? node.additionalProperties
   }
   return typeof node === 'object' ? Object.keys(node.properties ?? {}) : []
 }
