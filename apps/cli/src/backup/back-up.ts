@@ -17,7 +17,10 @@ export async function backUp(file: string): Promise<void> {
     throw new Error('A backup is not for a terminal. Name a file, or redirect the output.')
   }
   await using database = await reachDatabase(settings)
-  if (file === '-') return void (await writeBackup(database.url, process.stdout))
+  if (file === '-') {
+    await writeBackup(database.url, process.stdout)
+    return
+  }
 
   // It gets its name only when it is whole, so that a failure spares an earlier backup.
   const draft = `${file}.${process.pid}.partial`

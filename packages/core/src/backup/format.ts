@@ -25,7 +25,7 @@ export const sectionSchema = z.union([
 export type Heading = z.output<typeof headingSchema>
 
 export const lineOf = (part: Heading | z.output<typeof sectionSchema>) =>
-  `${JSON.stringify(part)}\n`
+  Buffer.from(`${JSON.stringify(part)}\n`)
 
 export interface BackupSummary {
   takenAt: string

@@ -3,6 +3,7 @@ import { pipeline } from 'node:stream/promises'
 import type { TransactionSql } from 'postgres'
 import { applyMigrations, lockMigrations } from '../store/apply-migrations.ts'
 import type { BackupSummary } from './format.ts'
+import { inBlocks } from './in-blocks.ts'
 import { inTransaction } from './in-transaction.ts'
 import { listTables } from './list-tables.ts'
 import { damaged, openBackup, type Backup } from './open-backup.ts'
@@ -36,12 +37,16 @@ async function load(sql: TransactionSql, backup: Backup): Promise<number> {
   while ('table' in (section = await backup.nextSection())) {
     const { table, columns } = section
     const copy = await sql`copy ${sql(table)} (${sql(columns)}) from stdin`.writable()
-    await pipeline(async function* () {
-      for await (const row of backup.rows()) {
-        rows += 1
-        yield row
-      }
-    }, copy)
+    await pipeline(
+      async function* () {
+        for await (const row of backup.rows()) {
+          rows += 1
+          yield row
+        }
+      },
+      inBlocks,
+      copy,
+    )
   }
   await backup.finish()
   if (rows !== section.rows) throw damaged()

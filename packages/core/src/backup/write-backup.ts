@@ -4,6 +4,7 @@ import { createGzip } from 'node:zlib'
 import type { TransactionSql } from 'postgres'
 import { countApplied } from '../store/apply-migrations.ts'
 import { END_OF_ROWS, FORMAT, lineOf, type BackupSummary } from './format.ts'
+import { inBlocks } from './in-blocks.ts'
 import { inTransaction } from './in-transaction.ts'
 import { listTables } from './list-tables.ts'
 import { splitLines } from './split-lines.ts'
@@ -33,7 +34,7 @@ export const writeBackup = (databaseUrl: string, output: Writable): Promise<Back
       }
       yield lineOf({ sequences: await readSequences(sql), rows })
     }
-    await pipeline(lines, createGzip(), output)
+    await pipeline(lines, inBlocks, createGzip(), output)
     return { takenAt, rows }
   })
 
