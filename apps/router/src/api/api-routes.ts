@@ -39,10 +39,13 @@ export const apiRoutes =
     server.addHook('onRequest', async (_request, reply) => {
       reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' })
     })
-    server.setErrorHandler<FastifyError>((error, _request, reply) => {
+    server.setErrorHandler<FastifyError>((error, request, reply) => {
       const status = statusOf(error)
       const message = error instanceof z.ZodError ? z.prettifyError(error) : describeError(error)
-      if (status === 500) log.error({ error: message }, 'an API call failed')
+      if (status === 500) {
+        const ticket = Number(/^\/api\/tickets\/(\d+)/.exec(request.url)?.[1]) || undefined
+        log.error({ route: request.routeOptions.url, ticket, error: message }, 'an API call failed')
+      }
       return reply.code(status).send({ message: secrets.mask(message) })
     })
 

@@ -63,8 +63,11 @@ export async function sendNotices(
         cause instanceof PermanentError ||
         (attempts >= MIN_ATTEMPTS && Date.now() - entry.dueAt.getTime() > GIVE_UP_AFTER_MS)
       await markUnsent(store, entry, { state: hopeless ? 'failed' : 'due', error })
+      log[hopeless ? 'error' : 'warn'](
+        { ticket: entry.ticketId, thread, error },
+        'a notice could not be sent',
+      )
       if (!hopeless) throw cause
-      log.error({ ticket: entry.ticketId, thread, error }, 'a notice could not be sent')
     }
   }
 }
