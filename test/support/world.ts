@@ -45,6 +45,8 @@ export async function startWorld({
     DEEPSEEK_BASE_URL: model.url,
     REMIT_DATA_DIR: dataDir.path,
     REMIT_DATABASE_URL: databaseUrl,
+    // Most repositories here have one Run, so a spare would be made for nothing.
+    REMIT_SPARES: process.env.TEST_SPARES ?? '0',
     ...extraEnv,
   }
   const policy = { mode: 'off', repositories: {}, profiles: {}, ...structuredClone(base) }

@@ -1,7 +1,9 @@
 import type { Forge, Log, ModelEndpoint, Source } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
 import type { Store } from '@remit/core/store'
+import type { PreparedTrees } from './prepare/prepared-trees.ts'
 import type { Slots } from './slots/slots.ts'
+import type { Spares } from './spares/spares.ts'
 
 /** What the worker is handed. */
 export interface WorkerServices {
@@ -16,4 +18,6 @@ export interface WorkerServices {
 /** What its Runs share. */
 export interface RunServices extends WorkerServices {
   slots: Slots
+  spares: Spares
+  trees: PreparedTrees
 }

@@ -9,14 +9,16 @@ import {
   takeLease,
   WORKER_BEAT_MS,
 } from '@remit/core/store'
+import { makePreparedTrees } from './prepare/prepared-trees.ts'
 import { executeRun } from './runs/execute-run.ts'
 import { holdLease, type Hold } from './runs/hold-lease.ts'
 import type { WorkerServices } from './services.ts'
 import { hasRoom } from './slots/has-room.ts'
 import { makeSlots, type SlotSettings } from './slots/slots.ts'
+import { makeSpares, type SpareSettings } from './spares/spares.ts'
 import { lookAfter } from './upkeep/look-after.ts'
 
-export interface WorkerSettings extends SlotSettings {
+export interface WorkerSettings extends SlotSettings, SpareSettings {
   /** How many Tickets run side by side. */
   slots: number
   leaseSeconds: number
@@ -34,7 +36,11 @@ export async function startWorker(
   given: WorkerServices,
   settings: WorkerSettings,
 ): Promise<Worker> {
-  const services = { ...given, slots: await makeSlots(settings) }
+  const disk = new AsyncDisposableStack()
+  const slots = disk.use(await makeSlots(settings))
+  const trees = disk.use(makePreparedTrees())
+  const spares = disk.use(makeSpares({ ...given, slots, trees }, settings))
+  const services = { ...given, slots, trees, spares }
   const { store } = services
   const name = `${hostname()}:${process.pid}`
   const holds = new Map<number, Hold>()
@@ -64,9 +70,15 @@ export async function startWorker(
 
   async function cleanDisk() {
     const { mirrorDays } = (await currentPolicy(store)).policy.retention
-    return { mirrors: await services.slots.removeUnusedMirrors(mirrorDays) }
+    return { mirrors: await slots.removeUnusedMirrors(mirrorDays) }
   }
   const cleaning = keepClean(cleanDisk, given.log, stopping.signal)
+
+  async function obeyPolicy() {
+    const { policy } = await currentPolicy(store)
+    spares.obey(policy)
+    trees.obey(policy)
+  }
 
   const warn = (error: unknown) =>
     given.log.warn({ error: describeError(error) }, 'the list of workers could not be updated')
@@ -75,6 +87,7 @@ export async function startWorker(
   const beat = () =>
     noteWorker(store, name, settings.slots)
       .then(() => writeFile(aliveFile, ''))
+      .then(obeyPolicy)
       .catch(warn)
   const beating = setInterval(() => void beat(), WORKER_BEAT_MS)
   await beat()
@@ -85,6 +98,7 @@ export async function startWorker(
       stopping.abort()
       for (const hold of holds.values()) hold.end({ kind: 'shutdown' })
       await Promise.all([consumer.close(), looks.close(), cleaning])
+      await disk.disposeAsync()
       await rm(aliveFile, { force: true })
       await forgetWorker(store, name).catch(warn)
     },

@@ -35,6 +35,8 @@ const variables = z.object({
     .regex(/^[!-~]{32,}$/, 'must be 32 characters or more, such as `openssl rand -hex 24` prints')
     .optional(),
   REMIT_SLOTS: z.coerce.number().int().min(1).default(4),
+  REMIT_SPARES: z.coerce.number().int().min(0).default(2),
+  REMIT_SPARE_MINUTES: z.coerce.number().positive().max(1440).default(60),
   REMIT_LEASE_SECONDS: z.coerce.number().min(2).default(20),
   REMIT_SANDBOX_MOUNTS: z
     .string()
@@ -79,6 +81,8 @@ export function parseSettings(environment: Environment) {
     redisUrl: env.REMIT_REDIS_URL,
     ownerToken: env.REMIT_OWNER_TOKEN,
     slots: env.REMIT_SLOTS,
+    spares: env.REMIT_SPARES,
+    spareMinutes: env.REMIT_SPARE_MINUTES,
     leaseSeconds: env.REMIT_LEASE_SECONDS,
     mounts: env.REMIT_SANDBOX_MOUNTS,
     model: { baseUrl: env.DEEPSEEK_BASE_URL, apiKey: env.DEEPSEEK_API_KEY },

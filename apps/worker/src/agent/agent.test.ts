@@ -20,6 +20,7 @@ const SESSION = {
   effort: 'low',
   instructions: '',
   jobMs: 600_000,
+  tools: [],
 }
 
 /** A scripted model behind a unix socket, and agents that use it, each in a slot of its own. */
@@ -43,11 +44,10 @@ const test = base.extend({
     await once(gateway.listen(gatewaySocket), 'listening')
 
     const agents = []
-    await use(async ({ tools = [], spec = {}, files = {}, ...session } = {}) => {
+    await use(async ({ spec = {}, files = {}, ...session } = {}) => {
       const slotDir = fs.mkdtempSync(join(root, 'slot-'))
       const agent = await startAgent(
         { slotDir, objectsDir: slotDir, mounts: [], gatewaySocket, ...spec },
-        tools,
         makeSecrets([KNOWN_SECRET]).mask,
       )
       agents.push(agent)

@@ -25,12 +25,16 @@ export interface Session {
   instructions: string
   /** The longest that one command may run. */
   jobMs: number
-  /** Started in the worktree. The agent's first command waits until they are ready. */
+  tools: readonly AgentTool[]
+  /** Started in the worktree with the first message. The agent's first command waits until they are ready. */
   services?: Service[]
 }
 
 /** DSH in a sandbox. All that it reports is well-formed, and none of it is proof. */
 export interface Agent {
+  /** Warms DSH up, before a session is opened and while the gateway serves no Run. */
+  prime(): Promise<void>
+  isAlive(): boolean
   /**
    * Nothing runs until a message is sent, even if the log ends in mid-turn. Rejects if the log
    * cannot be resumed; another session may then be opened instead.
@@ -56,20 +60,27 @@ export interface Agent {
   close(): Promise<void>
 }
 
-/** Boots DSH. The worktree need not exist until `open`. `mask` sees every tool's result. */
+/** Boots DSH. The worktree need not exist until the first message. `mask` sees every tool's result. */
 export async function startAgent(
   spec: SandboxSpec,
-  tools: readonly AgentTool[],
   mask: (text: string) => string,
 ): Promise<Agent> {
   if (!spec.gatewaySocket) throw new Error('An agent needs a gatewaySocket to reach its model.')
   const { env = {}, ...bare } = spec
-  const schemas = tools.map(toolSchema)
+  const opening = Promise.withResolvers<void>()
+  let hostTools: readonly AgentTool[] = []
   const sandbox = await startSandbox(bare, {
     argv: [NODE, '--disable-sigusr1', '--max-semi-space-size=1', '--optimize-for-size', SCRIPT],
     script: await agentBundle(),
+    watchFrom: opening.promise,
   })
-  const { events, write, request, kill, abortTools, ended } = connectAgent(sandbox, tools, mask)
+  const { events, write, request, kill, abortTools, ended } = connectAgent(
+    sandbox,
+    () => hostTools,
+    mask,
+  )
+  let isAlive = true
+  void ended.then(() => (isAlive = false))
 
   async function close() {
     kill('it was closed')
@@ -77,7 +88,7 @@ export async function startAgent(
   }
 
   try {
-    await request({ type: 'boot', tools: schemas, env, hasEgress: Boolean(spec.egressSocket) })
+    await request({ type: 'boot', env, hasEgress: Boolean(spec.egressSocket) })
   } catch (error) {
     await close()
     throw error
@@ -86,10 +97,21 @@ export async function startAgent(
   return {
     events,
     close,
-    async open({ id, log, model, effort, instructions, jobMs, services = [] }) {
+    prime: async () => void (await request({ type: 'prime' })),
+    isAlive: () => isAlive,
+    async open({ log, instructions, tools, services = [], ...settings }) {
+      opening.resolve()
+      hostTools = tools
       const logBase64 = log && Buffer.from(log).toString('base64')
       const systemPrompt = `${SYSTEM_PROMPT}\n${instructions}`
-      await request({ type: 'open', id, logBase64, model, effort, systemPrompt, jobMs, services })
+      await request({
+        type: 'open',
+        ...settings,
+        logBase64,
+        systemPrompt,
+        services,
+        tools: tools.map(toolSchema),
+      })
     },
     send: (...messages) => write({ type: 'send', messages }),
     nudge: (text) => write({ type: 'nudge', text }),

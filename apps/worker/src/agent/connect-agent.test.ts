@@ -13,7 +13,7 @@ async function eventsFrom(script) {
   const spec = { slotDir, objectsDir: slotDir, mounts: [] }
   const { events, ended } = connectAgent(
     await startSandbox(spec, { argv: ['bash', '-c', script] }),
-    [],
+    () => [],
   )
   await ended
   return Array.fromAsync(events)

@@ -34,7 +34,7 @@ interface Waiting extends PromiseWithResolvers<Snapshot> {
 /** The host's end of the pipe. An agent that breaks the protocol or stops answering is killed. */
 export function connectAgent(
   sandbox: Sandbox,
-  tools: readonly AgentTool[],
+  tools: () => readonly AgentTool[],
   mask: (text: string) => string,
 ) {
   const stderr = keepTail([sandbox.stderr], STDERR_CHARS)

@@ -19,7 +19,6 @@ export interface ToolSchema {
 }
 
 export interface Boot {
-  tools: ToolSchema[]
   /** For the agent's commands. DSH itself runs without it, so that it cannot break DSH. */
   env: Record<string, string>
   hasEgress: boolean
@@ -33,11 +32,13 @@ export interface Open {
   systemPrompt: string
   jobMs: number
   services: Service[]
+  tools: ToolSchema[]
 }
 
 /** Each is answered by one `done` or `failed`, in the order sent. */
 export type Request =
   | ({ type: 'boot' } & Boot)
+  | { type: 'prime' }
   | ({ type: 'open' } & Open)
   | { type: 'snapshot' }
   | { type: 'cancel'; reason: string }

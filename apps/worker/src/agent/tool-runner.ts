@@ -12,7 +12,7 @@ export function toolSchema({ name, description, parameters }: AgentTool): ToolSc
 
 /** Runs the host's tools for the agent, one at a time, trusting nothing in a call. */
 export function makeToolRunner(
-  tools: readonly AgentTool[],
+  tools: () => readonly AgentTool[],
   listener: {
     /** Resolves when a call may start. */
     ready: () => Promise<void>
@@ -25,7 +25,7 @@ export function makeToolRunner(
   let openCalls = 0
 
   async function run({ name, args, callId }: ToolCall, signal: AbortSignal): Promise<ToolResult> {
-    const tool = tools.find((candidate) => candidate.name === name)
+    const tool = tools().find((candidate) => candidate.name === name)
     if (!tool) return { text: 'There is no such tool.', isError: true }
     try {
       const parsed = await tool.parameters.safeParseAsync(args)

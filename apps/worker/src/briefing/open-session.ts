@@ -9,28 +9,36 @@ import { brief } from './brief.ts'
 const MAX_RECALLED_INPUTS = 10
 const MAX_RECALLED_CHARS = 30_000
 
-/**
- * Resumes the Ticket's session, or begins one, and returns what its agent must be told first. If
- * the session or the worktree could not be brought back, people are told too.
- */
-export async function openSession(
-  run: Run,
-  agent: Agent,
-  workspace: Workspace,
-  session: Session,
-): Promise<string[]> {
-  const { store, lease, ticket, log, secrets } = run
-  if (!session.log) return (await Promise.all([brief(run, workspace), agent.open(session)]))[0]
+/** `lost`: the Ticket had a session, which could not be resumed. */
+export type Opened = 'new' | 'resumed' | 'lost'
 
-  const notes = await agent.open(session).then(
-    () => [],
-    async (error: unknown) => {
-      const fields = { ticket: ticket.id, error: secrets.mask(describeError(error)) }
-      log.warn(fields, 'a session could not be resumed')
-      await agent.open({ ...session, log: undefined })
-      return [await recall(run), ...(await brief(run, workspace))]
-    },
-  )
+/** Resumes the Ticket's session, or begins one. It needs no worktree yet. */
+export async function openSession(
+  { ticket, log, secrets }: Run,
+  agent: Agent,
+  session: Session,
+): Promise<Opened> {
+  try {
+    await agent.open(session)
+    return session.log ? 'resumed' : 'new'
+  } catch (error) {
+    if (!session.log) throw error
+    const fields = { ticket: ticket.id, error: secrets.mask(describeError(error)) }
+    log.warn(fields, 'a session could not be resumed')
+    await agent.open({ ...session, log: undefined })
+    return 'lost'
+  }
+}
+
+/**
+ * What the agent must be told first. If the session or the worktree could not be brought back,
+ * people are told too.
+ */
+export async function firstNotes(run: Run, workspace: Workspace, opened: Opened) {
+  const { store, lease, ticket } = run
+  if (opened === 'new') return brief(run, workspace)
+
+  const notes = opened === 'lost' ? [await recall(run), ...(await brief(run, workspace))] : []
   if (notes.length > 0 || workspace.rebuilt) {
     const place = (await inboxAfter(store, ticket.id, ticket.inboxRead))[0]?.place ?? ticket.origin
     await store.transaction(async (tx) =>

@@ -2,6 +2,7 @@ import type { Verification, VerifyStep } from '@remit/core'
 import { allowMatcher } from '../check/path-matchers.ts'
 import { withImport } from '../check/with-import.ts'
 import { commitId } from '../mirror/names.ts'
+import { preparationOf, prepare as prepareIn } from '../prepare/prepare.ts'
 import type { Run } from '../runs/run.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
 import type { Workspace } from '../workspace/open-workspace.ts'
@@ -34,9 +35,9 @@ export async function verify(
   if (commands.length === 0) return { result: 'not-configured', unmatched: true }
 
   async function failuresIn(fill: (spec: SandboxSpec) => Promise<void>, due: string[]) {
-    await using slot = await run.slots.open(run.ticket.repository, run.repository)
+    using slot = await run.slots.open(run.ticket.repository, run.repository)
     await fill(slot.offline)
-    const unprepared = prepare ? await runCommand(run, slot, prepare, signal) : null
+    const unprepared = await prepareIn({ ...preparationOf(run), signal }, slot)
     const failures: Failure[] = unprepared ? [unprepared] : []
     for (const command of unprepared ? [] : due) {
       const failure = await runCommand(run, slot, command, signal, services)

@@ -8,6 +8,7 @@ import {
 } from '@remit/core/store'
 import { finishPublication } from '../publish/finish-publication.ts'
 import type { RunServices } from '../services.ts'
+import { openAgentSlot } from '../slots/agent-slot.ts'
 import { checkAuthority } from './check-authority.ts'
 import type { Hold } from './hold-lease.ts'
 import { ownMessage } from './messages.ts'
@@ -52,15 +53,19 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
   const run: Run = { ...services, ...taken, ...authority, forge, images: new Map(), signal, end }
 
   await using _released = releasing(run)
-  await using slot = await services.slots.open(ticket.repository, run.repository)
   const notes = checkpoint?.midTurn ? [ownMessage('carry-on')] : []
-  if (unfinished && (await finishPublication(run, slot.mirror, unfinished)) === 'behind') {
-    notes.push(ownMessage('behind', { branch: unfinished.branch }))
+  if (unfinished) {
+    const mirror = await services.slots.mirrorOf(ticket.repository)
+    const isBehind = (await finishPublication(run, mirror, unfinished)) === 'behind'
+    if (isBehind) notes.push(ownMessage('behind', { branch: unfinished.branch }))
   }
   if (notes.length === 0 && ticket.inboxRead === ticket.inboxEnd) {
     if (ticket.refusal) return { kind: 'refused', violations: ticket.refusal }
     return { kind: unfinished ? 'submitted' : 'finished' }
   }
+  await using slot =
+    services.spares.take(ticket.repository, run.repository) ??
+    (await openAgentSlot(services, ticket.repository, run.repository))
   try {
     return await runAgent(run, hold, slot, checkpoint, notes)
   } finally {

@@ -1,13 +1,11 @@
 import { describeError, modelOf, type StopReason } from '@remit/core'
 import { OutageError, reserveCall, type Checkpoint } from '@remit/core/store'
-import { startAgent } from '../agent/agent.ts'
-import { openSession } from '../briefing/open-session.ts'
-import { startGateway } from '../gateway/start-gateway.ts'
+import { firstNotes, openSession } from '../briefing/open-session.ts'
 import { supervise } from '../pace/supervise.ts'
-import type { Slot } from '../slots/slots.ts'
+import type { AgentSlot } from '../slots/agent-slot.ts'
 import { makeTools } from '../tools/make-tools.ts'
 import { openWorkspace } from '../workspace/open-workspace.ts'
-import { hideCredentials } from '../worktree/hide-credentials.ts'
+import type { Survey } from '../workspace/survey-remote.ts'
 import { converse } from './converse.ts'
 import type { Hold } from './hold-lease.ts'
 import { assignment } from './messages.ts'
@@ -18,58 +16,51 @@ import { makeSession, type Session } from './session.ts'
 export async function runAgent(
   run: Run,
   hold: Hold,
-  slot: Slot,
+  slot: AgentSlot,
   checkpoint: Checkpoint | null,
   notes: string[],
 ): Promise<StopReason> {
   const { store, lease, ticket, mandate, log } = run
   await using cleanup = new AsyncDisposableStack()
   const supervisor = cleanup.use(supervise(run))
+  cleanup.defer(() => slot.dismiss())
+  slot.gateway.serve({
+    endpoint: run.model,
+    pin: { ...mandate, abilities: modelOf(run.policy, mandate.model), images: run.images },
+    mask: run.secrets.mask,
+    pacer: supervisor.pacer,
+    silenceMs: run.policy.limits.modelSilenceSeconds * 1000,
+    async reserve(call) {
+      const reservation = await reserveCall(store, lease, mandate, run.policy, call)
+      if (reservation.kind === 'refused') run.end({ kind: 'budget', limit: reservation.limit })
+      return reservation
+    },
+  })
 
-  cleanup.use(
-    await startGateway({
-      socketPath: slot.gatewaySocket,
-      endpoint: run.model,
-      pin: { ...mandate, abilities: modelOf(run.policy, mandate.model), images: run.images },
-      mask: run.secrets.mask,
-      pacer: supervisor.pacer,
-      silenceMs: run.policy.limits.modelSilenceSeconds * 1000,
-      async reserve(call) {
-        const reservation = await reserveCall(store, lease, mandate, run.policy, call)
-        if (reservation.kind === 'refused') run.end({ kind: 'budget', limit: reservation.limit })
-        return reservation
-      },
-    }),
-  )
-
-  // DSH boots while the worktree is being made. It is given no session until both are ready.
+  // DSH boots and reads its log while the worktree is being made. No message comes before both.
   const ready = Promise.withResolvers<Session>()
   const tools = makeTools(ready.promise, ticket)
-  const booting = startAgent(
-    { ...slot.online, gatewaySocket: slot.gatewaySocket },
-    tools.all,
-    run.secrets.mask,
-  )
-  const booted = booting.catch(() => null)
-  cleanup.defer(async () => (await booted)?.close())
-  const { workspace, notes: findings } = await openWorkspace(run, slot, checkpoint?.worktree)
-  const agent = await booting
-
-  const { model, effort } = mandate
-  const instructions = run.secrets.mask(assignment(run))
-  const { jobMs } = mandate.budget.turn
-  const [hidden, briefing] = await Promise.all([
-    hideCredentials(slot.offline, workspace.survey.start, run.repository.reveal),
-    openSession(run, agent, workspace, {
+  const opening = slot.agent.then((agent) =>
+    openSession(run, agent, {
       id: `ticket-${ticket.id}`,
       log: checkpoint?.log,
-      model,
-      effort,
-      instructions,
-      jobMs,
+      model: mandate.model,
+      effort: mandate.effort,
+      instructions: run.secrets.mask(assignment(run)),
+      jobMs: mandate.budget.turn.jobMs,
+      tools: tools.all,
       services: run.repository.services,
     }),
-  ])
+  )
+  opening.catch(() => {})
+  const {
+    workspace,
+    notes: findings,
+    hidden,
+  } = await openWorkspace(run, slot, checkpoint?.worktree)
+  const briefing = await firstNotes(run, workspace, await opening)
+  const agent = await slot.agent
+  wantSpare(run, workspace.survey)
   supervisor.start(agent, workspace, Boolean(checkpoint?.worktree.bundle))
   const session = makeSession(run, agent, workspace, hidden)
   ready.resolve(session)
@@ -88,4 +79,13 @@ export async function runAgent(
       )
     throw error
   }
+}
+
+function wantSpare({ spares, forge, ticket, repository }: Run, survey: Survey) {
+  const { defaultBranch: branch, committer, tips } = survey
+  const commit = tips[branch]
+  // A Forge with `release` wants nothing kept between Runs.
+  if (!commit || forge.release) return
+  const tracking = { [branch]: commit }
+  spares.want(ticket.repository, repository, { branch, commit, committer, tracking })
 }

@@ -4,6 +4,7 @@ import {
   GATEWAY_SOCKET,
   HOME,
   MIRROR_OBJECTS,
+  PREPARED,
   SCRIPT,
   SLOT,
 } from './inside/paths.ts'
@@ -29,6 +30,8 @@ export interface Launch {
   code?: Record<string, string>
   /** A program to show read-only at `SCRIPT`. bwrap reads it from descriptor 3. */
   script?: Uint8Array
+  /** Until then it runs only Remit's own code, and is spared being measured. */
+  watchFrom?: Promise<unknown>
 }
 
 export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
@@ -42,6 +45,7 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
     systemView(spec),
     ['--bind', spec.slotDir, SLOT],
     readOnly(spec.objectsDir, MIRROR_OBJECTS),
+    spec.preparedDir ? readOnly(spec.preparedDir, PREPARED) : [],
     spec.egressSocket ? readOnly(spec.egressSocket, EGRESS_SOCKET) : [],
     spec.caFile ? readOnly(spec.caFile, CA_FILE) : [],
     spec.gatewaySocket ? readOnly(spec.gatewaySocket, GATEWAY_SOCKET) : [],

@@ -5,6 +5,8 @@ export interface SandboxSpec {
   slotDir: string
   /** One mirror's objects, read-only at `MIRROR_OBJECTS`. */
   objectsDir: string
+  /** Another slot, read-only at `PREPARED`, to copy from. */
+  preparedDir?: string
   /** Toolchains, read-only at their own paths, with their programs first on `PATH`. */
   mounts: readonly string[]
   /** Directories that stay out of sight even under /usr or a mount: the data directory. */

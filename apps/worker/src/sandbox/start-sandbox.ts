@@ -69,6 +69,7 @@ export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<S
   async function enforce(info: Readable) {
     const firstPid = bwrapInfo.parse(await json(info))['child-pid']
     if (!limits) return
+    await launch.watchFrom
     const why = await watchLimits({ firstPid, slotDir }, limits, ended.signal)
     isOverLimit = true
     if (child.stderr.readable) child.stderr.unshift(`\n${why}\n`)

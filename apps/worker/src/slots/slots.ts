@@ -11,7 +11,7 @@ import { slotEnv } from './slot-env.ts'
 const MAX_BLOCKED = 10
 
 /** An empty directory for sandboxes to run over, with a way out to the package registries. */
-export interface Slot extends AsyncDisposable {
+export interface Slot extends Disposable {
   mirror: Mirror
   /** With no network, for our own git commands. */
   offline: SandboxSpec
@@ -21,9 +21,12 @@ export interface Slot extends AsyncDisposable {
   gatewaySocket: string
   /** The first hosts that its sandboxes were refused, as the Policy would name them. */
   blocked: Set<string>
+  /** The key of the prepared tree of which a copy waits beside its worktree. */
+  staged?: string
 }
 
-export interface Slots {
+/** A slot that is disposed of is deleted with nobody waiting. Disposing of this waits for all that. */
+export interface Slots extends AsyncDisposable {
   mirrorOf(repository: string): Promise<Mirror>
   /** Returns how many went. */
   removeUnusedMirrors(days: number): Promise<number>
@@ -51,7 +54,19 @@ export async function makeSlots(
   // Whoever opens a slot hears of a failure.
   discovering.catch(() => {})
 
+  const removals = new Set<Promise<unknown>>()
+
+  function remove(resources: AsyncDisposableStack) {
+    // What cannot be deleted now goes at the next start.
+    const removal = resources
+      .disposeAsync()
+      .catch(() => {})
+      .finally(() => removals.delete(removal))
+    removals.add(removal)
+  }
+
   return {
+    [Symbol.asyncDispose]: async () => void (await Promise.all(removals)),
     mirrorOf,
     removeUnusedMirrors: (days) => removeUnusedMirrors(mirrorsDir, days),
     async open(repository, policy) {
@@ -77,7 +92,7 @@ export async function makeSlots(
         online: { ...offline, egressSocket, caFile, env: slotEnv(registries, policy, mounts) },
         blocked,
         gatewaySocket: join(socketDir, 'gateway'),
-        [Symbol.asyncDispose]: () => resources.disposeAsync(),
+        [Symbol.dispose]: () => remove(resources),
       }
     },
   }

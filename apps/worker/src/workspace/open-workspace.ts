@@ -1,21 +1,23 @@
 import { code, codeBlock, type Gap } from '@remit/core'
 import { lastDelivered } from '@remit/core/store'
+import { preparationOf, prepareForAgent } from '../prepare/prepare.ts'
 import { ownMessage } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
+import type { AgentSlot } from '../slots/agent-slot.ts'
 import type { Slot } from '../slots/slots.ts'
+import { parseBundle } from '../worktree/bundle.ts'
 import { followRewrite } from '../worktree/follow-rewrite.ts'
+import { hideCredentials } from '../worktree/hide-credentials.ts'
 import { useInstructionsOf } from '../worktree/use-instructions-of.ts'
 import {
   catchUp,
-  createWorktree,
   restoreWorktree,
   updateTracking,
-  withoutTraces,
   type SavedWorktree,
 } from '../worktree/worktree.ts'
+import { checkOut } from './check-out.ts'
 import { fetchSaved } from './fetch-saved.ts'
-import { findGaps } from './find-gaps.ts'
-import { runCommand, type Failure } from './run-command.ts'
+import type { Failure } from './run-command.ts'
 import { surveyRemote, type Survey } from './survey-remote.ts'
 
 /** A Ticket's worktree, and what is known of its remote. */
@@ -33,12 +35,15 @@ export interface Workspace {
   refresh(): Promise<string | null>
 }
 
-/** Fills an empty slot and runs `prepare` there. `notes` are what the agent should know of that. */
+/**
+ * Fills the slot, prepares it and hides its credential files, whose paths are `hidden`. `notes` are
+ * what the agent should know of all that.
+ */
 export async function openWorkspace(
   run: Run,
-  slot: Slot,
+  slot: AgentSlot,
   saved: SavedWorktree | undefined,
-): Promise<{ workspace: Workspace; notes: string[] }> {
+): Promise<{ workspace: Workspace; notes: string[]; hidden: string[] }> {
   const { store, ticket, repository, signal } = run
   const { mirror, offline } = slot
 
@@ -77,36 +82,42 @@ export async function openWorkspace(
   }
 
   const notes: string[] = []
-  const { destination, start, committer, tips, askedOn } = survey
+  const { destination, start, tips, askedOn, defaultBranch } = survey
   const { branch, baseBranch, detour } = destination
-  const [gaps] = await Promise.all([
-    findGaps(mirror, start),
-    createWorktree(offline, { branch, commit: start, committer, tracking: tips }, signal),
-  ])
-  workspace.gaps = gaps
+  const isFork = askedOn?.headBranch === null
+  const isAtStart = saved && isJust(saved, start) && (tips[branch] ?? start) === start && !isFork
+  const toRestore = isAtStart ? undefined : saved
+  const staysAsItIs = !toRestore && !isFork
+  const done = await checkOut(slot, survey, staysAsItIs, signal)
+  workspace.gaps = done.gaps
   if (tips[branch]) seen.add(tips[branch])
-  if (saved && (await fetchSaved(run, mirror, saved.needs))) {
-    await restoreWorktree(offline, saved)
+  if (toRestore && (await fetchSaved(run, mirror, toRestore.needs))) {
+    await restoreWorktree(offline, toRestore)
     // A fork's new commits are taken in where that is easy. Nothing of ours has to wait for them.
     if (detour === 'fork' && !tips[branch]) await keepUp(survey, start)
     const task = await keepUp(survey)
     if (task) notes.push(task)
-  } else if (saved) {
+  } else if (toRestore) {
     workspace.rebuilt = true
     notes.push(ownMessage('rebuilt'))
   }
 
   // Whoever can open a pull request from a fork must not get to instruct the agent.
-  const trusted = tips[baseBranch] ?? tips[survey.defaultBranch]
-  if (askedOn?.headBranch === null && trusted) await useInstructionsOf(offline, trusted)
+  const trusted = tips[baseBranch] ?? tips[defaultBranch]
+  if (isFork && trusted) await useInstructionsOf(offline, trusted)
 
-  const { prepare } = repository
-  if (prepare) {
-    const failure = await withoutTraces(offline, () => runCommand(run, slot, prepare, signal))
-    if (failure) {
-      const values = { command: code(failure.command), output: codeBlock(failure.output) }
-      notes.push(ownMessage('prepare-failed', values))
-    }
+  const keep = staysAsItIs && start === tips[defaultBranch]
+  const failure = !done.isPrepared && (await prepareForAgent(preparationOf(run), slot, { keep }))
+  if (failure) {
+    const values = { command: code(failure.command), output: codeBlock(failure.output) }
+    notes.push(ownMessage('prepare-failed', values))
   }
-  return { workspace, notes }
+  const hidden = done.mayHoldCredentials
+    ? await hideCredentials(offline, start, repository.reveal)
+    : []
+  return { workspace, notes, hidden }
 }
+
+/** Whether what was saved is this commit, with no change on top. */
+const isJust = ({ head, bundle }: SavedWorktree, commit: string) =>
+  head === commit && (!bundle || parseBundle(bundle)?.tip === commit)

@@ -3,6 +3,8 @@ import { join } from 'node:path'
 import type { Finding, Forge, RepositoryPolicy } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
 import { allowingPolicy } from '../egress/allowing-policy.ts'
+import { prepare as prepareIn } from '../prepare/prepare.ts'
+import { makePreparedTrees } from '../prepare/prepared-trees.ts'
 import { removeSlot } from '../sandbox/sandbox.ts'
 import { makeSlots, type SlotSettings } from '../slots/slots.ts'
 import { createWorktree } from '../worktree/worktree.ts'
@@ -43,7 +45,7 @@ export async function tryRepository(
   await mkdir(dataDir, { recursive: true, mode: 0o700 })
   // A running worker's slots and mirrors are its own.
   const workDir = cleanup.adopt(await mkdtemp(join(dataDir, 'doctor-')), removeSlot)
-  const slots = await makeSlots(settings, workDir)
+  const slots = cleanup.use(await makeSlots(settings, workDir))
   const slot = cleanup.use(await slots.open(name, repository))
 
   const { defaultBranch: branch, committer } = await forge.repository(name)
@@ -53,15 +55,18 @@ export async function tryRepository(
   await createWorktree(slot.offline, { branch, commit, committer, tracking: { [branch]: commit } })
 
   const findings: Finding[] = []
-  async function attempt(check: string, subject: string, command: string, beside = services) {
-    const failure = await runCommand({ repository, secrets }, slot, command, signal, beside)
+  const job = { slots, trees: makePreparedTrees(), secrets, name, repository, signal }
+  const run = (command: string) => runCommand(job, slot, command, signal, services)
+  function passes(check: string, subject: string, failure: Failure | null) {
     findings.push(...findingsOf(check, subject, failure))
     return !failure
   }
   const names = services.map((service) => service.name).join(', ')
-  const isPrepared = !prepare || (await attempt('prepare', prepare, prepare, []))
-  const areReady = services.length === 0 || (await attempt('services', names, 'true'))
-  for (const { run } of isPrepared && areReady ? verify : []) await attempt('verify', run, run)
+  const isPrepared = !prepare || passes('prepare', prepare, await prepareIn(job, slot))
+  const areReady = services.length === 0 || passes('services', names, await run('true'))
+  for (const step of isPrepared && areReady ? verify : []) {
+    passes('verify', step.run, await run(step.run))
+  }
   if (verify.length === 0) {
     const fix = `Set repositories.${name}.verify in the Policy.`
     findings.push({ check: 'verify', status: 'warning', detail: 'Nothing is verified.', fix })

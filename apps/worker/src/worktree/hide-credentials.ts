@@ -62,11 +62,15 @@ stand_in=$(printf '%s\n' "$notice" | git hash-object -w --stdin)
 comm -23 /tmp/versions /tmp/spared | sed "/$stand_in/d; s|.*|update refs/replace/& $stand_in|" | git update-ref --stdin`
 
 // With --directory, git does not enter ignored directories such as node_modules.
-const SCRIPT = `${ENTER}
+const LIST = `${ENTER}
+list() { GIT_LITERAL_PATHSPECS=0 git ls-files -z "$@"; }
+candidates() { list --deduplicate -- "$@"; list -oi --exclude-standard --directory -- "$@"; }`
+
+const SCRIPT = `${LIST}
 hide=$1 base=$2 notice=$3
 shift 3
-list() { GIT_LITERAL_PATHSPECS=0 git ls-files -z "$@"; }
-{ list --deduplicate -- "$@"; list -oi --exclude-standard --directory -- "$@"; } >/tmp/paths
+candidates "$@" >/tmp/paths
+[ -s /tmp/paths ] || exit 0
 mkdir /tmp/git/info
 echo '* filter=hidden -text -ident -working-tree-encoding' >/tmp/git/info/attributes
 xargs -0 -r sh -ec "$hide" sh "$base" "$notice" </tmp/paths >/tmp/hidden
@@ -74,6 +78,17 @@ xargs -0 -r sh -ec "$hide" sh "$base" "$notice" </tmp/paths >/tmp/hidden
 cat /tmp/hidden
 ${REPLACE}
 `
+
+const pathspecs = (reveal: string[]) => [
+  ...CREDENTIAL_FILES.map((glob) => `:(glob)${glob}`),
+  ...[...HARMLESS, ...reveal].map((glob) => `:(glob,exclude)${glob.replace(/^\/+/, '')}`),
+]
+
+/** False if `hideCredentials` would find nothing. It changes no file. */
+export async function mayHoldCredentials(spec: SandboxSpec, reveal: string[]): Promise<boolean> {
+  const found = await runScript(spec, `${LIST}\ncandidates "$@"`, { args: pathspecs(reveal) })
+  return found.length > 0
+}
 
 /**
  * Replaces the worktree's credential files with a notice that git does not take for a change, and
@@ -84,12 +99,8 @@ export async function hideCredentials(
   base: string,
   reveal: string[],
 ): Promise<string[]> {
-  const pathspecs = [
-    ...CREDENTIAL_FILES.map((glob) => `:(glob)${glob}`),
-    ...[...HARMLESS, ...reveal].map((glob) => `:(glob,exclude)${glob.replace(/^\/+/, '')}`),
-  ]
   const output = await runScript(spec, SCRIPT, {
-    args: [HIDE, commitId(base), NOTICE, ...pathspecs],
+    args: [HIDE, commitId(base), NOTICE, ...pathspecs(reveal)],
   })
   return output.toString().split('\0').filter(Boolean)
 }

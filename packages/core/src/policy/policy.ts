@@ -32,8 +32,18 @@ export const repositorySchema = section({
     .default([])
     .describe('Repositories in which a follow-up on an issue here may open a linked Ticket.'),
   prepare: z.string().min(1).optional().describe('Installs what the tests need.'),
+  prepareFrom: z
+    .array(z.string().min(1))
+    .min(1)
+    .optional()
+    .describe('The only files that `prepare` sees. What it makes of them is reused.'),
   verify: verifySchema,
-  timeoutMinutes: z.number().positive().max(240).default(15).describe('For each of those two.'),
+  timeoutMinutes: z
+    .number()
+    .positive()
+    .max(240)
+    .default(15)
+    .describe('For `prepare`, and for each `verify`.'),
   protect: globs.describe('Paths that no Ticket may change, besides the default ones.'),
   unprotect: z.array(z.enum(DEFAULT_PROTECTED_PATHS)).default([]),
   guidance: z.string().min(1).max(4000).optional().describe('What every agent here is told.'),

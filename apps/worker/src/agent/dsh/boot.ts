@@ -22,9 +22,7 @@ import * as jobTools from '@deepseek-ai/dsh-tool-jobs'
 import tools from '@deepseek-ai/dsh-tools'
 import { forward } from '../../sandbox/inside/forward.ts'
 import { GATEWAY_SOCKET, SLOT } from '../../sandbox/inside/paths.ts'
-import type { Boot } from '../protocol.ts'
 import { FOREGROUND_MS } from './bash-tool.ts'
-import { hostTool } from './host-tool.ts'
 import { maskResults } from './mask-results.ts'
 import { recogniseImages } from './recognise-images.ts'
 import { searchTools } from './search-tools.ts'
@@ -38,7 +36,7 @@ const MAX_AGENTS_MD_BYTES = 65_536
 const KILL_GRACE_MS = 500
 
 /** Starts DSH with no session, and with the tools that need none. */
-export async function boot({ tools: hostTools }: Boot): Promise<Context> {
+export async function boot(): Promise<Context> {
   // DSH wants a key. The gateway ignores this one and adds the real one.
   process.env.DEEPSEEK_API_KEY = 'held-by-the-gateway'
 
@@ -75,7 +73,7 @@ export async function boot({ tools: hostTools }: Boot): Promise<Context> {
   await ctx.plugin(tokenMeter)
   await ctx.plugin(compaction, {})
 
-  for (const tool of [...searchTools, ...hostTools.map(hostTool)]) ctx.tools.register(tool)
+  for (const tool of searchTools) ctx.tools.register(tool)
   maskResults(ctx)
   recogniseImages(ctx)
   trimTools(ctx)

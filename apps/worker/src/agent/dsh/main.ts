@@ -10,7 +10,9 @@ import { bashTool } from './bash-tool.ts'
 import { boot } from './boot.ts'
 import { briefSteps } from './brief-steps.ts'
 import { tellHost } from './host.ts'
+import { hostTool } from './host-tool.ts'
 import { openSession } from './open-session.ts'
+import { prime } from './prime.ts'
 import { reportEvents } from './report-events.ts'
 import { sendSnapshot } from './send-snapshot.ts'
 import { makeSteering, type Steering } from './steering.ts'
@@ -22,6 +24,7 @@ process.title = 'remit-agent'
 let ctx: Context
 let env: Record<string, string>
 let session: { agent: Agent; steering: Steering; nudge(text: string): void } | undefined
+const firstMessage = Promise.withResolvers<void>()
 
 function opened() {
   if (!session) throw new Error('No session is open.')
@@ -31,14 +34,20 @@ function opened() {
 async function answer(request: Request): Promise<{ read?: string[] }> {
   switch (request.type) {
     case 'boot':
-      ctx = await boot(request)
+      ctx = await boot()
       env = { ...request.env, ...(request.hasEgress && (await forwardEgress(request.env))) }
-      reportEvents(ctx)
+      return {}
+    case 'prime':
+      await prime(ctx)
       return {}
     case 'open': {
       if (session) throw new Error('A session is already open.')
-      const agent = await openSession(ctx, request)
-      const starting = startServices(request.services, { ...process.env, ...env })
+      const { agent } = await openSession(ctx, request)
+      reportEvents(ctx)
+      const starting = firstMessage.promise.then(() =>
+        startServices(request.services, { ...process.env, ...env }),
+      )
+      for (const schema of request.tools) ctx.tools.register(hostTool(schema))
       ctx.tools.register(bashTool(ctx, env, request.jobMs, starting))
       keepTodoList(ctx, agent)
       session = { agent, steering: makeSteering(ctx, agent), ...briefSteps(ctx, agent) }
@@ -55,8 +64,10 @@ async function answer(request: Request): Promise<{ read?: string[] }> {
 async function obey(line: Exclude<HostLine, { type: 'masked' }>): Promise<void> {
   if (line.type === 'tool-answer') toolCalls.answer(line.call, line.result)
   else if (line.type === 'nudge') opened().nudge(line.text)
-  else if (line.type === 'send') opened().steering.send(line.messages)
-  else {
+  else if (line.type === 'send') {
+    firstMessage.resolve()
+    opened().steering.send(line.messages)
+  } else {
     try {
       tellHost({ type: 'done', ...(await answer(line)) })
     } catch (error) {

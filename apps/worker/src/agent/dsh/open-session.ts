@@ -1,14 +1,17 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
-import { installModelSelection, type Agent } from '@deepseek-ai/dsh-agent'
+import { installModelSelection, type AgentHandle } from '@deepseek-ai/dsh-agent'
 import { ReasoningEffortId } from '@deepseek-ai/dsh-llm'
 import { SESSION_FORMAT_VERSION, SessionId } from '@deepseek-ai/dsh-session'
 import { WORKTREE } from '../../sandbox/inside/paths.ts'
 import type { Open } from '../protocol.ts'
 
 /** Creates the session, or resumes it from its log. */
-export async function openSession(ctx: Context, open: Open): Promise<Agent> {
+export async function openSession(
+  ctx: Context,
+  open: Pick<Open, 'id' | 'logBase64' | 'model' | 'effort' | 'systemPrompt'>,
+): Promise<AgentHandle> {
   const sessionId = SessionId(open.id)
   const agentOptions = { provider: 'deepseek-official', model: open.model }
 
@@ -22,17 +25,17 @@ export async function openSession(ctx: Context, open: Open): Promise<Agent> {
 
   if (!open.logBase64) {
     const meta = { cwd: WORKTREE }
-    return (await ctx.agents.create({ sessionId, meta, agentOptions, setup })).agent
+    return ctx.agents.create({ sessionId, meta, agentOptions, setup })
   }
 
   const path = logPath(ctx, sessionId)
   await mkdir(dirname(path), { recursive: true })
   await writeFile(path, open.logBase64, 'base64')
   try {
-    const { agent } = await ctx.agents.resume({ resumeSessionId: sessionId, agentOptions, setup })
+    const handle = await ctx.agents.resume({ resumeSessionId: sessionId, agentOptions, setup })
     // What was unread then is the host's to send again, in its order.
-    agent.inbox.clear()
-    return agent
+    handle.agent.inbox.clear()
+    return handle
   } catch (error) {
     await rm(dirname(path), { recursive: true })
     throw error
