@@ -348,7 +348,10 @@ CREATE INDEX "decisions_eval" ON "decisions" USING btree ("eval_id") WHERE eval_
 CREATE INDEX "decisions_repository" ON "decisions" USING btree ((reading #>> '{repositories,0}'),"seq");--> statement-breakpoint
 CREATE INDEX "decisions_marked" ON "decisions" USING btree ("seq") WHERE mark is not null;--> statement-breakpoint
 CREATE INDEX "decisions_pending" ON "decisions" USING btree ("decided_at") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
+CREATE INDEX "decisions_pending_ref" ON "decisions" USING btree ((seq::text)) WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
+CREATE INDEX "decisions_pending_repository" ON "decisions" USING btree ((reading -> 'repositories' ->> 0),"decided_at") WHERE outcome in ('failed', 'unauthorised');--> statement-breakpoint
 CREATE INDEX "triggers_thread_seq_index" ON "triggers" USING btree ("thread","seq");--> statement-breakpoint
+CREATE INDEX "triggers_received_at_index" ON "triggers" USING btree ("received_at");--> statement-breakpoint
 CREATE INDEX "triggers_url" ON "triggers" USING hash (lower(place ->> 'url'));--> statement-breakpoint
 CREATE INDEX "triggers_message" ON "triggers" USING btree ((body ->> 'messageId'));--> statement-breakpoint
 CREATE INDEX "upkeep_due" ON "upkeep" USING btree ("ticket_id") WHERE looks_wanted <> looks_taken;

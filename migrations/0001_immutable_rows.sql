@@ -11,3 +11,8 @@ CREATE TRIGGER policies_are_immutable BEFORE UPDATE OR DELETE OR TRUNCATE ON pol
 --> statement-breakpoint
 CREATE TRIGGER triggers_are_immutable BEFORE UPDATE ON triggers
   FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+--> statement-breakpoint
+-- For searching Tickets. It is here, and not with its table, because it needs the extension first.
+CREATE EXTENSION IF NOT EXISTS pg_trgm;
+--> statement-breakpoint
+CREATE INDEX tickets_search ON tickets USING gin (title gin_trgm_ops, repository gin_trgm_ops);

@@ -11,7 +11,7 @@ import {
 import { and, count, desc, eq, gte, isNotNull, isNull, lt, sql } from 'drizzle-orm'
 import { allVisible, newestVisible } from './access.ts'
 
-const { decisions } = tables
+const { decisions, triggers } = tables
 
 export const viewDecision = ({ trigger, decision }: Decided): DecisionView => ({
   ...decision,
@@ -25,6 +25,18 @@ export const viewDecision = ({ trigger, decision }: Decided): DecisionView => ({
   decidedAt: decision.decidedAt.toISOString(),
 })
 
+/**
+ * What was decided by some time had arrived by then, which tells a page where to start looking. The
+ * margin is for commits that overtook one another.
+ */
+const decidedBefore = (until: string) =>
+  and(
+    lt(decisions.decidedAt, new Date(until)),
+    sql`${decisions.seq} < coalesce((select seq from ${triggers}
+      where received_at > ${until}::timestamptz + interval '5 minutes'
+      order by received_at limit 1), ${Number.MAX_SAFE_INTEGER}::bigint)`,
+  )
+
 export async function listDecisions(
   reader: Reader,
   caller: Holder,
@@ -35,7 +47,7 @@ export async function listDecisions(
     rule === undefined ? undefined : eq(decisions.rule, rule),
     outcome && eq(decisions.outcome, outcome),
     since ? gte(decisions.decidedAt, new Date(since)) : undefined,
-    until ? lt(decisions.decidedAt, new Date(until)) : undefined,
+    until ? decidedBefore(new Date(until).toISOString()) : undefined,
     marked === undefined ? undefined : (marked ? isNotNull : isNull)(decisions.mark),
     own === false ? sql`${decisions.reading} ->> 'standing' <> 'self'` : undefined,
   )

@@ -1,9 +1,9 @@
 import type { PendingAction, PendingItem, PendingKind } from '@remit/api'
 import { approveViolations, type Scope, type Violation } from '@remit/core'
 import { tables, type Holder, type Reader } from '@remit/core/store'
-import { and, sql } from 'drizzle-orm'
+import { and, sql, type SQL } from 'drizzle-orm'
 import { allVisible, hasRole } from './access.ts'
-import { CAUSE_COLUMNS, PENDING_CAUSES } from './pending-causes.ts'
+import { CAUSE_COLUMNS, PENDING_CAUSES, PENDING_MESSAGES } from './pending-causes.ts'
 
 const ACTIONS: Record<PendingKind, PendingAction[]> = {
   answer: ['answer', 'dismiss'],
@@ -40,16 +40,24 @@ export async function listPending(
     sql`not exists (select from ${tables.dismissals} x
       where x.item = ${ITEM_ID} and x.since = cause.since)`,
     visible && sql`(kind = 'paused' or ${visible})`,
-    id === undefined ? undefined : sql`${ITEM_ID} = ${id}`,
+    id === undefined
+      ? undefined
+      : sql`${ITEM_ID} = ${id} and ref = ${id.slice(id.indexOf(':') + 1)}`,
     before === undefined
       ? undefined
       : sql`since <= ${timeOfCursor(before)}
           and (since < ${timeOfCursor(before)} or ${ITEM_ID} < ${before.split(' ')[1]})`,
   )
-  const pages = PENDING_CAUSES.map(
-    (cause) => sql`(select ${ITEM_ID} as id, * from (${cause}) cause (${CAUSE_COLUMNS})
-      where ${wanted} order by since desc, id desc limit ${limit})`,
-  )
+  const page = (cause: SQL, within?: SQL) =>
+    sql`(select ${ITEM_ID} as id, * from (${cause}) cause (${CAUSE_COLUMNS})
+      where ${and(wanted, within)} order by since desc, id desc limit ${limit})`
+  // There may be very many of these, so a limited caller's are sought in each repository's own.
+  const messages = caller.repositories
+    ? [...new Set(caller.repositories)].map((name) =>
+        page(PENDING_MESSAGES, sql`repositories ->> 0 = ${name}`),
+      )
+    : [page(PENDING_MESSAGES)]
+  const pages = [...PENDING_CAUSES.map((cause) => page(cause)), ...messages]
   const rows = await db.execute<Row>(sql`
     select id, kind, ticket_id::float8 as "ticketId", left(subject, 200) as subject, detail, owner,
       url, to_json(since) #>> '{}' as since, repositories, refusal, scope,

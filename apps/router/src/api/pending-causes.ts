@@ -11,7 +11,24 @@ export const CAUSE_COLUMNS = sql.raw(
   'kind, ref, ticket_id, subject, detail, owner, url, since, repositories, refusal, scope',
 )
 
-/** The states that need a person, each as a query for `CAUSE_COLUMNS`. `ref` names the row. */
+/**
+ * Messages that wait for a person, as a query for `CAUSE_COLUMNS`. Whoever adopts a stranger's request
+ * must be able to read all of it. These lapse, because anyone can add to them.
+ */
+export const PENDING_MESSAGES = sql`
+    select case d.outcome when 'failed' then 'not-judged' else 'stranger' end, d.seq::text,
+      null::bigint, d.reading ->> 'text',
+      case d.outcome when 'failed' then d.reason else d.reading ->> 'text' end,
+      g.sender ->> 'name', g.place ->> 'url', d.decided_at, d.reading -> 'repositories',
+      null::jsonb, null::jsonb
+    from ${decisions} d join ${triggers} g using (seq)
+    where d.outcome in ('failed', 'unauthorised') and d.decided_at > now() - interval '30 days'
+      and not exists (
+      select from ${triggers} later join ${decisions} settled using (seq)
+      where later.thread = g.thread and later.seq > g.seq
+        and (settled.outcome in ('opened', 'delivered') or later.body ->> 'type' like '%-closed'))`
+
+/** The other states that need a person, each as a query for `CAUSE_COLUMNS`. `ref` names the row. */
 export const PENDING_CAUSES = [
   // A refusal is named with its Run, so that approving one cannot approve the next.
   sql`
@@ -39,21 +56,6 @@ export const PENDING_CAUSES = [
     left join ${upkeep} u on u.ticket_id = t.id and t.status ->> 'waitingFor' = 'review'
     where t.state <> 'ended'
       and t.status ->> 'waitingFor' in ('review', 'answer', 'budget', 'scope', 'failed')`,
-
-  // Whoever adopts a stranger's request must be able to read all of it. These lapse, because
-  // anyone can add to them.
-  sql`
-    select case d.outcome when 'failed' then 'not-judged' else 'stranger' end, d.seq::text,
-      null::bigint, d.reading ->> 'text',
-      case d.outcome when 'failed' then d.reason else d.reading ->> 'text' end,
-      g.sender ->> 'name', g.place ->> 'url', d.decided_at, d.reading -> 'repositories',
-      null::jsonb, null::jsonb
-    from ${decisions} d join ${triggers} g using (seq)
-    where d.outcome in ('failed', 'unauthorised') and d.decided_at > now() - interval '30 days'
-      and not exists (
-      select from ${triggers} later join ${decisions} settled using (seq)
-      where later.thread = g.thread and later.seq > g.seq
-        and (settled.outcome in ('opened', 'delivered') or later.body ->> 'type' like '%-closed'))`,
 
   sql`
     select 'not-sent', o.id::text, o.ticket_id, coalesce(t.title, o.notice ->> 'type'), o.error,

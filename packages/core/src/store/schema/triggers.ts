@@ -24,6 +24,7 @@ export const triggers = pgTable(
   },
   (table) => [
     index().on(table.thread, table.seq),
+    index().on(table.receivedAt),
     index('triggers_url').using('hash', sql`lower(place ->> 'url')`),
     index('triggers_message').on(sql`(body ->> 'messageId')`),
   ],
@@ -98,6 +99,12 @@ export const decisions = pgTable(
       .where(sql`mark is not null`),
     index('decisions_pending')
       .on(table.decidedAt)
+      .where(sql`outcome in ('failed', 'unauthorised')`),
+    index('decisions_pending_ref')
+      .on(sql`(seq::text)`)
+      .where(sql`outcome in ('failed', 'unauthorised')`),
+    index('decisions_pending_repository')
+      .on(sql`(reading -> 'repositories' ->> 0)`, table.decidedAt)
       .where(sql`outcome in ('failed', 'unauthorised')`),
   ],
 )
