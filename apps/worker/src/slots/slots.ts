@@ -72,7 +72,9 @@ export async function makeSlots(
     async open(repository, policy) {
       const { hosts, sandbox: limits } = policy
       const blocked = new Set<string>()
-      const onBlocked = (host: string) => void (blocked.size < MAX_BLOCKED && blocked.add(host))
+      const onBlocked = (host: string) => {
+        if (blocked.size < MAX_BLOCKED) blocked.add(host)
+      }
       const [mirror, registries] = await Promise.all([mirrorOf(repository), discovering])
       await using cleanup = new AsyncDisposableStack()
       const slotDir = cleanup.adopt(await mkdtemp(join(slotsDir, 'slot-')), removeSlot)
