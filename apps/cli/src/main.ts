@@ -1,4 +1,5 @@
 import { program } from 'commander'
+import manifest from '../../../package.json' with { type: 'json' }
 import { addAskCommand } from './commands/ask.ts'
 import { addAccessCommands } from './commands/access.ts'
 import { addBackupCommands } from './commands/backup.ts'
@@ -16,6 +17,7 @@ import { printable } from './terminal/print.ts'
 program
   .name('remit')
   .description("A task router for a team's coding agent.")
+  .version(manifest.version)
   .showHelpAfterError('(add --help for usage)')
   .helpCommand(false)
   .configureHelp({
