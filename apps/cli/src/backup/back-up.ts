@@ -24,7 +24,12 @@ export async function backUp(file: string): Promise<void> {
 
   // It gets its name only when it is whole, so that a failure spares an earlier backup.
   const draft = `${file}.${process.pid}.partial`
-  const output = (await open(draft, 'wx', 0o600)).createWriteStream({ flush: true })
+  const handle = await open(draft, 'wx', 0o600).catch(() => {
+    throw new Error(
+      `Could not create ${file}. Name a directory that exists and that you may write to.`,
+    )
+  })
+  const output = handle.createWriteStream({ flush: true })
   try {
     const { rows } = await writeBackup(database.url, output)
     await rename(draft, file)
