@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { RepositoryPolicy } from '@remit/core'
-import { measureDisk, measureProcesses } from './measure-sandbox.ts'
+import { makeDiskGauge, measureProcesses } from './measure-sandbox.ts'
 
 export type SandboxLimits = RepositoryPolicy['sandbox']
 
@@ -42,6 +42,6 @@ export function watchLimits(
   }
   return Promise.race([
     poll(PROCESSES_EVERY_MS, async () => measureProcesses(firstPid)),
-    poll(DISK_EVERY_MS, () => measureDisk(slotDir, signal)),
+    poll(DISK_EVERY_MS, makeDiskGauge(slotDir, limits.diskMegabytes, signal)),
   ])
 }
