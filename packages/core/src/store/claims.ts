@@ -55,7 +55,9 @@ export async function takeClaim(
   ).unref()
   return {
     signal: lapsed.signal,
-    assertHeld: () => void (isHeld() || lapsed.signal.throwIfAborted()),
+    assertHeld() {
+      if (!isHeld()) throw lapsed.signal.reason
+    },
     async [Symbol.asyncDispose]() {
       clearInterval(renewing)
       await Promise.allSettled([store.db.delete(claims).where(ours)])
