@@ -1,0 +1,91 @@
+import assert from 'node:assert/strict'
+import { createHmac, randomUUID } from 'node:crypto'
+import { figure } from '../support/figure.ts'
+import { installBaselines } from '../support/install-baselines.ts'
+import { interleave } from '../support/interleave.ts'
+import { startStage } from '../support/stage.ts'
+import { startProbot } from '../support/start-probot.ts'
+import { openIssue } from '../support/take-turn.ts'
+import { until } from '../support/until.ts'
+
+const DELIVERIES = 10_000
+const PAYLOAD_BYTES = 14_000
+const ISSUES = 50
+
+/** Gives a maker of distinct, signed deliveries: teammates' comments, spread over the issues. */
+async function makeDeliveries({ repository, env }) {
+  const shop = await repository('acme/shop')
+  const templates = []
+  for (let index = 0; index < ISSUES; index++) {
+    const issue = await openIssue(shop)
+    const { id, delivery } = await issue.comment('alice', 'This looks right to me. '.repeat(10))
+    const payload = JSON.parse(delivery.body)
+    payload.issue.body = payload.issue.body.padEnd(PAYLOAD_BYTES - delivery.body.length, ' word')
+    templates.push({ parts: JSON.stringify(payload).split(String(id)), headers: delivery.headers })
+  }
+  let id = 9_000_000_000
+  return (request) => {
+    const { parts, headers } = templates[++id % ISSUES]
+    const body = Buffer.from(parts.join(String(id)))
+    const signature = createHmac('sha256', env.REMIT_GITHUB_WEBHOOK_SECRET).update(body)
+    const own = {
+      'x-github-delivery': randomUUID(),
+      'x-hub-signature-256': `sha256=${signature.digest('hex')}`,
+    }
+    return { ...request, body, headers: { ...headers, ...own } }
+  }
+}
+
+/** Webhooks acknowledged in a second, each only once it is on disk. */
+export async function measure() {
+  await installBaselines()
+  const { default: autocannon } = await import('autocannon')
+  await using stage = await startStage({ policy: { mode: 'observe' } })
+  await using probot = await startProbot(stage.env)
+  const setupRequest = await makeDeliveries(stage)
+  const { api } = stage.remit
+
+  async function flood(url: string) {
+    const startedAtMs = performance.now()
+    let endedAtMs
+    const result = await autocannon({
+      url: `${url}/webhooks/github`,
+      method: 'POST',
+      connections: 64,
+      amount: DELIVERIES,
+      sampleInt: 20,
+      requests: [{ setupRequest, onResponse: () => (endedAtMs = performance.now()) }],
+    })
+    assert.equal(result['2xx'], DELIVERIES)
+    return {
+      rate: (DELIVERIES * 1000) / (endedAtMs - startedAtMs),
+      p99: result.latency.p99,
+      endedAtMs,
+    }
+  }
+  const lastDecided = async () => (await api('/decisions?limit=1'))[0].id
+  const drained = () => until(async () => (await api('/status')).queue.arriving === 0)
+
+  await drained()
+  const { remit, baseline } = await interleave({
+    async remit() {
+      const before = await lastDecided()
+      const sample = await flood(stage.remit.url)
+      await drained()
+      const drainMs = performance.now() - sample.endedAtMs
+      assert.equal((await lastDecided()) - before, DELIVERIES)
+      return { ...sample, drainMs }
+    },
+    async baseline() {
+      const sample = await flood(probot.url)
+      assert.equal(await probot.takeJobs(), DELIVERIES)
+      return sample
+    },
+  })
+  const both = (key: string) => [remit, baseline].map((samples) => samples.map((it) => it[key]))
+  return [
+    figure('intake', 'a second', ...both('rate')),
+    figure('intake, p99', 'ms', ...both('p99')),
+    figure('intake, time to drain', 'ms', both('drainMs')[0]),
+  ]
+}
