@@ -18,7 +18,10 @@ export async function startProbot(env) {
       ...options,
       env: { PATH: process.env.PATH, ...variables },
     })
-    cleanup.defer(async () => void (child.kill('SIGKILL'), await child))
+    cleanup.defer(async () => {
+      child.kill('SIGKILL')
+      await child
+    })
     return printed(child)
   }
 

@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises'
+import pLimit from 'p-limit'
 import { describeError, type Log } from '../log.ts'
 import { postgresBackend, redisBackend } from './backend.ts'
 import { makeShortcut } from './shortcut.ts'
@@ -102,9 +103,20 @@ export async function openQueue(settings: QueueSettings): Promise<Queue> {
     if (priority) await job?.changePriority({ priority }).catch(() => {})
   }
 
+  // A flood asks for the same few keys over and over. They wait in line, and each is added once.
+  const inLine = new Map<string, Promise<void>>()
+  const inTurn = pLimit(1)
+  function addInTurn(job: Job) {
+    const id = `${job.kind}:${job.key}`
+    const added = inLine.get(id) ?? inTurn(() => (inLine.delete(id), addOne(job)))
+    inLine.set(id, added)
+    return added
+  }
+
   return {
     async add(jobs) {
-      for (const job of jobs) await addOne(job)
+      for (const job of jobs) if (job.kind !== 'gate') await addOne(job)
+      await Promise.all(jobs.filter(({ kind }) => kind === 'gate').map(addInTurn))
     },
 
     startHere: ({ kind, key }) => shortcuts.get(kind)?.start(key) ?? false,

@@ -1,6 +1,7 @@
 import { and, eq, inArray, sql } from 'drizzle-orm'
 import type { Outcome } from '../gate/outcome.ts'
 import type { Proposal } from '../rules/proposal.ts'
+import { toStorableJson } from './schema/columns.ts'
 import { arrivals, decisions, evals, triggers } from './schema/index.ts'
 import { only, type Reader, type Tx } from './store.ts'
 import { toTrigger, type StoredTrigger } from './triggers.ts'
@@ -26,11 +27,16 @@ export type GateDecision = Settlement &
 /** Records what the gate did with some Triggers, which are then no longer arrivals. */
 export async function recordDecisions({ db }: Tx, made: GateDecision[]): Promise<void> {
   if (made.length === 0) return
-  const seqs = made.map(({ seq }) => seq)
-  const passed = db
-    .$with('passed')
-    .as(db.delete(arrivals).where(inArray(arrivals.seq, seqs)).returning())
-  await db.with(passed).insert(decisions).values(made)
+  // As one parameter: building a statement of thousands costs more than running it.
+  await db.execute(sql`
+    with made as (
+      select * from jsonb_to_recordset(${toStorableJson(made)}::jsonb) as given (
+        seq bigint, conversation text, reading jsonb, route text, outcome text, reason text,
+        "policyVersion" bigint, "ticketId" bigint, rule text, proposal jsonb)
+    ), passed as (delete from ${arrivals} where seq = any(array(select seq from made)))
+    insert into ${decisions}
+      (seq, conversation, reading, route, outcome, reason, policy_version, ticket_id, rule, proposal)
+    select * from made`)
 }
 
 export async function settleDecisions(
@@ -55,9 +61,12 @@ export async function claimForEval(
     inArray(decisions.seq, seqs),
     inArray(decisions.outcome, ['judging', 'batched']),
   )
-  if ((await db.$count(decisions, waiting)) < seqs.length) return false
-  await db.update(decisions).set(claim).where(waiting)
-  return true
+  const claimed = await db
+    .update(decisions)
+    .set(claim)
+    .where(and(waiting, eq(db.$count(decisions, waiting), seqs.length)))
+    .returning({ seq: decisions.seq })
+  return claimed.length === seqs.length
 }
 
 export const decided = ({ db }: Reader) =>

@@ -17,6 +17,9 @@ export interface Posting {
   key?: string
 }
 
+/** A Ticket is often queued for only a moment. Its status waits that out, to be written just once. */
+const STATUS_WAIT_MS = 200
+
 export async function postNotice(tx: Tx, { key = randomUUID(), ...posting }: Posting) {
   const added = await tx.db
     .insert(outbox)
@@ -30,7 +33,7 @@ export async function postNotice(tx: Tx, { key = randomUUID(), ...posting }: Pos
       .set({ notice, state: 'due', revision: sql`${outbox.revision} + 1`, dueAt: sql`now()` })
       .where(and(eq(outbox.key, key), ne(outbox.notice, notice)))
   }
-  tx.due('outbox', posting.place.thread)
+  tx.due('outbox', posting.place.thread, posting.notice.type === 'status' ? STATUS_WAIT_MS : 0)
 }
 
 /** The Thread's oldest unsent notice. The attempt is counted first, in case it is our last act. */

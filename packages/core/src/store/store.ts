@@ -21,8 +21,8 @@ export interface Reader {
 
 /** Locks are taken in one order everywhere: a Conversation's, then a Ticket's row. */
 export interface Tx extends Reader {
-  /** Enqueues a job once the transaction has committed. */
-  due(kind: JobKind, key: string | number): void
+  /** Enqueues a job once the transaction has committed, or `afterMs` later. */
+  due(kind: JobKind, key: string | number, afterMs?: number): void
 }
 
 export interface Store extends Reader {
@@ -67,16 +67,20 @@ export async function openStore(settings: QueueSettings): Promise<Store> {
     })
 
   async function attempt<T>(work: (tx: Tx) => Promise<T>): Promise<T> {
-    const jobs: Job[] = []
+    const wanted: (Job & { afterMs: number })[] = []
     let isCommitting = false
     try {
       const result = await db.transaction(async (tx) => {
-        const due: Tx['due'] = (kind, key) => void jobs.push({ kind, key: String(key) })
+        const due: Tx['due'] = (kind, key, afterMs = 0) =>
+          void wanted.push({ kind, key: String(key), afterMs })
         const done = await work({ db: tx, due })
         isCommitting = true
         return done
       })
-      enqueue(jobs)
+      for (const [afterMs, jobs] of Map.groupBy(wanted, (job) => job.afterMs)) {
+        if (afterMs === 0) enqueue(jobs)
+        else setTimeout(() => isClosed || enqueue(jobs), afterMs).unref()
+      }
       return result
     } catch (error) {
       throw isPassing(error) || isOutage(error) ? new OutageError(error, isCommitting) : error

@@ -15,6 +15,8 @@ export const imagesInHtml = (html: string): string[] =>
 
 /** The uploaded images that this Markdown shows. Whether one may be fetched is decided then. */
 export function imagesIn(markdown: string, repository: string): Attachment[] {
+  // Every delivery comes through here before it is acknowledged, and few have an image.
+  if (!/!\[|<img/i.test(markdown)) return []
   const urls = parser
     .parse(markdown, {})
     .flatMap((token) => (token.type === 'inline' ? (token.children ?? []) : token))
