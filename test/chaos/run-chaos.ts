@@ -39,6 +39,7 @@ export async function runChaos({
   faults,
   routers = 2,
   workers = 3,
+  hasFeishu = true,
   prepare = async (_cluster) => {},
   log = (_line) => {},
 }) {
@@ -86,7 +87,15 @@ export async function runChaos({
   const enough = new AbortController()
   const random = makeRandom(seed, 'traffic')
   const { signal } = enough
-  const traffic = playTraffic({ stories, random, signal, repositories, chat, aimWebhooks })
+  const traffic = playTraffic({
+    stories,
+    random,
+    signal,
+    hasFeishu,
+    repositories,
+    chat,
+    aimWebhooks,
+  })
   const resuming = setInterval(() => void resumeCrashed(stories, log), 1000)
   parts.defer(() => clearInterval(resuming))
   const struck = await strike(makeFaults({ cluster, github, feishu, modelTrouble }), {

@@ -9,9 +9,9 @@ const STORIES_AT_ONCE = 5
 const PATIENCE_MS = 60_000
 
 /** Has people ask for work and follow it up, each story in a Thread of its own, until the signal. */
-export async function playTraffic({ stories, random, signal, ...places }) {
+export async function playTraffic({ stories, random, signal, hasFeishu, ...places }) {
   const kinds = random.deal(KINDS)
-  const sources = random.deal([onGitHub, onFeishu])
+  const sources = random.deal(hasFeishu ? [onGitHub, onFeishu] : [onGitHub])
   const talk = async () => {
     do {
       const story = {
