@@ -4,7 +4,11 @@ import { z } from 'zod'
 import { ApiError } from './api-error.ts'
 import { appKey } from './authenticate.ts'
 import { appJson } from './json/accounts.ts'
+import { checkResponse } from './schemas/check.ts'
 import type { State } from './state.ts'
+
+/** It takes no credentials, unlike the other operations. */
+export const CONVERSION_ROUTE = 'POST /app-manifests/{code}/conversions'
 
 const manifestSchema = z.strictObject({
   name: z.string().max(34).optional(),
@@ -47,12 +51,14 @@ export function serveManifestFlow(server: FastifyInstance, state: State): Manife
       ({ params: { code } }, reply) => {
         const manifest = codes.get(code)
         if (!codes.delete(code)) return reply.code(404).send(new ApiError(404, 'Not Found').body)
-        return reply.code(201).send({
+        const app = {
           ...appJson(state),
           client_secret: randomBytes(20).toString('hex'),
           webhook_secret: manifest?.hook_attributes ? state.webhooks.secret : null,
           pem: appKey().export({ type: 'pkcs1', format: 'pem' }),
-        })
+        }
+        state.violations.push(...checkResponse(CONVERSION_ROUTE, 201, app))
+        return reply.code(201).send(app)
       },
     )
   })

@@ -8,6 +8,7 @@ import { join } from 'node:path'
 import { z } from 'zod'
 import { EVENTS } from '../emit.ts'
 import { routes } from '../routes/index.ts'
+import { CONVERSION_ROUTE } from '../serve-manifest-flow.ts'
 
 /** A smaller schema is shorter written out than referred to. */
 const MIN_SHARED_CHARACTERS = 200
@@ -39,7 +40,11 @@ const { allOf } = object.parse(descend(installation, ['account']))
 Object.assign(Object(installation), { account: { nullable: true, anyOf: allOf } })
 
 const lines = [
-  ...Object.keys(routes).map((route) => ['operation', route, extractOperation(route)]),
+  ...[...Object.keys(routes), CONVERSION_ROUTE].map((route) => [
+    'operation',
+    route,
+    extractOperation(route),
+  ]),
   ...EVENTS.map((name) => ['event', name, extractEvent(name)]),
   ['shared', 'error', compact(rest, { $ref: '#/components/schemas/basic-error' }, false)],
   ...shared.entries().map((entry) => ['shared', ...entry]),
