@@ -1,7 +1,7 @@
 import { readdir, readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { call, play, say, startModel } from '@remit/simulator'
-import { expect, onTestFinished, test } from 'vitest'
+import { call, play, say, stall, startModel } from '@remit/simulator'
+import { expect, test } from 'vitest'
 import { git, makeLocalRepository } from './support/local-repository.ts'
 import { makeDataDir, remit } from './support/remit-process.ts'
 import { bash, opens, submit } from './support/scripts.ts'
@@ -13,7 +13,9 @@ const world = useWorld()
 const FIX = bash('echo fixed > app.txt')
 const idIn = ({ stderr }) => /--resume (\w+)/.exec(stderr)[1]
 
-test('with only a model key, leaves a branch and touches nothing else', async () => {
+test.concurrent('with only a model key, leaves a branch and touches nothing else', async ({
+  onTestFinished,
+}) => {
   await using dataDir = await makeDataDir()
   await using local = await makeLocalRepository()
   const model = await startModel({ judge: opens(), agent: play(FIX, submit()) })
@@ -44,13 +46,6 @@ test('with only a model key, leaves a branch and touches nothing else', async ()
   expect(await readdir(dataDir.path)).not.toContain('url')
 })
 
-test.concurrent("opens a pull request in one of the Policy's repositories", async () => {
-  const shop = await world.repository({ agent: play(FIX, submit()) })
-  const { exitCode, stdout } = await world.cli('ask', 'fix it', '--repo', shop.fullName)
-  expect(exitCode).toBe(0)
-  expect(stdout).toContain((await shop.ticket('review')).pullRequest.url)
-})
-
 test.concurrent('waits for an answer, and says when the change fails verify', async () => {
   await using local = await makeLocalRepository()
   const question = call('ask', { question: 'Which one?' })
@@ -64,10 +59,15 @@ test.concurrent('waits for an answer, and says when the change fails verify', as
   expect(shop.agentCalls().at(-1).text).toContain('the first')
 })
 
-test.concurrent('prints an answer, and makes no branch', async () => {
+test.concurrent('prints an answer from the Remit at REMIT_URL, and makes no branch', async () => {
   await using local = await makeLocalRepository()
   const shop = await world.repository({ agent: play(say('It is \u001B[2Jbroken.')) })
-  const answered = await world.cli('ask', `is ${shop.fullName} well?`, '--repo', local.path)
+  const env = {
+    REMIT_DATA_DIR: local.parent,
+    REMIT_URL: world.remit.url,
+    REMIT_TOKEN: world.remit.token,
+  }
+  const answered = await remit(['ask', `is ${shop.fullName} well?`, '--repo', local.path], env)
   expect(answered).toMatchObject({
     exitCode: 0,
     stdout: expect.stringContaining('\uFFFD[2Jbroken'),
@@ -75,24 +75,21 @@ test.concurrent('prints an answer, and makes no branch', async () => {
   expect(await git(local.path, ['branch'])).toBe('* main')
 })
 
-test.concurrent('stops the Ticket at Ctrl-C', async () => {
-  const shop = await world.repository({ agent: () => bash('sleep 600') })
+test.concurrent("stops at Ctrl-C, and goes on to a pull request in one of the Policy's repositories", async () => {
+  const shop = await world.repository({ agent: () => stall() })
   const asking = world.cli('ask', 'fix it', '--repo', shop.fullName)
   await until(() => shop.agentCalls().length > 0)
   process.kill(asking.pid, 'SIGINT')
   expect((await asking).exitCode).toBe(130)
   await shop.ticket('stopped')
+
+  shop.script.agent = play(FIX, submit())
+  const { exitCode, stdout } = await world.cli('ask', '--resume', idIn(await asking), 'continue')
+  expect(exitCode).toBe(0)
+  expect(stdout).toContain((await shop.ticket('review')).pullRequest.url)
 })
 
-test.concurrent('lets only an admin use a repository that the Policy does not name', async () => {
-  await using local = await makeLocalRepository()
-  const { secret } = await world.api('/tokens', 'POST', { name: 'bob', role: 'member' })
-  const env = { ...world.env, REMIT_URL: world.remit.url, REMIT_TOKEN: secret }
-  for (const [repo, why] of [
-    [local.path, 'needs the role admin'],
-    ['acme/unnamed', 'The Policy does not name acme/unnamed'],
-  ]) {
-    const refused = await remit(['ask', 'fix it', '--repo', repo], env)
-    expect(refused).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(why) })
-  }
+test.concurrent('takes only a repository that the Policy names, or an upload', async () => {
+  const asking = world.api('/asks', 'POST', { repository: 'acme/unnamed', request: 'Fix it.' })
+  await expect(asking).rejects.toThrow('The Policy does not name acme/unnamed')
 })

@@ -69,21 +69,7 @@ test.concurrent('sets up by flags what the next start serves, and the doctor nam
   })
 })
 
-test.concurrent('saves no answer that its service refuses', async () => {
-  await using dataDir = await makeDataDir()
-  const env = {
-    ...standIns,
-    REMIT_DATA_DIR: dataDir.path,
-    REMIT_DATABASE_URL: await createDatabase(),
-  }
-  expect(await remit(['init', '--model-key', 'sk-not-the-key'], env)).toMatchObject({
-    exitCode: 1,
-    stderr: expect.stringContaining('Fix: The key is wrong'),
-  })
-  expect(await readFile(join(dataDir.path, 'env'), 'utf8')).not.toContain('sk-not-the-key')
-})
-
-test.concurrent('makes a GitHub App from a manifest, and only for its own state', async () => {
+test.concurrent('makes one GitHub App, with webhooks, and saves no answer that is refused', async () => {
   await using dataDir = await makeDataDir()
   const env = {
     ...standIns,
@@ -92,8 +78,10 @@ test.concurrent('makes a GitHub App from a manifest, and only for its own state'
   }
   await github.createRepository('initech/shop')
   await github.createRepository('initech/vault', { installed: false })
-  const args = ['init', '--model-key', model.apiKey, '--github-app', 'initech']
-  const running = remit([...args, '--repo', 'initech/shop', 'initech/vault'], env)
+  const url = model.url.replace('http:', 'https:')
+  const args = ['init', '--url', url, '--github-app', 'initech', '--github-webhooks']
+  const repositories = ['--repo', 'initech/shop', 'initech/vault']
+  const running = remit([...args, '--model-key', model.apiKey, ...repositories], env)
   let output = ''
   running.stdout.on('data', (chunk) => (output += chunk))
 
@@ -109,9 +97,20 @@ test.concurrent('makes a GitHub App from a manifest, and only for its own state'
   expect(await follow(back)).toMatch(/\/apps\/remit\/installations\/new$/)
   expect(await running).toMatchObject({ exitCode: 0, stderr: '' })
 
-  expect((await remit(args, env)).exitCode).toBe(0)
-  expect(github.manifests).toMatchObject([{ organisation: 'initech', public: false }])
-  expect(await doctor(env)).toMatchObject({
+  const [again, findings] = await Promise.all([remit(args, env), doctor(env)])
+  const refused = await remit(['init', '--model-key', 'sk-not-the-key'], env)
+  expect(again.exitCode).toBe(0)
+  expect(github.manifests).toMatchObject([
+    { organisation: 'initech', public: false, hook_attributes: { url: `${url}/webhooks/github` } },
+  ])
+  expect(refused).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('Fix: The key is wrong'),
+  })
+  const saved = await readFile(join(dataDir.path, 'env'), 'utf8')
+  expect(saved).toContain(github.credentials('token').REMIT_GITHUB_WEBHOOK_SECRET)
+  expect(saved).not.toContain('sk-not-the-key')
+  expect(findings).toMatchObject({
     exitCode: 1,
     'github initech/shop': { status: 'ok' },
     'github initech/vault': { status: 'failed', fix: expect.stringContaining('install the App') },

@@ -58,7 +58,7 @@ function noteDown(request: ModelRequest): Step {
 export const VISITOR_SCRIPT = {
   judge,
   async agent(request) {
-    await setTimeout(STEP_MS)
-    return sceneOf(lastTagged('request', request))?.steps[request.steps] ?? noteDown(request)
+    const step = sceneOf(lastTagged('request', request))?.steps[request.steps]
+    return step ?? setTimeout(STEP_MS, noteDown(request))
   },
 } satisfies Script

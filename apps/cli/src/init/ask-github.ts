@@ -9,8 +9,8 @@ const signIn = (settings: Settings) => checkGitHub(settings, parsePolicy(''))
 export const askGitHub = (setUp: SetUp) =>
   untilRight(setUp, async (isFirst) => {
     const { dialog, environment } = setUp
-    const { githubToken, githubApp } = isFirst ? setUp.options : {}
-    const { auth } = parseSettings(environment).github
+    const { githubToken, githubApp, githubWebhooks } = isFirst ? setUp.options : {}
+    const { auth, webhookSecret } = parseSettings(environment).github
     const later = { later: 'Not now' }
     const way =
       (githubToken && 'token') ||
@@ -23,6 +23,11 @@ export const askGitHub = (setUp: SetUp) =>
         token: 'Use a token',
         ...later,
       }))
+    if (githubWebhooks && way !== 'app' && !webhookSecret) {
+      throw new Error(
+        '--github-webhooks is for an App that is yet to be made. Add --github-app, or add a webhook on GitHub and set REMIT_GITHUB_WEBHOOK_SECRET.',
+      )
+    }
     if (way === 'later') return
     if (way === 'app') await makeApp(setUp, githubApp)
     const variables = present(setUp, 'REMIT_GITHUB_')
