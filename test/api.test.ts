@@ -1,4 +1,4 @@
-import { routes } from '@remit/api'
+import { makeClient, routes } from '@remit/api'
 import { call, fail, play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
 import { bash, opens, submit } from './support/scripts.ts'
@@ -61,7 +61,7 @@ test.concurrent('a refused change is shown, and approved in the name of whoever 
     policy: { protect: ['infra/**'] },
     agent: play(bash('echo b > infra/main.tf'), submit(), submit(), submit()),
   })
-  await shop.ask()
+  const issue = await shop.ask()
   const { id } = await shop.ticket('scope')
   const item = await itemOf(shop, 'scope')
   expect(item.detail).toBe('infra/main.tf: protected')
@@ -72,6 +72,7 @@ test.concurrent('a refused change is shown, and approved in the name of whoever 
   })
 
   await settle(item, 'approve')
+  await said(issue, 'It is fixed.')
   const { mandates } = await shop.ticket('review')
   expect(mandates).toMatchObject([
     { actor: 'alice', grantedBy: { text: '@remit fix it' } },
@@ -108,6 +109,23 @@ test.concurrent('a dismissed failure returns when it recurs, and goes when its T
   await expect(world.api(`/tickets/${id}/messages`, 'POST', { text: 'Hi' })).rejects.toThrow('409')
 })
 
+test.concurrent('revoking a token ends the Run that it granted, and no other', async () => {
+  const pause = makePause()
+  const shop = await world.repository({ agent: pause.before(say('Done.')) })
+  const { secret: token } = await world.api('/tokens', 'POST', { name: 'dave' })
+  const body = { repository: shop.fullName, request: 'Go.' }
+  await makeClient({ url: world.remit.url, token })('POST /asks', { body })
+  await pause.reached
+  await shop.ask()
+  await shop.ticket('running', 1)
+
+  await world.api('/tokens/dave', 'DELETE', {})
+  const { runs } = await shop.ticket('failed')
+  expect(runs).toMatchObject([{ stopReason: { kind: 'unauthorised', actor: 'dave' } }])
+  pause.release()
+  await shop.ticket('idle', 1)
+})
+
 test.concurrent("a stranger's request is adopted, and answered where it was made", async () => {
   const shop = await world.repository({ agent: play(say('Adopted and done.')) })
   const issue = await shop.ask('@remit fix it', 'mallory')
@@ -129,18 +147,21 @@ test.concurrent("a request is judged again, and stays its author's", async () =>
   expect((await shop.ticket('idle')).mandates).toMatchObject([{ actor: 'alice' }])
 })
 
-test.concurrent('a follow-up from the API that needs more is handed back and granted', async () => {
+test.concurrent('a follow-up from the API is handed back and granted, and answered in full there alone', async () => {
+  const answer = `Widened. ${'And so on. '.repeat(7000)}The end.`
   const shop = await world.repository({
-    agent: play(say('Looked.'), call('hand_back', { why: 'It needs more.' }), say('Widened.')),
+    agent: play(say('Looked.'), call('hand_back', { why: 'It needs more.' }), say(answer)),
   })
   const issue = await shop.ask()
   const { id } = await shop.ticket('idle')
   await world.api(`/tickets/${id}/messages`, 'POST', { text: 'Now fix it.' })
-  await said(issue, 'Widened.')
-  expect((await shop.ticket('idle')).mandates[1]).toMatchObject({
-    actor: 'owner',
-    request: 'Now fix it.',
+  const { mandates } = await until(async () => {
+    const ticket = await world.api(`/tickets/${id}`)
+    const isSent = ticket.notices.every(({ state }) => state === 'sent')
+    return isSent && ticket.notices.some(({ text }) => text.includes(answer)) && ticket
   })
+  expect(mandates[1]).toMatchObject({ actor: 'owner', request: 'Now fix it.' })
+  expect(issue.comments.map(({ body }) => body).join()).not.toContain('Widened.')
 })
 
 test('a reply that was refused is sent again', async () => {

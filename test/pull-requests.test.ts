@@ -38,6 +38,8 @@ test.concurrent('asked to review, the agent is given the diff and CI, and posts 
   expect(first.text).toMatch(/\+first[^]*\nError: no second\n/)
   expect(second.lastToolResults[0]).toMatch(/standing="stranger">\nLooks fine\./)
   expect(second.text).not.toContain('SMUGGLED')
+  const [{ id }] = await shop.tickets()
+  expect(await world.api(`/tickets/${id}/diff`)).toMatchObject({ patch: '' })
 })
 
 test.concurrent('the diff and CI are as they stood at the request, whatever is pushed after it', async () => {

@@ -40,3 +40,26 @@ test('a viewer signs in with a token, is offered no action, and is out once it i
   await page.keyboard.press('2')
   await button(page, 'Sign in').waitFor()
 })
+
+test('someone who is limited to a repository pages through that one alone', async () => {
+  const [ours, theirs] = await Promise.all([world.repository(), world.repository()])
+  await theirs.openIssue('alice', { title: 'Plans', body: 'Classified.' })
+  const issue = await ours.openIssue('alice', { title: 'Lunch', body: 'The oldest remark.' })
+  for (let count = 1; count <= 50; count++) await issue.comment('alice', `Remark ${count}.`)
+  const limit = { name: 'agency', repositories: [ours.fullName] }
+  const { secret } = await world.api('/tokens', 'POST', limit)
+
+  await using page = await newPage({ expectedErrors: ['401'] })
+  await page.goto('/observe?tab=ignored')
+  await page.getByLabel('Token').fill(secret)
+  await button(page, 'Sign in').click()
+  await page.getByText('Remark 50.').waitFor()
+  const pages = await page.getByRole('navigation').getByRole('link').allInnerTexts()
+  expect(pages).toEqual(['Pending', 'Tickets', 'Observe'])
+  expect(await page.getByText('The oldest remark.').count()).toBe(0)
+
+  await button(page, 'Show older').click()
+  await page.getByText('The oldest remark.').waitFor()
+  expect(await page.getByRole('tabpanel').getByRole('listitem').count()).toBe(51)
+  expect(await page.getByText('Classified.').count()).toBe(0)
+})

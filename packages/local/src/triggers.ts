@@ -57,7 +57,7 @@ const toTicket = (
   body: Action | Message,
 ): Trigger => ({
   id: `${SOURCE_NAME}:${body.kind}:${randomUUID()}`,
-  place: { ...placeOf(ticketThread(id)), answeredAtOrigin: true, address: { repository } },
+  place: { ...placeOf(ticketThread(id)), backChannel: true, address: { repository } },
   sender,
   occurredAt: new Date().toISOString(),
   body,

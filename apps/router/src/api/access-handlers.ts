@@ -15,6 +15,7 @@ import {
 import { desc } from 'drizzle-orm'
 import { callerOf, COOKIE, refuseOtherSites } from './authenticate.ts'
 import type { Handlers } from './handlers.ts'
+import { haltRunsOf } from './halt-runs-of.ts'
 
 const { tokens } = tables
 
@@ -92,8 +93,9 @@ export const accessHandlers: Handlers<typeof accessRoutes> = {
         'To replace that one, delete `token` in the data directory and restart.',
       )
     }
-    if (!(await revokeToken(store, name)))
-      throw new ApiError(404, `No live token is named ${name}.`)
+    const token = await revokeToken(store, name)
+    if (!token) throw new ApiError(404, `No live token is named ${name}.`)
+    await haltRunsOf(store, token.sender)
     return { message: `The token ${name} is revoked.`, ticketId: null }
   },
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Parsed, TicketCommand, TicketDetail, TicketSummary } from '@remit/api'
 import { approveViolations, invitedCommand, wordNotice, type Scope } from '@remit/core'
 import {
@@ -133,8 +134,12 @@ async function noticesOf({ db }: Reader, id: number): Promise<TicketDetail['noti
     .from(outbox)
     .where(or(eq(outbox.ticketId, id), eq(outbox.thread, ticketThread(id))))
     .orderBy(outbox.id)
-  return entries.flatMap(({ id, notice, language, state, dueAt }) => {
+  return entries.flatMap(({ id, notice, language, state, dueAt }, index) => {
     if (notice.type === 'acknowledged' || notice.type === 'status') return []
+    // What was said in several Threads at once is shown once.
+    const before = entries[index - 1]
+    const isCopy = isDeepStrictEqual([before?.notice, before?.dueAt], [notice, dueAt])
+    if (isCopy && state !== 'failed') return []
     const text = wordNotice(notice, { language, mention: '@remit', tame: (words) => words })
     return { id, at: dueAt.toISOString(), type: notice.type, text, state }
   })

@@ -73,13 +73,14 @@ export function makeSession(
 
   async function save<T>(unfinished: boolean, also: (tx: Tx, ticket: Ticket) => Promise<T>) {
     const { tips, destination, start } = workspace.survey
+    // The commits of a pull request that it only reads are no changes of the Ticket's.
+    const onlyReads = !run.mandate.scope.write && !run.ticket.pullRequest
+    const base = onlyReads ? start : (tips[destination.baseBranch] ?? start)
     const [{ log, read }, worktree, patch] = await Promise.all([
       agent.snapshot(),
       saveWorktree(workspace.slot.offline, workspace.known()),
       // The work is worth saving even if it cannot be shown.
-      readPatch(workspace.slot.offline, tips[destination.baseBranch] ?? start).catch(
-        () => undefined,
-      ),
+      readPatch(workspace.slot.offline, base).catch(() => undefined),
     ])
     let inboxRead = run.ticket.inboxRead
     while (inboxRead < session.delivered && read.includes(inputId(inboxRead + 1))) inboxRead += 1

@@ -1,7 +1,7 @@
-import { and, eq, gt, gte, lte } from 'drizzle-orm'
+import { and, desc, eq, gt, gte, lte, sql } from 'drizzle-orm'
 import type { Input } from '../tickets/input.ts'
 import type { Place } from '../triggers/trigger.ts'
-import { inbox } from './schema/index.ts'
+import { inbox, outbox } from './schema/index.ts'
 import type { Reader, Tx } from './store.ts'
 import { hintWorker, moveTicket, updateTicket, type Ticket } from './tickets.ts'
 
@@ -14,10 +14,26 @@ export async function appendInput(
   entry: { triggerId: string | null; place: Place; input: Input },
 ): Promise<Ticket> {
   const position = ticket.inboxEnd + 1
-  const place = entry.place.answeredAtOrigin ? ticket.origin : entry.place
+  const place =
+    (entry.place.backChannel && (await heldUpAt(tx, ticket, entry.place))) || entry.place
   await tx.db.insert(inbox).values({ ticketId: ticket.id, position, ...entry, place })
   if (ticket.state === 'running') await hintWorker(tx, ticket)
   return moveTicket(tx, await updateTicket(tx, ticket, { inboxEnd: position }), { type: 'input' })
+}
+
+/**
+ * Where the question or refusal that a Ticket waits on was put, by preference other than `here`.
+ * People there still wait for the outcome, wherever it is settled.
+ */
+async function heldUpAt({ db }: Reader, { id, status }: Ticket, here: Place) {
+  if (status.state !== 'waiting' || !['answer', 'scope'].includes(status.waitingFor)) return null
+  const [last] = await db
+    .select({ place: outbox.place })
+    .from(outbox)
+    .where(and(eq(outbox.ticketId, id), sql`${outbox.notice} ->> 'type' in ('question', 'halted')`))
+    .orderBy(desc(outbox.dueAt), eq(outbox.thread, here.thread))
+    .limit(1)
+  return last?.place
 }
 
 export const inboxAfter = ({ db }: Reader, ticketId: number, position: number) =>

@@ -54,14 +54,14 @@ export async function personalToken({ db }: Reader, { id, sender, place }: Trigg
   return only(rows).hash
 }
 
-/** False if no live token has that name. */
-export async function revokeToken({ db }: Reader, name: string): Promise<boolean> {
-  const revoked = await db
+/** Undefined if no live token has that name. */
+export async function revokeToken({ db }: Reader, name: string): Promise<Token | undefined> {
+  const [revoked] = await db
     .update(tokens)
     .set({ revokedAt: sql`now()` })
     .where(and(eq(tokens.name, name), isNull(tokens.revokedAt)))
     .returning()
-  return revoked.length > 0
+  return revoked
 }
 
 /** Null for a token that is unknown or revoked, or whose person may no longer ask for work. */

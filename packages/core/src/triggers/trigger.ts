@@ -14,8 +14,8 @@ export interface Place {
   url: string | null
   /** Those who can read the repository cannot read this, so its words stay out of pull requests. */
   private?: true
-  /** Nobody waits here, so a Ticket gives its answer where the work was asked for. */
-  answeredAtOrigin?: true
+  /** Leads straight to one Ticket, so a word here may settle what it has asked in another Thread. */
+  backChannel?: true
   /** Whatever the Source needs to react or reply here. Nothing else reads it. */
   address: Json
 }
