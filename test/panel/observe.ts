@@ -16,7 +16,8 @@ test('proposals are marked and started by one key each, and their Rule is switch
   }
   await expectAccessible(page)
 
-  for (const key of 'jrws') await page.keyboard.press(key)
+  // The second `r` is the first one held down, which must not mark the next row too.
+  for (const key of 'jrrws') await page.keyboard.down(key)
   await page.getByText('Started as Ticket').waitFor()
   expect(await shop.ticket('idle')).toMatchObject({ title: 'First typo' })
   const row = (title) => page.getByRole('listitem').filter({ hasText: title })

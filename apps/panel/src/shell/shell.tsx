@@ -32,7 +32,7 @@ export function Shell() {
   const isLive = useLive()
   const [here] = useLocation()
   const main = useRef<HTMLElement>(null)
-  useKeys({ j: () => moveRowFocus(1), k: () => moveRowFocus(-1) })
+  useKeys({ j: () => moveRowFocus(1), k: () => moveRowFocus(-1) }, { repeats: true })
 
   // As after a page load, reading and tabbing start from the top of the new page.
   useEffect(
