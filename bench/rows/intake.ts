@@ -40,7 +40,7 @@ async function makeDeliveries({ repository, env }) {
 export async function measure() {
   await installBaselines()
   const { default: autocannon } = await import('autocannon')
-  await using stage = await startStage({ policy: { mode: 'observe' } })
+  await using stage = await startStage()
   await using probot = await startProbot(stage.env)
   const setupRequest = await makeDeliveries(stage)
   const { api } = stage.remit
