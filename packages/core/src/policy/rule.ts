@@ -61,7 +61,7 @@ const ruleSchema = section({
 /** Says which unrequested work is welcome. */
 export type Rule = z.output<typeof ruleSchema>
 
-const DEFAULT_RULES = {
+export const DEFAULT_RULES = {
   typos: {
     when: 'Someone points out a wrong word or a broken link in the docs, and the right one is clear.',
     paths: ['docs/**', '**/*.md'],

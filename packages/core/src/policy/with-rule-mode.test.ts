@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { parsePolicy } from './parse-policy.ts'
 import { withRuleMode } from './with-rule-mode.ts'
 
 test.for([
@@ -20,3 +21,12 @@ test.for([
 ])('one Rule is not switched along with another: %j', (yaml) => {
   expect(() => withRuleMode(yaml, 'a', 'auto')).toThrow('edit the Policy instead')
 })
+
+test.for(['', '# ours', 'repositories:\r\n  acme/shop: {} # ours', '{ mode: observe }'])(
+  'a default Rule is switched, and the other stays: %j',
+  (yaml) => {
+    const expected = parsePolicy(yaml)
+    expected.rules.typos.mode = 'auto'
+    expect(parsePolicy(withRuleMode(yaml, 'typos', 'auto'))).toEqual(expected)
+  },
+)
