@@ -7,12 +7,11 @@ const SCRIPT = `${ENTER}
 if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then
   fail 'A rebase is unfinished. Continue or abort it first.'
 fi
-copy_index
-aside diff-files --name-only --diff-filter=U >/tmp/unmerged
+git diff-files --name-only --diff-filter=U >/tmp/unmerged
 if [ -s /tmp/unmerged ]; then
   fail "A merge is unresolved. Resolve and git add these files first: $(head -n 10 /tmp/unmerged)"
 fi
-aside add -A
+stage_work
 if [ -f .git/MERGE_HEAD ] || ! aside diff-index --quiet --cached "$head" --; then
   { read -r GIT_AUTHOR_NAME; read -r GIT_AUTHOR_EMAIL; } <.git/remit-committer
   export GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL

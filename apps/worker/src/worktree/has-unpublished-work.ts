@@ -6,6 +6,7 @@ import { ENTER, runScript } from './run-script.ts'
 export async function hasUnpublishedWork(spec: SandboxSpec, published: string[]): Promise<boolean> {
   const script = `${ENTER}
     git rev-list -1 "$head" --not "$@" --
+    edited_since_prepare
     git --no-optional-locks status --porcelain --no-renames --ignore-submodules=dirty`
   const output = await runScript(spec, script, { args: published.map(commitId) })
   return output.length > 0

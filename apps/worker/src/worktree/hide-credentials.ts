@@ -1,6 +1,6 @@
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { ENTER, runScript } from './run-script.ts'
+import { ENTER, PREPARED_INDEX, runScript } from './run-script.ts'
 
 const CREDENTIAL_FILES = [
   '.env',
@@ -37,6 +37,7 @@ for path; do
   [ "$entries" = 0 ] || git cat-file -e "$base:$path" 2>/dev/null || continue
   printf "%s\n" "$notice" >"$path"
   printf "%s\0" "$path"
+  GIT_INDEX_FILE=${PREPARED_INDEX} git update-index --force-remove -- "$path"
   [ "$entries" = 1 ] || continue
   # Git merges over a file only if the index has its size and time, and rereads one that is recent.
   touch -t 200001010000 -- "$path"

@@ -16,6 +16,9 @@ export HOME=/dev/null LC_ALL=C GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 fail() { echo "$1" >&2; exit 1; }
 `
 
+/** A git index of the new files that `prepare` left, as it left them. */
+export const PREPARED_INDEX = `${WORKTREE}/.git/remit-prepared`
+
 /**
  * Starts a script that works on an existing worktree. Git reads configuration, hooks and grafts
  * from its common directory, so it is given one of ours, which shares only objects and refs with
@@ -35,6 +38,22 @@ head=$(git rev-parse -q --verify 'HEAD^{commit}') || wrecked
 aside() { GIT_INDEX_FILE=/tmp/index git "$@"; }
 copy_index() {
   if [ -f .git/index ]; then cp -p .git/index /tmp/index; else aside read-tree "$head"; fi
+}
+
+# Lists the files that prepare left and that have changed since, unless a .gitignore covers them.
+edited_since_prepare() {
+  [ -f ${PREPARED_INDEX} ] || return 0
+  cp -p ${PREPARED_INDEX} /tmp/prepared
+  GIT_INDEX_FILE=/tmp/prepared git update-index -q --refresh || true
+  GIT_INDEX_FILE=/tmp/prepared git diff-files -z --name-only --diff-filter=M |
+    xargs -0 -r git -c core.excludesFile=/dev/null ls-files -z --others --exclude-standard --
+}
+
+# Stages all the agent's work in a copy of the index.
+stage_work() {
+  copy_index
+  edited_since_prepare | aside update-index --add -z --stdin
+  aside add -A "$@"
 }
 
 # Prints a bundle of the first commit, less the others, or nothing if they contain it.

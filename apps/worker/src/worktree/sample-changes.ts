@@ -3,8 +3,7 @@ import type { SandboxSpec } from '../sandbox/sandbox.ts'
 import { ENTER, runScript } from './run-script.ts'
 
 const SCRIPT = `${ENTER}
-copy_index
-aside add -A --ignore-errors || [ $? = 1 ]
+stage_work --ignore-errors || [ $? = 1 ]
 tree=$(aside write-tree)
 echo "$tree"
 git -c core.quotePath=false diff-tree -r --name-only "$1" "$tree" | head -n 50

@@ -21,9 +21,8 @@ if [ -f .git/rebase-merge/orig-head ] || [ -f .git/rebase-apply/orig-head ]; the
   head=$(cat .git/rebase-*/orig-head)
   tip=$head
 else
-  copy_index
   # One file that git cannot add, such as an empty nested repository, must not cost the rest.
-  aside add -A --ignore-errors || [ $? = 1 ]
+  stage_work --ignore-errors || [ $? = 1 ]
   if [ -f .git/MERGE_HEAD ] || ! aside diff-index --quiet --cached "$head" --; then
     tree=$(aside write-tree)
     merging=

@@ -196,6 +196,26 @@ test("what prepare left behind is not the agent's change", async () => {
   expect(await show(await submit(), '')).toEqual(['new.txt'])
 })
 
+test('a file that prepare made is work once the agent edits it, also after a restore', async () => {
+  const { spec, agent, base, worktree, submit, show } = await setUp()
+  const prepare =
+    'for it in go.sum same cache .env .venv/lib; do put $it made; done; ln -s same link'
+  await withoutTraces(spec, () => agent(prepare))
+  expect(await hideCredentials(spec, base, [])).toEqual(['.env'])
+  await agent('touch same; put .venv/lib edited')
+  expect(await hasUnpublishedWork(spec, [base])).toBe(false)
+
+  await agent('put go.sum edited')
+  expect(await hasUnpublishedWork(spec, [base])).toBe(true)
+  const restored = await worktree()
+  await restoreWorktree(restored.spec, await saveWorktree(spec, [base]))
+  await withoutTraces(restored.spec, () => restored.agent(prepare))
+  expect(await restored.agent('git status -s; cat go.sum')).toBe(' A go.sum\nedited')
+
+  await agent('put cache edited; put .gitignore cache')
+  expect(await show(await submit(), '')).toEqual(['.gitignore', 'go.sum'])
+})
+
 test('changes past the size cap are a clear error', async () => {
   const { spec, agent, base } = await setUp()
   await agent('head -c 33M /dev/urandom >big')
