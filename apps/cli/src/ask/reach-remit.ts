@@ -5,6 +5,7 @@ import pRetry from 'p-retry'
 import { readEnvironment } from '../environment.ts'
 import { runningAt } from '../serve/reach-store.ts'
 import { parseSettings } from '../serve/settings.ts'
+import { useNetwork } from '../serve/use-network.ts'
 
 /**
  * Sees to it that `api` has a Remit to call: the one that is running, or else one of this process's
@@ -16,7 +17,7 @@ export async function reachRemit(say: (text: string) => void) {
 
   async function start(): Promise<void> {
     if (environment.REMIT_URL || (await runningAt(environment.REMIT_DATA_DIR))) return
-    const settings = { ...parseSettings(environment), host: '127.0.0.1', port: 0 }
+    const settings = { ...parseSettings(useNetwork(environment)), host: '127.0.0.1', port: 0 }
     if (!settings.model.apiKey) {
       throw new Error('Remit needs a model key. Set DEEPSEEK_API_KEY, or run `remit init`.')
     }

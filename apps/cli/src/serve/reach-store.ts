@@ -4,6 +4,7 @@ import { embeddedPostgresUrl, openStore, startEmbeddedPostgres } from '@remit/co
 import { pino } from 'pino'
 import { readText } from '../environment.ts'
 import type { Settings } from './settings.ts'
+import { reachDirectly } from './use-network.ts'
 
 const ANSWER_WITHIN_MS = 5000
 
@@ -17,7 +18,9 @@ export const answersAt = (url: string): Promise<boolean> =>
 export async function runningAt(dataDir: string): Promise<string | null> {
   const file = join(dataDir, 'url')
   const url = existsSync(file) && readText(file).trim()
-  return url && (await answersAt(url)) ? url : null
+  if (!url) return null
+  reachDirectly(url)
+  return (await answersAt(url)) ? url : null
 }
 
 /** Finds the database whether or not Remit is running. Disposing of it stops what it had to start. */

@@ -6,6 +6,7 @@ import { startRouter } from '@remit/router'
 import { startWorker } from '@remit/worker'
 import { openServices, type Role } from './open-services.ts'
 import type { Settings } from './settings.ts'
+import { reachDirectly } from './use-network.ts'
 
 export interface ServeOptions {
   /** The text of a Policy to apply before anything is served. */
@@ -47,6 +48,7 @@ export async function serve(settings: Settings, options: ServeOptions) {
   )
   if (hasWorker) parts.adopt(await startWorker(services, settings), stop)
 
+  reachDirectly(router.url)
   const urlFile = join(dataDir, 'url')
   await writeFile(urlFile, router.url)
   parts.defer(() => rm(urlFile, { force: true }))

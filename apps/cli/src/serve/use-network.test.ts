@@ -1,7 +1,10 @@
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
-import { startGitHub } from '../../../../packages/simulator/src/index.ts'
+import { play, say, startGitHub, startModel } from '../../../../packages/simulator/src/index.ts'
 import { PROXY_PASSWORD, startCompany } from '../../../../test/support/company.ts'
+import { makeLocalRepository } from '../../../../test/support/local-repository.ts'
+import { makeDataDir, remit } from '../../../../test/support/remit-process.ts'
+import { opens } from '../../../../test/support/scripts.ts'
 import { makeAllowList } from '../../../worker/src/egress/allow-list.ts'
 import { proxyFor } from '../../../worker/src/egress/company-proxy.ts'
 import { dial } from '../../../worker/src/egress/dial.ts'
@@ -28,6 +31,25 @@ test('a proxy or CA that cannot work is named, without its value', () => {
     /^HTTPS_PROXY: must be an http/,
   )
   expect(() => useNetwork({ REMIT_DATA_DIR: '/', NODE_EXTRA_CA_CERTS: '/dev/null' })).toThrow(/PEM/)
+})
+
+test('remit ask reaches the model through the proxy, and its own Remit without', async () => {
+  await using company = await startCompany()
+  await using dataDir = await makeDataDir()
+  await using local = await makeLocalRepository()
+  await using parts = new AsyncDisposableStack()
+  const model = await startModel({ judge: opens(), agent: play(say('It is a shop.')) })
+  parts.defer(() => model.close())
+
+  const { stdout } = await remit(['ask', 'what is this?', '--repo', local.path], {
+    ...company.env,
+    REMIT_DATA_DIR: dataDir.path,
+    DEEPSEEK_API_KEY: model.apiKey,
+    DEEPSEEK_BASE_URL: model.url,
+  })
+
+  expect(stdout).toContain('It is a shop.')
+  expect([...company.carried]).toEqual([new URL(model.url).host])
 })
 
 test("git, fetch and the egress proxy go through the company's proxy, under its CA", async () => {

@@ -44,11 +44,23 @@ export const proxySecrets = (env: Variables): string[] =>
     return decodeURIComponent(password || username) || []
   })
 
+let proxyInForce: Record<string, string> = {}
+
+/** For a Remit on this machine: the proxy would not find it, and must not be shown its token. */
+export function reachDirectly(url: string): void {
+  const exempt = proxyInForce.no_proxy?.split(',')
+  const { host } = new URL(url)
+  if (!exempt || exempt.includes('*') || exempt.includes(host)) return
+  proxyInForce = { ...proxyInForce, no_proxy: [...exempt, host].join(',') }
+  setGlobalProxyFromEnv(proxyInForce)
+}
+
 /** Has this process, and the git that it runs, use the company's proxy, CA and mirrors. Returns `env`. */
 export function useNetwork(env: Environment): Environment {
   const proxy = proxyVariables(env)
   const mirrors = Object.entries(env).filter(([name]) => MIRROR_VARIABLE.test(name))
   Object.assign(process.env, Object.fromEntries(mirrors), proxy)
+  proxyInForce = proxy
   setGlobalProxyFromEnv(proxy)
 
   const extra = env.NODE_EXTRA_CA_CERTS
