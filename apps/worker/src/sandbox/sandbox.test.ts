@@ -188,11 +188,12 @@ describe('isolation', () => {
     const files = [
       write('tools/etc/npmrc', 'dummy-login'),
       write('tools/versions/node/v22/etc/npmrc', 'dummy-login'),
+      write('tools/config.toml', 'dummy-login'),
       write('tools/data/env', 'dummy-key'),
     ]
     const command = `cat ${files.join(' ')} 2>/dev/null; greet`
     const mounts = [join(root, 'tools')]
-    expect((await outside(command)).stdout).toBe('dummy-logindummy-logindummy-key')
+    expect((await outside(command)).stdout).toBe(`${'dummy-login'.repeat(3)}dummy-key`)
     expect((await inside(command, { mounts, hidden: [`${root}/tools/data`] })).output).toBe(
       'hello\n',
     )

@@ -27,6 +27,10 @@ const CREDENTIAL_FILES = [
   'pip.conf',
   'credentials',
   'credentials.toml',
+  // Cargo's, Maven's and Gradle's. In a sandbox they read the home's, and never a mount's.
+  'config.toml',
+  'settings.xml',
+  'gradle.properties',
   '.npmrc',
   '.netrc',
   '.condarc',
