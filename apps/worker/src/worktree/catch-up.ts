@@ -12,6 +12,8 @@ const Outcome = z.enum(['current', 'fast-forwarded', 'diverged'])
 export async function catchUp(spec: SandboxSpec, commit: string): Promise<z.infer<typeof Outcome>> {
   const script = `${ENTER}
     git cat-file -e "$1^{commit}"
+    # Git would merge over them, as they are ignored.
+    edited_since_prepare | xargs -0 -r git add -f -N --
     if git merge-base --is-ancestor "$1" "$head"; then echo current
     elif git merge -q --ff-only "$1" >&2; then echo fast-forwarded
     else echo diverged

@@ -197,7 +197,7 @@ test("what prepare left behind is not the agent's change", async () => {
 })
 
 test('a file that prepare made is work once the agent edits it, also after a restore', async () => {
-  const { spec, agent, base, worktree, submit, show } = await setUp()
+  const { spec, agent, base, worktree, teammatePushes, submit, show } = await setUp()
   const prepare =
     'for it in go.sum same cache .env .venv/lib; do put $it made; done; ln -s same link'
   await withoutTraces(spec, () => agent(prepare))
@@ -213,6 +213,7 @@ test('a file that prepare made is work once the agent edits it, also after a res
   expect(await restored.agent('git status -s; cat go.sum')).toBe(' A go.sum\nedited')
 
   await agent('put cache edited; put .gitignore cache')
+  expect(await catchUp(spec, await teammatePushes('put go.sum theirs'))).toBe('diverged')
   expect(await show(await submit(), '')).toEqual(['.gitignore', 'go.sum'])
 })
 
