@@ -59,10 +59,11 @@ export async function verify(
     workspace.baseFailures.get(key) ??
     (await failuresIn((spec) => createWorktree(spec, checkout, signal), due))
   workspace.baseFailures.set(key, before)
-  const caused = failures.find(
-    ({ command }) => !before.some((it) => it.command === command || it.command === prepare),
-  )
-  return { result: 'failed', ...(caused ?? first), base: caused ? 'passed' : 'failed' }
+  const failedBefore = (command?: string) => before.some((it) => it.command === command)
+  const caused = failures.find(({ command }) => !failedBefore(command))
+  if (!caused) return { result: 'failed', ...first, base: 'failed' }
+  // On a base that cannot be prepared, the command never ran.
+  return { result: 'failed', ...caused, ...(!failedBefore(prepare) && { base: 'passed' as const }) }
 }
 
 /** On a branch of Remit's own the whole pull request is the change; on another, what Remit adds. */
