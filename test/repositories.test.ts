@@ -24,9 +24,21 @@ test.concurrent('a branch that was red already is not blamed on the change', asy
 
   const result = await said(await repository.ask(), 'I opened')
 
-  expect(result).toMatch(/failed:\*\* `test -e missing`[^]*already red/)
+  expect(result).toMatch(/failed:\*\* `test -e missing`[^]*also fails without.*may add one/)
   expect(repository.agentCalls().at(-1).toolResults[1]).toContain('also fails without your change')
   expect(repository.pullRequests[0].draft).toBe(true)
+})
+
+test.concurrent('nothing is claimed of a base that cannot be prepared', async () => {
+  const repository = await world.repository({
+    policy: { prepare: 'grep -q fixed app.txt', verify: 'false' },
+    agent: play(bash('echo fixed > app.txt'), submit(), submit()),
+  })
+
+  const result = await said(await repository.ask(), 'I opened')
+
+  expect(result).toContain('failed:** `false`')
+  expect(result).not.toContain('without this change')
 })
 
 test.concurrent('a follow-up that breaks verify returns a ready pull request to draft', async () => {

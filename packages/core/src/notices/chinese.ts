@@ -59,7 +59,7 @@ export const chinese: Catalogue = {
 
   onBase: {
     passed: '没有此改动时，该命令可以通过。',
-    failed: '没有此改动时该命令同样失败，说明分支原本就未通过。',
+    failed: '没有此改动时该命令同样失败。我没有比较两次失败的内容，因此此改动仍可能引入新的失败。',
   },
 
   blocked: (hosts) =>

@@ -62,7 +62,8 @@ export const english: Catalogue = {
 
   onBase: {
     passed: 'It passes without this change.',
-    failed: 'It also fails without this change, so the branch was already red.',
+    failed:
+      'The command also fails without this change. I did not compare the two failures, so the change may add one of its own.',
   },
 
   blocked: (hosts) =>
