@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises'
 import { createSecureContext, type SecureContext } from 'node:tls'
 import { trustedCertificates } from '@remit/core/certificates'
+import pRetry from 'p-retry'
 import { discoverRegistries, type Registries } from './discover-registries.ts'
 import { makeAuthority } from './make-authority.ts'
 
@@ -14,6 +15,13 @@ export async function openRegistries(caFile: string): Promise<OpenRegistries> {
   const registries = await discoverRegistries()
   const hostnames = new Set(registries.logins.map(({ prefix }) => new URL(prefix).hostname))
   const own = hostnames.size > 0 ? await makeAuthority([...hostnames]) : undefined
-  await writeFile(caFile, [...trustedCertificates(process.env), own?.ca ?? ''].join('\n'))
+  const certificates = [...trustedCertificates(process.env), own?.ca ?? ''].join('\n')
+  // This is done once in a worker's life, so a disk that is full just now is waited out.
+  await pRetry(() => writeFile(caFile, certificates), {
+    retries: Infinity,
+    factor: 1,
+    unref: true,
+    shouldRetry: ({ error }) => 'code' in error && error.code === 'ENOSPC',
+  })
   return { ...registries, tls: own && createSecureContext({ key: own.key, cert: own.cert }) }
 }
