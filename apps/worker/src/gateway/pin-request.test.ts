@@ -37,3 +37,12 @@ test('a sandbox cannot have the provider fetch a URL', () => {
   const content = [{ type: 'image_url', image_url: { url: 'https://elsewhere.test/' } }]
   expect(pin('plain', [{ role: 'user', content }])).toBeNull()
 })
+
+test('a sandbox cannot have the provider run a tool', () => {
+  const messages = [{ role: 'user', content: 'Hello' }]
+  const settings = { model: 'plain', effort: 'low', abilities: models.plain, images: new Map() }
+  const withTool = (tool) => pinRequest({ messages, tools: [tool] }, settings)
+  const own = { type: 'function', function: { name: 'read', parameters: {} } }
+  expect(JSON.parse(withTool(own).withOutputTokens(9)).tools).toEqual([own])
+  expect(withTool({ type: 'web_search' })).toBeNull()
+})

@@ -19,10 +19,13 @@ const messageSchema = z.object({
   tool_call_id: z.string().optional(),
 })
 
+/** A provider runs tools of other types itself, such as a web search, and bills them apart. */
+const toolSchema = z.object({ type: z.literal('function'), function: z.unknown() })
+
 /** All that the sandbox has a say in. */
 const requestSchema = z.object({
   messages: z.array(messageSchema).min(1),
-  tools: z.array(z.unknown()).optional(),
+  tools: z.array(toolSchema).optional(),
   max_tokens: z.int().positive().default(MAX_OUTPUT_TOKENS),
 })
 
