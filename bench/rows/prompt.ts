@@ -19,7 +19,7 @@ async function weigh(work) {
 
 /** The system prompt and the tools' schemas, which are sent again at every step. */
 export async function measure() {
-  await using stage = await startStage()
+  await using stage = await startStage({ env: { REMIT_SPARES: '0' } })
   const shop = await stage.repository('acme/shop')
   await using stock = await makeStockDsh(shop.gitDirectory)
   const { remit, baseline } = await interleave(

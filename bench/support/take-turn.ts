@@ -1,21 +1,59 @@
+import { readdir } from 'node:fs/promises'
+import { join } from 'node:path'
+import { say } from '@remit/simulator'
 import { until } from './until.ts'
 
 export const openIssue = (repository) =>
   repository.openIssue('alice', { title: 'It is broken', body: 'Badly.' })
 
-/** Mentions Remit on an issue, and has `agent` script the model until the Run has ended. */
-export async function takeTurn({ model, remit }, issue, agent) {
+const logged = ({ remit }, message) => remit.output().split(`"msg":"${message}"`).length - 1
+
+/** Waits until no Run is under way, the spare is ready if there is to be one, and all else is deleted. */
+export async function settle(stage, { keptTrees = 0 } = {}) {
+  const { env, remit, model } = stage
+  const spares = env.REMIT_SPARES === '0' ? 0 : 1
+  await until(async () => {
+    const slots = await readdir(join(env.REMIT_DATA_DIR, 'slots'))
+    const log = remit.output()
+    return (
+      logged(stage, 'Run started') === logged(stage, 'Run ended') &&
+      (spares === 0 || log.lastIndexOf('a spare is ready') > log.lastIndexOf('Run started')) &&
+      slots.filter((name) => name.startsWith('slot-')).length <= spares + keptTrees
+    )
+  })
+  if (/"kind":"(?!finished|submitted|stopped)[\w-]+"[^\n]*"Run ended"/.test(remit.output())) {
+    throw new Error(`A Run went wrong:\n${remit.output()}`)
+  }
+  model.requests.length = 0
+}
+
+/** Mentions Remit on an issue, and has `agent` script the model until all has settled. */
+export async function takeTurn(stage, issue, agent, settling = {}) {
   let wasCalled = false
-  model.agent = (request) => {
+  stage.model.agent = (request) => {
     wasCalled = true
     return agent(request)
   }
   await issue.comment('alice', '@remit look into it')
   await until(() => wasCalled)
-  const ticket = await until(async () => {
-    const [latest] = await remit.api('/tickets?limit=1')
-    return latest.state === 'waiting' && latest
+  await settle(stage, settling)
+}
+
+/** Milliseconds from calling `work` to the first request to the agent that it is handed. */
+export async function timeToModel(work): Promise<number> {
+  let ms
+  const startedAt = performance.now()
+  await work(({ text }) => {
+    if (text.includes('dependencies may be missing')) throw new Error('`prepare` failed.')
+    ms ??= performance.now() - startedAt
+    return say('NO_REPLY')
   })
-  if (ticket.waitingFor === 'failed') throw new Error(`The Run failed:\n${remit.output()}`)
-  model.requests.length = 0
+  return ms
+}
+
+/** From a mention on a new issue to its agent's first request. */
+export async function timeStart(stage, repository, settling = {}): Promise<number> {
+  const issue = await openIssue(repository)
+  await until(async () => (await stage.remit.api('/triggers?limit=1'))[0].outcome)
+  return timeToModel((agent) => takeTurn(stage, issue, agent, settling))
 }

@@ -1,0 +1,72 @@
+import { readFileSync } from 'node:fs'
+import { say } from '@remit/simulator'
+import { argumentsOf, descendantsOf } from '../../test/support/descendants.ts'
+import { figure } from '../support/figure.ts'
+import { interleave } from '../support/interleave.ts'
+import { PATIENT, readFiles, READS } from '../support/read-files.ts'
+import { sourceFiles } from '../support/source-files.ts'
+import { startStage } from '../support/stage.ts'
+import { makeStockDsh } from '../support/stock-dsh.ts'
+import { openIssue, takeTurn } from '../support/take-turn.ts'
+
+/** Of a process and all below it. `Pss` counts a page that they share once. */
+function megabytes(root: number, field: 'Rss' | 'Pss') {
+  const kilobytes = (pid: number) => {
+    const rollup = readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8')
+    return Number(new RegExp(`^${field}: +(\\d+)`, 'm').exec(rollup)?.[1])
+  }
+  return [root, ...descendantsOf(root)].reduce((sum, pid) => sum + kilobytes(pid) / 1024, 0)
+}
+
+/** A spare is there too, and is the smaller one. */
+const largestSandbox = (pid: number) =>
+  Math.max(
+    ...descendantsOf(pid)
+      .filter(
+        (each) =>
+          argumentsOf(each)[0] === 'bwrap' && argumentsOf(each).includes('--disable-sigusr1'),
+      )
+      .map((each) => megabytes(each, 'Rss')),
+  )
+
+async function afterReads(work, weigh) {
+  let firstAt, sample
+  const reader = readFiles((_request, pid) => {
+    sample = { stepMs: (performance.now() - firstAt) / READS, megabytes: weigh(pid) }
+    return say('NO_REPLY')
+  })
+  await work((...args) => {
+    firstAt ??= performance.now()
+    return reader(...args)
+  })
+  return sample
+}
+
+const each = (samples, key) => samples.map((sample) => sample[key])
+
+/** Resident memory after 100 file reads, what each of those steps took, and the idle service. */
+export async function measure() {
+  await using stage = await startStage({ policy: PATIENT })
+  const { pid } = stage.remit
+  const shop = await stage.repository('acme/shop', { files: sourceFiles(READS) })
+  await using stock = await makeStockDsh(shop.gitDirectory)
+  const { remit, idle, baseline } = await interleave({
+    remit: () =>
+      afterReads(
+        async (agent) => takeTurn(stage, await openIssue(shop), agent),
+        () => largestSandbox(pid),
+      ),
+    idle: async () => ({ service: megabytes(pid, 'Pss'), spare: largestSandbox(pid) }),
+    baseline: () =>
+      afterReads(
+        (agent) => stock.work(agent),
+        (dsh) => megabytes(dsh, 'Rss'),
+      ),
+  })
+  return [
+    figure('memory', 'MB', each(remit, 'megabytes'), each(baseline, 'megabytes')),
+    figure('memory-idle', 'MB', each(idle, 'service')),
+    figure('memory-spare', 'MB', each(idle, 'spare')),
+    figure('step', 'ms', each(remit, 'stepMs'), each(baseline, 'stepMs')),
+  ]
+}

@@ -1,0 +1,36 @@
+import { figure } from '../support/figure.ts'
+import { interleave } from '../support/interleave.ts'
+import { startRegistry } from '../support/registry.ts'
+import { sourceFiles } from '../support/source-files.ts'
+import { startStage } from '../support/stage.ts'
+import { makeStockDsh } from '../support/stock-dsh.ts'
+import { timeStart, timeToModel } from '../support/take-turn.ts'
+
+const prepare = 'npm ci'
+const policy = { prepare, prepareFrom: ['package.json', 'package-lock.json', '.npmrc'] }
+
+/** As `start`, with 300 packages. The lockfile stays, but each Ticket meets a new commit. */
+export async function measure() {
+  await using registry = await startRegistry(300)
+  const files = { ...sourceFiles(5000), ...registry.files }
+  const env = { npm_config_registry: registry.url }
+  await using warm = await startStage({ env })
+  await using cold = await startStage({ env: { ...env, REMIT_SPARES: '0' } })
+  const [warmShop, coldShop] = await Promise.all(
+    [warm, cold].map((stage) => stage.repository('acme/shop', { files, policy })),
+  )
+  await using stock = await makeStockDsh(warmShop.gitDirectory)
+
+  const { spare, none, baseline } = await interleave({
+    async spare(round) {
+      await warmShop.push('alice', 'main', { 'CHANGES.md': `Round ${round}\n` })
+      return timeStart(warm, warmShop, { keptTrees: 1 })
+    },
+    none: () => timeStart(cold, coldShop, { keptTrees: 1 }),
+    baseline: () => timeToModel((agent) => stock.work(agent, { prepare })),
+  })
+  return [
+    figure('prepared', 'ms', spare, baseline),
+    figure('prepared-no-spare', 'ms', none, baseline),
+  ]
+}
