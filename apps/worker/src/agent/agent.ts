@@ -97,7 +97,9 @@ export async function startAgent(
   return {
     events,
     close,
-    prime: async () => void (await request({ type: 'prime' })),
+    async prime() {
+      await request({ type: 'prime' })
+    },
     isAlive: () => isAlive,
     async open({ log, instructions, tools, services = [], ...settings }) {
       opening.resolve()

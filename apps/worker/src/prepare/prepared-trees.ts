@@ -45,7 +45,12 @@ export function makePreparedTrees(): PreparedTrees {
       let holders = 0
       function lend(): Tree {
         holders++
-        return { slot, [Symbol.dispose]: () => void (--holders === 0 && slot[Symbol.dispose]()) }
+        return {
+          slot,
+          [Symbol.dispose]() {
+            if (--holders === 0) slot[Symbol.dispose]()
+          },
+        }
       }
       letGo(name)
       trees.set(name, { key, repository, madeAtMs: Date.now(), lend, own: lend() })

@@ -66,7 +66,9 @@ export async function makeSlots(
   }
 
   return {
-    [Symbol.asyncDispose]: async () => void (await Promise.all(removals)),
+    async [Symbol.asyncDispose]() {
+      await Promise.all(removals)
+    },
     mirrorOf,
     removeUnusedMirrors: (days) => removeUnusedMirrors(mirrorsDir, days),
     async open(repository, policy) {

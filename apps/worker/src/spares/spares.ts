@@ -21,6 +21,8 @@ export interface SpareSettings {
 export interface Spares extends AsyncDisposable {
   /** The repository's spare, if one is ready and was made under this Policy. It is the caller's. */
   take(name: string, repository: RepositoryPolicy): AgentSlot | undefined
+  /** The default branch, as it was when the repository's spare was asked for. */
+  branchOf(name: string): string | undefined
   /** Has one made on this checkout of the default branch. */
   want(name: string, repository: RepositoryPolicy, checkout: Checkout): void
   /** Lets go of those whose repository this Policy describes otherwise, or not at all. */
@@ -29,7 +31,7 @@ export interface Spares extends AsyncDisposable {
 
 interface Spare {
   repository: RepositoryPolicy
-  commit: string
+  checkout: Checkout
   idle: NodeJS.Timeout
   release: AbortController
   /** Set once it is ready. Gives the slot away, unless something has happened to it. */
@@ -52,8 +54,8 @@ export function makeSpares(
     spares.delete(name)
   }
 
-  async function keep(name: string, spare: Spare, checkout: Checkout) {
-    const { repository } = spare
+  async function keep(name: string, spare: Spare) {
+    const { repository, checkout } = spare
     const { signal } = spare.release
     await sleep(HEAD_START_MS, null, { signal })
     await using owned = new AsyncDisposableStack()
@@ -73,8 +75,8 @@ export function makeSpares(
 
   function start(name: string, repository: RepositoryPolicy, checkout: Checkout): Spare {
     const idle = setTimeout(() => letGo(name), spareMinutes * 60_000)
-    const spare = { repository, commit: checkout.commit, idle, release: new AbortController() }
-    const life = keep(name, spare, checkout)
+    const spare = { repository, checkout, idle, release: new AbortController() }
+    const life = keep(name, spare)
       .catch((error: unknown) => {
         if (spare.release.signal.aborted) return
         letGo(name)
@@ -94,10 +96,12 @@ export function makeSpares(
       letGo(name)
       return slot
     },
+    branchOf: (name) => spares.get(name)?.checkout.branch,
     want(name, repository, checkout) {
       const known = spares.get(name)
       const fits =
-        known?.commit === checkout.commit && isDeepStrictEqual(known.repository, repository)
+        known?.checkout.commit === checkout.commit &&
+        isDeepStrictEqual(known.repository, repository)
       if (fits) {
         known.idle.refresh()
         spares.delete(name)

@@ -5,6 +5,7 @@ import { patiently } from '../runs/patiently.ts'
 import type { Run } from '../runs/run.ts'
 import type { Tracking } from '../worktree/worktree.ts'
 import { destinationOf, type Destination } from './destination.ts'
+import type { Fetched } from './fetch-early.ts'
 
 /** The remote as it is now. The mirror has every commit named here. */
 export interface Survey extends Repository {
@@ -16,7 +17,11 @@ export interface Survey extends Repository {
   tips: Tracking
 }
 
-export function surveyRemote({ store, forge, ticket, lease, signal }: Run, mirror: Mirror) {
+export function surveyRemote(
+  { store, forge, ticket, lease, signal }: Run,
+  mirror: Mirror,
+  early?: Promise<Fetched | null>,
+) {
   const name = ticket.repository
   return patiently(async (): Promise<Survey> => {
     const { pullRequest: published, trial } = (await findTicket(store, ticket.id)) ?? ticket
@@ -33,11 +38,12 @@ export function surveyRemote({ store, forge, ticket, lease, signal }: Run, mirro
 
     const branches = new Set([defaultBranch, destination.baseBranch, destination.branch])
     const refs = new Set([destination.startRef, ...branches.values().map(refOf)])
-    const commits = await mirror.fetch(remote, [...refs], signal)
-    // A pull request's own ref can lag behind its branch.
-    const head =
-      destination.pullRequest === null ? undefined : commits.get(refOf(destination.branch))
-    const start = trial?.commit ?? head ?? commits.get(destination.startRef)
+    const fetched = await early
+    const isEnough =
+      fetched?.branches.isSupersetOf(branches) && startOf(destination, fetched.commits)
+    const commits =
+      fetched && isEnough ? fetched.commits : await mirror.fetch(remote, [...refs], signal)
+    const start = trial?.commit ?? startOf(destination, commits)
     if (!start) throw new PermanentError(`${name} has no ${destination.startRef} to start from.`)
     if (trial?.commit) await mirror.fetchCommits(remote, [start], signal)
     else if (trial) await store.transaction((tx) => noteTrial(tx, lease, { commit: start }))
@@ -47,6 +53,11 @@ export function surveyRemote({ store, forge, ticket, lease, signal }: Run, mirro
     })
     return { ...repository, destination, start, askedOn, tips: Object.fromEntries(tips) }
   }, signal)
+}
+
+/** A pull request's own ref can lag behind its branch. */
+function startOf({ pullRequest, branch, startRef }: Destination, commits: Map<string, string>) {
+  return (pullRequest === null ? undefined : commits.get(refOf(branch))) ?? commits.get(startRef)
 }
 
 const refOf = (branch: string) => `refs/heads/${branch}`

@@ -60,14 +60,17 @@ export function reserveCall(
     if (allowance.kind === 'refused') return allowance
 
     const { worstCase, outputTokens } = allowance
+    const charged = await spend(tx, ticket, worstCase)
+    const values = { ticketId: ticket.id, runId: lease.runId, model, ...worstCase }
+    const { id } = only(await tx.db.insert(charges).values(values).returning({ id: charges.id }))
+    // Last, since every call in the deployment waits for this one's commit from here on.
     const cap = brokenCap(await spendToday(tx, worstCase.costMicros), policy)
     if (cap) {
       await spendToday(tx, -worstCase.costMicros)
+      await updateTicket(tx, charged, { spent: ticket.spent })
+      await tx.db.delete(charges).where(eq(charges.id, id))
       return { kind: 'refused', limit: cap }
     }
-    await spend(tx, ticket, worstCase)
-    const values = { ticketId: ticket.id, runId: lease.runId, model, ...worstCase }
-    const { id } = only(await tx.db.insert(charges).values(values).returning({ id: charges.id }))
 
     const settle = (usage: Usage) =>
       store.transaction(async (tx) => {

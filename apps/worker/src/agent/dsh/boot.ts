@@ -12,7 +12,6 @@ import llm from '@deepseek-ai/dsh-llm'
 import * as deepseek from '@deepseek-ai/dsh-llm-deepseek'
 import * as llmRetry from '@deepseek-ai/dsh-llm-retry'
 import sessions from '@deepseek-ai/dsh-session'
-import * as checkpointPolicy from '@deepseek-ai/dsh-session-checkpoint-policy'
 import persistence from '@deepseek-ai/dsh-session-persistence-jsonl'
 import subprocess from '@deepseek-ai/dsh-subprocess-local'
 import systemPrompt from '@deepseek-ai/dsh-system-prompt'
@@ -55,8 +54,8 @@ export async function boot(): Promise<Context> {
     defaultContextWindow: CONTEXT_TOKENS,
   })
   await ctx.plugin(llmRetry, {})
+  // With no checkpoint policy, which would sync the file thrice a step. Only a snapshot outlasts it.
   await ctx.plugin(persistence, { root: await mkdtemp(`${SLOT}/session-`), compression: 'none' })
-  await ctx.plugin(checkpointPolicy)
   await ctx.plugin(agentLoop, { agents: [] })
   await ctx.plugin(subprocess)
   await ctx.plugin(bash, { maxOutputBytes: MAX_COMMAND_OUTPUT_BYTES, graceMs: KILL_GRACE_MS })
