@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { addAbortListener } from 'node:events'
+import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import type { Remote } from '@remit/core'
@@ -16,6 +17,8 @@ export interface Mirror {
   objectsDir: string
   /** Maps each of these full refs that the remote has right now to its commit. */
   fetch(remote: Remote, refs: string[], signal?: AbortSignal): Promise<Map<string, string>>
+  /** True of a commit that was lately fetched as a tip. It starts no process. */
+  hasFetched(commit: string): boolean
   /** Uses the network only if one is absent. Throws `GitError` if the remote cannot supply it. */
   fetchCommits(remote: Remote, commits: string[], signal?: AbortSignal): Promise<void>
 }
@@ -61,6 +64,7 @@ function makeMirror(dir: string): Mirror {
     dir,
     objectsDir: join(dir, 'objects'),
     fetch: (remote, refs, signal) => download(() => fetchRefs(dir, remote, refs, signal), signal),
+    hasFetched: (commit) => existsSync(join(dir, 'refs/pins', commitId(commit))),
     async fetchCommits(remote, commits, signal) {
       const absent = await absentCommits(dir, commits, signal)
       if (absent.length > 0) await download(() => fetchById(dir, remote, absent, signal), signal)

@@ -9,7 +9,7 @@ import {
 import { finishPublication } from '../publish/finish-publication.ts'
 import type { RunServices } from '../services.ts'
 import { openAgentSlot } from '../slots/agent-slot.ts'
-import { fetchEarly } from '../workspace/fetch-early.ts'
+import { glanceAtRemote } from '../workspace/glance-at-remote.ts'
 import { checkAuthority } from './check-authority.ts'
 import type { Hold } from './hold-lease.ts'
 import { ownMessage } from './messages.ts'
@@ -45,7 +45,8 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
   const { store } = services
   const { ticket, mandate } = taken
   const { signal, end } = hold
-  const fetching = fetchEarly(services, ticket, signal)
+  // If it fails, the survey asks again, with patience, and reports what is wrong.
+  const glance = glanceAtRemote(services, ticket).catch(() => null)
   const [authority, checkpoint, unfinished] = await Promise.all([
     checkAuthority(services, ticket.repository, mandate, signal),
     loadCheckpoint(store, ticket.id),
@@ -54,7 +55,7 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
   const forge = forgeOf(services.forges, ticket.repository)
   const run: Run = { ...services, ...taken, ...authority, forge, images: new Map(), signal, end }
 
-  if (!unfinished) run.fetchedEarly = fetching
+  if (!unfinished) run.glance = glance
   await using _released = releasing(run)
   const notes = checkpoint?.midTurn ? [ownMessage('carry-on')] : []
   if (unfinished) {

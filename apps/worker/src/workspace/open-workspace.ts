@@ -48,7 +48,7 @@ export async function openWorkspace(
   const { mirror, offline } = slot
 
   const [survey, delivered] = await Promise.all([
-    surveyRemote(run, mirror, run.fetchedEarly),
+    surveyRemote(run, mirror, run.glance),
     lastDelivered(store, ticket.id),
   ])
   /** Commits that the remote is known to have had. */

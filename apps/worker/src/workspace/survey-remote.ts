@@ -5,7 +5,7 @@ import { patiently } from '../runs/patiently.ts'
 import type { Run } from '../runs/run.ts'
 import type { Tracking } from '../worktree/worktree.ts'
 import { destinationOf, type Destination } from './destination.ts'
-import type { Fetched } from './fetch-early.ts'
+import type { Glance } from './glance-at-remote.ts'
 
 /** The remote as it is now. The mirror has every commit named here. */
 export interface Survey extends Repository {
@@ -20,15 +20,15 @@ export interface Survey extends Repository {
 export function surveyRemote(
   { store, forge, ticket, lease, signal }: Run,
   mirror: Mirror,
-  early?: Promise<Fetched | null>,
+  glancing?: Promise<Glance | null>,
 ) {
   const name = ticket.repository
   return patiently(async (): Promise<Survey> => {
     const { pullRequest: published, trial } = (await findTicket(store, ticket.id)) ?? ticket
     const asked = ticket.origin.pullRequest
-    const [repository, remote, askedOn, other] = await Promise.all([
-      forge.repository(name),
-      forge.remote(name),
+    const [glance, repository, askedOn, other] = await Promise.all([
+      glancing,
+      Promise.resolve(glancing).then((seen) => seen?.repository ?? forge.repository(name)),
       asked === null ? null : forge.pullRequest(name, asked),
       published && published.number !== asked ? forge.pullRequest(name, published.number) : null,
     ])
@@ -38,14 +38,13 @@ export function surveyRemote(
 
     const branches = new Set([defaultBranch, destination.baseBranch, destination.branch])
     const refs = new Set([destination.startRef, ...branches.values().map(refOf)])
-    const fetched = await early
-    const isEnough =
-      fetched?.branches.isSupersetOf(branches) && startOf(destination, fetched.commits)
     const commits =
-      fetched && isEnough ? fetched.commits : await mirror.fetch(remote, [...refs], signal)
+      glance?.branches.isSupersetOf(branches) && startOf(destination, glance.commits)
+        ? glance.commits
+        : await mirror.fetch(await forge.remote(name), [...refs], signal)
     const start = trial?.commit ?? startOf(destination, commits)
     if (!start) throw new PermanentError(`${name} has no ${destination.startRef} to start from.`)
-    if (trial?.commit) await mirror.fetchCommits(remote, [start], signal)
+    if (trial?.commit) await mirror.fetchCommits(await forge.remote(name), [start], signal)
     else if (trial) await store.transaction((tx) => noteTrial(tx, lease, { commit: start }))
     const tips = [...branches].flatMap((branch) => {
       const commit = commits.get(refOf(branch))

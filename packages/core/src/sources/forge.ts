@@ -70,6 +70,8 @@ export interface Forge {
   repository(name: string): Promise<Repository>
   /** The credential lasts for at least some minutes: ask for it just before each use. */
   remote(name: string): Promise<Remote>
+  /** Where a branch is right now, or null if there is none. Given if it is quicker than a fetch. */
+  branchHead?(name: string, branch: string): Promise<string | null>
   pullRequest(name: string, number: number): Promise<PullRequest>
   /** Opens a draft, or returns the pull request that is already open for this branch. */
   openPullRequest(name: string, draft: PullRequestDraft): Promise<PullRequest>

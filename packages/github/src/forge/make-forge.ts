@@ -1,4 +1,5 @@
 import { makeCache, type Forge, type Repository } from '@remit/core'
+import { branchHead } from '../api/branch-head.ts'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
 import { tameMessage } from '../markdown/tame.ts'
@@ -47,6 +48,8 @@ export function makeForge(api: Api): Forge {
         },
       }
     },
+
+    branchHead: (name, branch) => branchHead(api, name, branch),
 
     async pullRequest(name, number) {
       const { data } = await api.request(name, 'GET /repos/{owner}/{repo}/pulls/{number}', {

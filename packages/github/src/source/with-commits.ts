@@ -1,17 +1,12 @@
 import { code, removeInvisible, type Source } from '@remit/core'
-import { z } from 'zod'
+import { branchHead } from '../api/branch-head.ts'
 import type { Api } from '../api/make-api.ts'
-import { unlessGone } from '../api/refusal.ts'
 import { commitAddressOf } from '../triggers/commit-facts.ts'
 import { servedAs } from './served-as.ts'
 
-const reference = z.object({ object: z.object({ sha: z.string() }) })
-
 async function isDefaultHead(api: Api, repository: string, commit: string) {
-  const ref = `heads/${(await api.knownRepository(repository)).default_branch}`
-  const route = 'GET /repos/{owner}/{repo}/git/ref/{ref}'
-  const answer = await unlessGone(api.request(repository, route, { ref }))
-  return answer !== null && reference.parse(answer.data).object.sha === commit
+  const { default_branch } = await api.knownRepository(repository)
+  return (await branchHead(api, repository, default_branch)) === commit
 }
 
 /** Extends the Source of issues and pull requests to commits, where nobody talks or is told. */
