@@ -6,8 +6,7 @@ import { ENTER, runScript } from './run-script.ts'
 const MAX_PATCH_BYTES = 500_000
 
 const SCRIPT = `${ENTER}
-copy_index
-aside add -A --ignore-errors || [ $? = 1 ]
+stage_work --ignore-errors || [ $? = 1 ]
 tree=$(aside write-tree)
 if [ "$tree" = "$(git rev-parse "$head^{tree}")" ]; then echo clean; else echo dirty; fi
 fork=$(git merge-base "$1" "$head") || fork=$1
