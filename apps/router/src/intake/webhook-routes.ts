@@ -3,6 +3,7 @@ import { storeTriggers } from '@remit/core/store'
 import type { FastifyPluginAsync } from 'fastify'
 import type { RouterServices } from '../services.ts'
 import { within } from '../within.ts'
+import { gatherFloods } from './gather-floods.ts'
 import { groupCommit } from './group-commit.ts'
 
 /** Several times the largest event that concerns us, and small enough to hash for anyone. */
@@ -14,7 +15,8 @@ const STORE_DEADLINE_MS = 2500
 export const webhookRoutes =
   ({ store, sources, log }: RouterServices): FastifyPluginAsync =>
   async (routes) => {
-    const commit = groupCommit((triggers: Trigger[]) => storeTriggers(store, triggers))
+    const intake = { db: store.db, enqueue: gatherFloods((jobs) => store.enqueue(jobs)) }
+    const commit = groupCommit((triggers: Trigger[]) => storeTriggers(intake, triggers))
 
     // A signature covers the bytes as they were sent.
     routes.removeAllContentTypeParsers()

@@ -16,7 +16,10 @@ export const toTrigger = (row: typeof triggers.$inferSelect): StoredTrigger => (
 })
 
 /** Stores the Triggers that are new, in one commit, and sends them to the gate. */
-export async function storeTriggers(store: Store, batch: Trigger[]): Promise<void> {
+export async function storeTriggers(
+  store: Pick<Store, 'db' | 'enqueue'>,
+  batch: Trigger[],
+): Promise<void> {
   const fresh = await store.db.execute<{ conversation: string }>(sql`
     with stored as (
       insert into ${triggers} (id, thread, place, sender, body, occurred_at)

@@ -1,0 +1,32 @@
+import type { Job } from '@remit/core/store'
+
+const WINDOW_MS = 1000
+/** In one window. Several times what the busiest team says. */
+const FLOOD = 200
+
+/**
+ * Passes jobs on at once, except in a flood, when each key's are passed on once a second. The gate
+ * then takes many Triggers at a pass, and leaves the processor to deliveries, which cannot wait.
+ */
+export function gatherFloods(enqueue: (jobs: Job[]) => void): (jobs: Job[]) => void {
+  const held = new Map<string, Job>()
+  let count = 0
+  let isFlooded = false
+  let window: NodeJS.Timeout | undefined
+
+  function endWindow() {
+    isFlooded = count > FLOOD
+    count = 0
+    window = isFlooded ? setTimeout(endWindow, WINDOW_MS).unref() : undefined
+    if (held.size > 0) enqueue([...held.values()])
+    held.clear()
+  }
+
+  return (jobs) => {
+    window ??= setTimeout(endWindow, WINDOW_MS).unref()
+    count += jobs.length
+    isFlooded ||= count > FLOOD
+    if (isFlooded) for (const job of jobs) held.set(job.key, job)
+    else enqueue(jobs)
+  }
+}
