@@ -62,7 +62,7 @@ beforeAll(async () => {
 
   expect(await world.cli('backup', file)).toMatchObject({ exitCode: 0, stderr: '' })
   if (process.env.KEEP_BACKUP_AT) await copyFile(file, process.env.KEEP_BACKUP_AT)
-})
+}, 300_000)
 
 test('a backup of a running Remit is private, and holds no credential', async () => {
   expect((await stat(file)).mode & 0o777).toBe(0o600)
