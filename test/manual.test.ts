@@ -1,0 +1,38 @@
+import { existsSync, globSync, readFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import MarkdownIt from 'markdown-it'
+import { expect, test } from 'vitest'
+
+const ROOT = join(import.meta.dirname, '..')
+const PAGES = globSync(['*.md', 'docs/*.md', 'packages/*/README.md'], { cwd: ROOT })
+
+const blocks = (page) => new MarkdownIt().parse(readFileSync(join(ROOT, page), 'utf8'), {})
+
+/** A page's links into the repository, each with its file relative to the root. */
+const links = (page) =>
+  blocks(page)
+    .flatMap((block) => block.children ?? [])
+    .map((token) => token.attrGet('href') ?? token.attrGet('src'))
+    .filter((url) => url && !/^https?:/.test(url))
+    .map((url) => decodeURI(url).split('#'))
+    .map(([path, anchor]) => ({ file: path ? join(dirname(page), path) : page, anchor }))
+
+/** As GitHub makes them from headings. */
+const anchors = (page) =>
+  blocks(page)
+    .filter((_, index, all) => all[index - 1]?.type === 'heading_open')
+    .map(({ content }) => content.toLowerCase().replaceAll(/[^\p{L}\p{N} _-]/gu, ''))
+    .map((heading) => heading.replaceAll(' ', '-'))
+
+test.for(PAGES)('every link in %s leads somewhere', (page) => {
+  const broken = links(page).filter(
+    ({ file, anchor }) =>
+      !existsSync(join(ROOT, file)) || (anchor && !anchors(file).includes(anchor)),
+  )
+  expect(broken).toEqual([])
+})
+
+test.for(['README.md', 'README.zh.md'])('%s lists every page', (readme) => {
+  const listed = links(readme).map(({ file }) => file)
+  expect(PAGES.filter((page) => page.startsWith('docs/') && !listed.includes(page))).toEqual([])
+})
