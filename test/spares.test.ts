@@ -1,0 +1,165 @@
+import { readdir, rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import { play, say } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { agentsOf } from './support/descendants.ts'
+import { bash, submit } from './support/scripts.ts'
+import { until } from './support/until.ts'
+import { startWorld, useWorld } from './support/world.ts'
+
+const shared = useWorld({ env: { REMIT_SPARES: '8' } })
+
+/** Each run of it leaves another stamp, so equal stamps show that one run was reused. */
+const STAMP = 'mkdir -p deps; cat /proc/sys/kernel/random/uuid | tee deps/stamp >~/stamp'
+
+/** A repository, and ways to look at it through its agents. */
+async function makeShop(options, world = shared) {
+  const shop = await world.repository(options)
+  const sparesMade = () =>
+    world.remit
+      .output()
+      .split('\n')
+      .filter((line) => line.includes('a spare is ready') && line.includes(`"${shop.fullName}"`))
+      .length
+  let tickets = 0
+  let made = 0
+  return {
+    shop,
+    /** Waits for a spare other than the one that was last waited for. */
+    spare: () => until(() => sparesMade() > made).then(() => (made = sparesMade())),
+    /** Has a new Ticket run a command. Returns what it printed, and what the model was sent. */
+    async look(command, { ask = () => shop.ask(), next = say('NO_REPLY'), state = 'idle' } = {}) {
+      const first = shop.agentCalls().length
+      shop.script.agent = play(bash(command), next, say('NO_REPLY'))
+      await ask()
+      const ticket = await shop.ticket(state, tickets++)
+      const request = shop.agentCalls()[first + 1]
+      return { ticket, request, lines: request.toolResults[0].split('\n').slice(0, -1) }
+    },
+  }
+}
+
+test.concurrent('a spare starts from the true head, with nothing of any other session', async () => {
+  const { shop, look, spare } = await makeShop({
+    files: { 'AGENTS.md': 'The old way.', 'gone.txt': 'x', 'lines.txt': 'a\n' },
+  })
+  await look('echo leftover | tee left.txt ~/left.txt /tmp/left.txt; git add . && git stash')
+  await spare()
+  const head = await shop.push('bob', 'main', {
+    'AGENTS.md': 'The new way.',
+    'gone.txt': null,
+    '.env': 'plain words',
+    '.gitattributes': 'lines.txt eol=crlf\n',
+  })
+
+  const { lines, request } = await look(
+    `git rev-parse HEAD origin/main; git branch --format='%(refname:short)'; wc -c <lines.txt
+    git status --short; git stash list; ls gone.txt left.txt ~/left.txt /tmp/left.txt 2>/dev/null
+    head -c 13 .env; echo; ls -d /slot/session-*/*/* | wc -l; echo fixed >app.txt`,
+    { next: submit(), state: 'review' },
+  )
+  const branch = (await shop.branches()).find((name) => name !== 'main')
+  expect(lines).toEqual([head, head, branch, '3', '# Remit hides', '1'])
+  expect(request.text).toContain('The new way.')
+  expect(request.text).not.toMatch(/The old way|Ready\?/)
+  expect(await shop.commits(`main..${branch}`)).toHaveLength(1)
+
+  await spare()
+  shop.script.agent = ({ stepsSinceUser }) =>
+    stepsSinceUser === 0 ? bash('cat app.txt; git status --short') : say('NO_REPLY')
+  await shop.pullRequests[0].comment('alice', '@remit look again')
+  const resumed = await until(() => shop.agentCalls().find((call) => call.toolResults.length === 3))
+  expect(resumed.lastToolResults).toEqual(['fixed\n[exit code: 0]'])
+})
+
+test.concurrent('what a spare prepared serves its own commit, and no other', async () => {
+  const { shop, look, spare } = await makeShop({
+    policy: {
+      prepare: 'cat app.txt >>built; cat app.txt >>~/built; date +%s%3N >made; echo x >.env',
+    },
+  })
+  const command = 'cat built ~/built; git status --short; head -c 13 .env; echo; cat made'
+  await look('echo tampered | tee built ~/built')
+  await spare()
+
+  const askedAtMs = Date.now()
+  const { lines } = await look(command)
+  expect(lines.slice(0, -1)).toEqual(['broken', 'broken', '# Remit hides'])
+  expect(Number(lines.at(-1))).toBeLessThan(askedAtMs)
+
+  await spare()
+  await shop.push('bob', 'main', { 'app.txt': 'newer\n' })
+  expect((await look(command)).lines.slice(0, -1)).toEqual(['newer', 'newer', '# Remit hides'])
+})
+
+test.concurrent('a prepared tree is reused while its files stay, and no agent can spoil it', async () => {
+  const { shop, look, spare } = await makeShop({
+    files: { lock: 'one\n' },
+    policy: {
+      prepare: `${STAMP}; ls >deps/seen; cp lock deps/lock; echo rewritten >lock`,
+      prepareFrom: ['lock'],
+      verify: 'cmp lock deps/lock && cmp deps/stamp app.txt',
+    },
+  })
+  const read = 'cat deps/stamp ~/stamp deps/seen deps/lock lock; git status --short'
+  const { lines } = await look(`${read}; echo spoilt | tee deps/stamp deps/lock >~/stamp`)
+  const [stamp] = lines
+  expect(lines).toEqual([stamp, stamp, 'deps', 'lock', 'one', 'one'])
+
+  await spare()
+  await shop.push('bob', 'main', { 'README.md': 'Other words.\n' })
+  const published = { next: submit(), state: 'review' }
+  const second = await look(`${read}; cp deps/stamp app.txt; echo spoilt >deps/lock`, published)
+  expect(second.lines).toEqual(lines)
+  expect(shop.pullRequests[0].body).toContain('Verified')
+
+  // Neither an agent's lockfile nor a fork's gets the kept tree, or takes its place.
+  await look('echo two >lock; cp deps/stamp app.txt', { next: submit() })
+  expect(shop.agentCalls().at(-1).toolResults[1]).toContain('deps/stamp app.txt differ')
+  const fork = await shop.fork('mallory')
+  await fork.push('mallory', 'patch', { lock: 'theirs\n' })
+  const pull = await shop.openPullRequest('mallory', { head: 'mallory:patch' })
+  const onFork = await look(read, { ask: () => pull.comment('alice', '@remit look') })
+  expect(onFork.lines.slice(-2)).toEqual(['theirs', 'theirs'])
+  expect((await look(read)).lines).toEqual(lines)
+
+  await shop.push('bob', 'main', { lock: 'three\n' })
+  expect((await look(read)).lines.slice(-2)).toEqual(['three', 'three'])
+}, 120_000)
+
+test.concurrent('spares are bounded, and go with their Policy, their disk or their time', async () => {
+  await using world = await startWorld({ env: { REMIT_SPARES: '1' } })
+  const agents = () => agentsOf(world.remit.pid)
+  const slots = async () =>
+    (await readdir(join(world.env.REMIT_DATA_DIR, 'slots'))).filter((name) =>
+      name.startsWith('slot-'),
+    )
+  const [one, two] = [await makeShop({}, world), await makeShop({}, world)]
+
+  await one.look('true')
+  await one.spare()
+  const [first] = agents()
+  await two.look('true')
+  await two.spare()
+  await until(() => agents().length === 1 && agents()[0] !== first)
+
+  world.policy.repositories[two.shop.fullName].env = { MOOD: 'new' }
+  await world.applyPolicy()
+  expect((await two.look('echo $MOOD')).lines).toEqual(['new'])
+
+  await two.spare()
+  await rm(join(world.env.REMIT_DATA_DIR, 'mirrors'), { recursive: true })
+  expect((await two.look('git log --format=%s')).ticket.runs).toHaveLength(1)
+
+  await two.spare()
+  delete world.policy.repositories[two.shop.fullName]
+  await world.applyPolicy()
+  await until(async () => agents().length === 0 && (await slots()).length === 0)
+
+  await world.remit.stop()
+  world.env.REMIT_SPARE_MINUTES = '0.05'
+  await world.start()
+  await one.look('true')
+  await until(() => agents().length === 1)
+  await until(async () => agents().length === 0 && (await slots()).length === 0)
+}, 120_000)
