@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict'
 import { createHmac, randomUUID } from 'node:crypto'
+import { embeddedPostgresUrl } from '@remit/core/store'
+import postgres from 'postgres'
 import { figure } from '../support/figure.ts'
 import { installBaselines } from '../support/install-baselines.ts'
 import { interleave } from '../support/interleave.ts'
@@ -63,17 +65,20 @@ export async function measure() {
       endedAtMs,
     }
   }
-  const lastDecided = async () => (await api('/decisions?limit=1'))[0].id
+  await using cleanup = new AsyncDisposableStack()
+  const sql = postgres(await embeddedPostgresUrl(stage.env.REMIT_DATA_DIR), { max: 1 })
+  cleanup.defer(() => sql.end())
+  const decided = async () => Number((await sql`select count(*) from decisions`)[0].count)
   const drained = () => until(async () => (await api('/status')).queue.arriving === 0)
 
   await drained()
   const { remit, baseline } = await interleave({
     async remit() {
-      const before = await lastDecided()
+      const before = await decided()
       const sample = await flood(stage.remit.url)
       await drained()
       const drainMs = performance.now() - sample.endedAtMs
-      assert.equal((await lastDecided()) - before, DELIVERIES)
+      assert.equal((await decided()) - before, DELIVERIES)
       return { ...sample, drainMs }
     },
     async baseline() {
