@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import type { TestProject } from 'vitest/node'
-import type { EmbeddedPostgres } from '../../packages/core/src/store/embedded-postgres.ts'
+import type { EmbeddedPostgres } from '../../packages/core/src/store/embedded/embedded-postgres.ts'
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -21,8 +21,8 @@ export default async function setUp(project: TestProject) {
   let postgres: Promise<EmbeddedPostgres> | undefined
 
   const server = createServer((socket) => {
-    postgres ??= import('../../packages/core/src/store/embedded-postgres.ts').then((module) =>
-      module.startEmbeddedPostgres(dir),
+    postgres ??= import('../../packages/core/src/store/embedded/embedded-postgres.ts').then(
+      (module) => module.startEmbeddedPostgres(dir),
     )
     socket.on('error', () => socket.destroy())
     postgres.then(

@@ -26,7 +26,6 @@ const token = z.object({
 
 export type AccessRole = z.output<typeof role>
 export type Session = z.output<typeof session>
-export type TokenView = z.output<typeof token>
 
 export const accessRoutes = {
   'GET /session': { summary: 'Who the caller is', role: 'viewer', response: session },

@@ -1,5 +1,5 @@
 import { and, eq, lt } from 'drizzle-orm'
-import { endTicket } from '../store/end-ticket.ts'
+import { endTicket } from '../store/tickets/end-ticket.ts'
 import { tickets } from '../store/schema/index.ts'
 import { BATCH_TICKETS, daysAgo, type Batch } from './batch.ts'
 

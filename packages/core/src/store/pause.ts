@@ -1,7 +1,7 @@
 import { inArray } from 'drizzle-orm'
 import { pause, tickets } from './schema/index.ts'
 import type { Reader, Store } from './store.ts'
-import { interruptRun, lockTicket } from './tickets.ts'
+import { interruptRun, lockTicket } from './tickets/tickets.ts'
 
 export const isPaused = async ({ db }: Reader) => (await db.$count(pause)) > 0
 

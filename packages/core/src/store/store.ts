@@ -12,7 +12,7 @@ import {
 } from '../queue/queue.ts'
 import { migrate } from './migrate.ts'
 import { isOutage, isPassing, OutageError } from './outage.ts'
-import { rankRuns } from './rank-runs.ts'
+import { rankRuns } from './runs/rank-runs.ts'
 
 /** Anything that can be queried: the store, or a transaction on it. */
 export interface Reader {

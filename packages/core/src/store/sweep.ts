@@ -1,10 +1,10 @@
 import { sql } from 'drizzle-orm'
 import type { Job } from '../queue/queue.ts'
-import { dueBatches } from './due-batches.ts'
+import { dueBatches } from './routing/due-batches.ts'
 import { isPaused } from './pause.ts'
 import { currentPolicy } from './policies.ts'
-import { rankRuns } from './rank-runs.ts'
-import { expireLeases } from './runs.ts'
+import { rankRuns } from './runs/rank-runs.ts'
+import { expireLeases } from './runs/runs.ts'
 import { arrivals, decisions, outbox, upkeep } from './schema/index.ts'
 import type { Store } from './store.ts'
 

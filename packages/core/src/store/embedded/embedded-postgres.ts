@@ -1,0 +1,116 @@
+import { createHash, randomBytes } from 'node:crypto'
+import { once } from 'node:events'
+import { existsSync } from 'node:fs'
+import { lstat, mkdir, readFile, realpath, rename, rm, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import pRetry from 'p-retry'
+import { lockDataDir, lockServer } from './lock.ts'
+import { preparePrograms, type Programs } from './programs.ts'
+import { startServer } from './server.ts'
+
+const USER = 'remit'
+const PORT = 5432
+/** About eight seconds' worth. */
+const RESTARTS = 5
+
+export interface EmbeddedPostgres {
+  /** Holds the password. Both postgres.js and `pg` take it as it is, and a restart keeps it. */
+  url: string
+  /** Resolves to the error if the server has crashed and cannot be started again. */
+  lost: Promise<unknown>
+  /** Resolves once the server has shut down. Safe to call twice. */
+  stop: () => Promise<void>
+}
+
+/**
+ * Runs Postgres on a private unix socket, with its files in `dataDir/postgres`.
+ * A server that crashes is started again. It never outlives this process, however the process ends.
+ */
+export async function startEmbeddedPostgres(dataDir: string): Promise<EmbeddedPostgres> {
+  await mkdir(join(dataDir, 'postgres'), { recursive: true, mode: 0o700 })
+  const home = await realpath(join(dataDir, 'postgres'))
+
+  await using cleanup = new AsyncDisposableStack()
+  cleanup.use(await lockDataDir(dataDir, 'postgres/owner'))
+  let server = await launch(home)
+  const url = await embeddedPostgresUrl(dataDir)
+
+  const stopping = new AbortController()
+  const stopped = once(stopping.signal, 'abort')
+  const lost = Promise.withResolvers<unknown>()
+  async function keepRunning() {
+    for (;;) {
+      await Promise.race([server.exited, stopped])
+      await server.stop()
+      if (stopping.signal.aborted) return
+      server = await pRetry(() => launch(home), {
+        retries: RESTARTS,
+        minTimeout: 250,
+        shouldRetry: () => !stopping.signal.aborted,
+      })
+    }
+  }
+  const kept = keepRunning().catch(lost.resolve)
+  cleanup.defer(async () => {
+    stopping.abort()
+    await kept
+  })
+
+  const running = cleanup.move()
+  let disposed: Promise<void> | undefined
+  return { url, lost: lost.promise, stop: () => (disposed ??= running.disposeAsync()) }
+}
+
+async function launch(home: string) {
+  await using cleanup = new AsyncDisposableStack()
+  const lock = cleanup.use(await lockServer(home))
+  const programs = await preparePrograms(home, lock.fd)
+  if (!existsSync(join(home, 'cluster'))) await createCluster(home, programs)
+
+  const socketDir = await makeSocketDir(home, await readPassword(home))
+  cleanup.defer(() => rm(socketDir, { recursive: true, force: true }))
+  const { exited } = cleanup.use(await startServer({ home, programs, socketDir, port: PORT }))
+  const running = cleanup.move()
+  return { exited, stop: () => running.disposeAsync() }
+}
+
+/** How to reach the server of this data directory, whichever process has started it. */
+export async function embeddedPostgresUrl(dataDir: string): Promise<string> {
+  const home = await realpath(join(dataDir, 'postgres'))
+  const password = await readPassword(home)
+  const socketDir = await makeSocketDir(home, password)
+  return `postgres://${USER}:${password}@${encodeURIComponent(socketDir)}:${PORT}/postgres`
+}
+
+const readPassword = (home: string) => readFile(join(home, 'password'), 'utf8')
+
+/** The cluster gets its name only when it is whole, so an interrupted attempt is simply redone. */
+async function createCluster(home: string, programs: Programs): Promise<void> {
+  const draft = join(home, 'cluster.draft')
+  await rm(draft, { recursive: true, force: true })
+  await writeFile(join(home, 'password'), randomBytes(24).toString('hex'), {
+    mode: 0o600,
+    flush: true,
+  })
+  await programs.run('initdb', [
+    '--pgdata=cluster.draft',
+    '--encoding=UTF8',
+    '--locale=C',
+    '--auth=scram-sha-256',
+    `--username=${USER}`,
+    '--pwfile=password',
+  ])
+  await rename(draft, join(home, 'cluster'))
+}
+
+/** A socket's path holds 107 bytes at most, which rules out both the data directory and TMPDIR. */
+async function makeSocketDir(home: string, password: string): Promise<string> {
+  const name = createHash('sha256').update(password).update(home).digest('hex').slice(0, 16)
+  const path = `/tmp/remit-postgres-${name}`
+  await mkdir(path, { recursive: true, mode: 0o700 })
+  const found = await lstat(path)
+  if (!found.isDirectory() || found.uid !== process.geteuid?.()) {
+    throw new Error(`${path} is meant for Postgres's socket but is somebody else's. Remove it.`)
+  }
+  return path
+}

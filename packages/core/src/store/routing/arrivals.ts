@@ -1,0 +1,97 @@
+import { and, eq, gt, inArray, isNull, or, sql, type SQL } from 'drizzle-orm'
+import type { Reading } from '../../sources/source.ts'
+import { arrivals, decisions, triggers } from '../schema/index.ts'
+import type { Reader, Tx } from '../store.ts'
+import { toTrigger, type StoredTrigger } from './triggers.ts'
+
+export interface Arrival {
+  trigger: StoredTrigger
+  reading: Reading | null
+  /** Set when its Source has failed to read it. */
+  error: string | null
+  isDue: boolean
+}
+
+const ARRIVALS_PER_PASS = 200
+
+/** Until the transaction ends, nothing else gates, judges or subscribes in this Conversation. */
+export async function lockConversation({ db }: Tx, conversation: string): Promise<void> {
+  await db.execute(sql`select pg_advisory_xact_lock(hashtextextended(${conversation}, 0))`)
+}
+
+/**
+ * The Conversation's oldest Triggers that have yet to pass the gate, and whether more follow.
+ * Those that cannot be read until something is mended come last, and so hold up nothing.
+ */
+export async function nextArrivals(
+  { db }: Reader,
+  conversation: string,
+): Promise<{ arrivals: Arrival[]; more: boolean }> {
+  const rows = await db
+    .select({
+      trigger: triggers,
+      reading: arrivals.reading,
+      error: arrivals.error,
+      isDue: sql<boolean>`${arrivals.readAfter} <= now()`,
+    })
+    .from(arrivals)
+    .innerJoin(triggers, eq(triggers.seq, arrivals.seq))
+    .where(eq(arrivals.conversation, conversation))
+    .orderBy(arrivals.permanent, arrivals.seq)
+    .limit(ARRIVALS_PER_PASS)
+  return {
+    arrivals: rows.map((row) => ({ ...row, trigger: toTrigger(row.trigger) })),
+    more: rows.length === ARRIVALS_PER_PASS,
+  }
+}
+
+/** Has the sweep try again after as long as the Trigger has waited, and at most a minute. */
+export async function noteUnreadable(
+  { db }: Reader,
+  seq: number,
+  failure: { error: string; permanent: boolean },
+): Promise<void> {
+  const waited = sql`(select now() - received_at from ${triggers} where seq = ${seq})`
+  await db
+    .update(arrivals)
+    .set({ ...failure, readAfter: sql`now() + least(${waited}, interval '1 minute')` })
+    .where(eq(arrivals.seq, seq))
+}
+
+/** Sends a Thread's later Triggers through the gate again, unless something came of them. */
+export const regateThread = (tx: Tx, thread: string, afterSeq: number) =>
+  regate(
+    tx,
+    and(
+      isNull(decisions.ticketId),
+      or(
+        inArray(decisions.outcome, ['held', 'ignored', 'unjudged']),
+        // One that names its Eval is being settled by this very transaction.
+        and(inArray(decisions.outcome, ['judging', 'batched']), isNull(decisions.evalId)),
+      ),
+      inArray(
+        decisions.seq,
+        tx.db
+          .select({ seq: triggers.seq })
+          .from(triggers)
+          .where(and(eq(triggers.thread, thread), gt(triggers.seq, afterSeq))),
+      ),
+    ),
+  )
+
+export const regateTriggers = (tx: Tx, seqs: number[]) => regate(tx, inArray(decisions.seq, seqs))
+
+/** Lets a Conversation's held commands try again. */
+export const regateHeld = (tx: Tx, conversation: string) =>
+  regate(tx, and(eq(decisions.conversation, conversation), sql`${decisions.outcome} = 'held'`))
+
+async function regate(tx: Tx, which: SQL | undefined): Promise<void> {
+  const undone = await tx.db.delete(decisions).where(which).returning({
+    seq: decisions.seq,
+    conversation: decisions.conversation,
+    reading: decisions.reading,
+  })
+  if (undone.length === 0) return
+  await tx.db.insert(arrivals).values(undone)
+  for (const { conversation } of undone) tx.due('gate', conversation)
+}

@@ -1,0 +1,39 @@
+import { eq, sql } from 'drizzle-orm'
+import type { Trigger } from '../../triggers/trigger.ts'
+import { toStorableJson } from '../schema/columns.ts'
+import { arrivals, forgotten, triggers } from '../schema/index.ts'
+import { only, type Reader, type Store } from '../store.ts'
+
+export type StoredTrigger = Trigger & { seq: number }
+
+export const toTrigger = (row: typeof triggers.$inferSelect): StoredTrigger => ({
+  seq: row.seq,
+  id: row.id,
+  place: row.place,
+  sender: row.sender,
+  occurredAt: row.occurredAt.toISOString(),
+  body: row.body,
+})
+
+/** Stores the Triggers that are new, in one commit, and sends them to the gate. */
+export async function storeTriggers(
+  store: Pick<Store, 'db' | 'enqueue'>,
+  batch: Trigger[],
+): Promise<void> {
+  const fresh = await store.db.execute<{ conversation: string }>(sql`
+    with stored as (
+      insert into ${triggers} (id, thread, place, sender, body, occurred_at)
+      select id, place ->> 'thread', place, sender, body, "occurredAt"
+      from jsonb_to_recordset(${toStorableJson(batch)}::jsonb)
+        as given (id text, place jsonb, sender jsonb, body jsonb, "occurredAt" timestamptz)
+      where not exists (select from ${forgotten} where id = given.id)
+      on conflict (id) do nothing
+      returning seq, place ->> 'conversation' as conversation
+    )
+    insert into ${arrivals} (seq, conversation) select seq, conversation from stored
+    returning conversation`)
+  store.enqueue(fresh.map(({ conversation }) => ({ kind: 'gate', key: conversation })))
+}
+
+export const getTrigger = async ({ db }: Reader, id: string): Promise<StoredTrigger> =>
+  toTrigger(only(await db.select().from(triggers).where(eq(triggers.id, id))))

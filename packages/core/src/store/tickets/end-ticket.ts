@@ -1,0 +1,29 @@
+import { and, eq, isNull } from 'drizzle-orm'
+import type { EndedBy } from '../../tickets/ticket-state.ts'
+import { unattended } from '../../upkeep/next-step.ts'
+import { awaitingPlaces, inboxAfter } from './inbox.ts'
+import { publications, runs, subscriptions, uploads } from '../schema/index.ts'
+import type { Tx } from '../store.ts'
+import { interruptRun, moveTicket, tell, type Ticket } from './tickets.ts'
+
+/** Ends a locked Ticket and releases its Threads. */
+export async function endTicket(tx: Tx, ticket: Ticket, endedBy: EndedBy): Promise<void> {
+  await moveTicket(tx, ticket, { type: 'end', endedBy })
+  await tx.db.delete(subscriptions).where(eq(subscriptions.ticketId, ticket.id))
+  // An upload that has a result is kept until that has been fetched.
+  if ((await tx.db.$count(publications, eq(publications.ticketId, ticket.id))) === 0) {
+    await tx.db.delete(uploads).where(eq(uploads.repository, ticket.repository))
+  }
+  const liveRuns = await tx.db.$count(runs, and(eq(runs.ticketId, ticket.id), isNull(runs.endedAt)))
+  // A live Run may be about to answer, so the telling is left to its end.
+  if (liveRuns > 0) await interruptRun(tx, ticket, { kind: 'ticket-ended' })
+  else await tellUnanswered(tx, ticket)
+}
+
+/** Lets people know that what they wrote to an ended Ticket will get no answer. */
+export async function tellUnanswered(tx: Tx, ticket: Ticket): Promise<void> {
+  const inputs = (await inboxAfter(tx, ticket.id, ticket.inboxAnswered)).map(({ input }) => input)
+  if (unattended(inputs).length === inputs.length) return
+  const places = await awaitingPlaces(tx, ticket, ticket.inboxEnd)
+  await tell(tx, ticket, places, { type: 'remark', remark: 'ended-unanswered' })
+}

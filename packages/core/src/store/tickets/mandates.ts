@@ -1,0 +1,45 @@
+import { desc, eq } from 'drizzle-orm'
+import type { Grant, Mandate } from '../../mandates/mandate.ts'
+import type { Trigger } from '../../triggers/trigger.ts'
+import { mandates } from '../schema/index.ts'
+import { only, type Reader, type Tx } from '../store.ts'
+
+/** A Grant's terms: all of it that does not come from the Trigger that grants it. */
+export type Terms = Omit<Grant, 'actor' | 'triggerId'> & {
+  /** The Rule that infers the work, if nobody asked for it. */
+  rule?: string
+}
+
+/** Newest first. */
+export const mandateChain = ({ db }: Reader, ticketId: number) =>
+  db.select().from(mandates).where(eq(mandates.ticketId, ticketId)).orderBy(desc(mandates.id))
+
+export const currentMandate = async (reader: Reader, ticketId: number): Promise<Mandate> =>
+  only(await mandateChain(reader, ticketId).limit(1))
+
+/** The actor is the granting Trigger's sender, or a Rule: no caller can name another person. */
+export async function grantMandate(
+  { db }: Tx,
+  ticket: { id: number; repository: string },
+  { id, sender, place, body }: Trigger,
+  { evidence, policyVersion, request, profile, model, effort, scope, budget, rule }: Terms,
+  predecessor: Mandate | null,
+): Promise<void> {
+  await db.insert(mandates).values({
+    ticketId: ticket.id,
+    predecessorId: predecessor?.id,
+    actor: rule
+      ? { sender: { id: `rule:${rule}`, name: `Rule ${rule}`, bot: true }, place, rule }
+      : { sender, place },
+    triggerId: id,
+    grantKey: `${body.kind === 'message' ? body.messageId : id} ${ticket.repository}`,
+    evidence,
+    policyVersion,
+    request,
+    profile,
+    model,
+    effort,
+    scope,
+    budget,
+  })
+}

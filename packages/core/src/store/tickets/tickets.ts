@@ -1,0 +1,82 @@
+import { and, desc, eq, inArray, isNull, sql } from 'drizzle-orm'
+import type { Notice, TicketStatus } from '../../notices/notice.ts'
+import { nextState, type StopReason, type TicketEvent } from '../../tickets/ticket-state.ts'
+import type { Place } from '../../triggers/trigger.ts'
+import { currentMandate } from './mandates.ts'
+import { postNotice } from '../outbox.ts'
+import { runs, tickets } from '../schema/index.ts'
+import { only, TICKET_CHANNEL, type Reader, type Tx } from '../store.ts'
+
+export type Ticket = typeof tickets.$inferSelect
+
+const select = ({ db }: Reader, id: number) => db.select().from(tickets).where(eq(tickets.id, id))
+
+export const findTicket = async (reader: Reader, id: number) => (await select(reader, id)).at(0)
+
+/** Every change to a Ticket starts here, so that the copy in hand is the true one. */
+export const lockTicket = async (tx: Tx, id: number): Promise<Ticket> =>
+  only(await select(tx, id).for('no key update'))
+
+export const liveTickets = ({ db }: Reader, repositories: string[], limit: number) =>
+  db
+    .select()
+    .from(tickets)
+    .where(and(sql`${tickets.state} <> 'ended'`, inArray(tickets.repository, repositories)))
+    .orderBy(desc(tickets.id))
+    .limit(limit)
+
+export const updateTicket = async (
+  { db }: Tx,
+  { id }: Ticket,
+  changes: Partial<typeof tickets.$inferInsert>,
+): Promise<Ticket> =>
+  only(await db.update(tickets).set(changes).where(eq(tickets.id, id)).returning())
+
+/** Moves a locked Ticket, and sets in motion whatever follows from its new state. */
+export async function moveTicket(tx: Tx, ticket: Ticket, event: TicketEvent): Promise<Ticket> {
+  const status = nextState(ticket.status, event)
+  if (status === ticket.status) return ticket
+  const moved = await updateTicket(tx, ticket, { status, changedAt: new Date() })
+  if (moved.state === 'queued') tx.due('run', moved.id)
+  await postStatus(tx, moved)
+  return moved
+}
+
+export async function statusOf(reader: Reader, ticket: Ticket): Promise<TicketStatus> {
+  const { id, repository, title, status, spent, pullRequest } = ticket
+  const { id: mandateId, profile, budget } = await currentMandate(reader, id)
+  // Under one Mandate a stop stays good, whether the Ticket is queued or has begun to run.
+  const occasion = `${mandateId}:${'waitingFor' in status || 'endedBy' in status ? ticket.changedAt.getTime() : 'active'}`
+  return { id, repository, title, occasion, status, profile, spent, budget, pullRequest }
+}
+
+export async function postStatus(tx: Tx, ticket: Ticket): Promise<void> {
+  await postNotice(tx, {
+    key: `status:${ticket.branch}`,
+    ticketId: ticket.id,
+    place: ticket.origin,
+    language: ticket.language,
+    notice: { type: 'status', ticket: await statusOf(tx, ticket) },
+  })
+}
+
+/** Says something on a Ticket's behalf. */
+export async function tell(tx: Tx, ticket: Ticket, places: Place[], notice: Notice) {
+  for (const place of places) {
+    await postNotice(tx, { ticketId: ticket.id, language: ticket.language, place, notice })
+  }
+}
+
+/** Has the worker that holds this Ticket look at it now, rather than at its next heartbeat. */
+export async function hintWorker({ db }: Tx, { id }: Ticket): Promise<void> {
+  await db.execute(sql`select pg_notify(${TICKET_CHANNEL}, ${String(id)})`)
+}
+
+/** Tells the Ticket's live Run, if it has one, to save its work and end. */
+export async function interruptRun(tx: Tx, ticket: Ticket, reason: StopReason): Promise<void> {
+  await tx.db
+    .update(runs)
+    .set({ interruption: reason })
+    .where(and(eq(runs.ticketId, ticket.id), isNull(runs.endedAt), isNull(runs.interruption)))
+  await hintWorker(tx, ticket)
+}
