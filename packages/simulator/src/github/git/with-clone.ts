@@ -15,7 +15,9 @@ export async function withClone<T>(
   const directory = await mkdtemp(`${gitDirectory}-clone-`)
   try {
     const identity = ['-c', `user.name=${login}`, '-c', `user.email=${login}@example.com`]
-    await git(directory, 'clone', '--shared', '--no-checkout', ...identity, gitDirectory, '.')
+    // A large commit would start a gc, which outlives the command and races the clone's removal.
+    const config = [...identity, '-c', 'gc.auto=0']
+    await git(directory, 'clone', '--shared', '--no-checkout', ...config, gitDirectory, '.')
     return await use(directory)
   } finally {
     await rm(directory, { recursive: true, force: true })
