@@ -1,15 +1,25 @@
-import { vi } from 'vitest'
+import { setTimeout } from 'node:timers/promises'
 
-/** Waits for `look` to give something truthy, and returns that. */
-export const until = (look) =>
-  vi.waitFor(
-    async () => {
+const PATIENCE_MS = 60_000
+
+/**
+ * Waits for `look` to give something truthy, and returns that. A look that is slow is repeated
+ * seldom, or many waiting tests would take from Remit the very time that it needs to get there.
+ */
+export async function until(look) {
+  const deadline = Date.now() + PATIENCE_MS
+  for (;;) {
+    const startedAt = Date.now()
+    try {
       const found = await look()
       if (!found) throw new Error(`Still waiting for ${look}`)
       return found
-    },
-    { timeout: 30_000, interval: 50 },
-  )
+    } catch (error) {
+      if (Date.now() > deadline) throw error
+    }
+    await setTimeout(Math.min(50 + 15 * (Date.now() - startedAt), 750))
+  }
+}
 
 /** A point at which a scripted step waits until the test lets it go on. */
 export function makePause() {
