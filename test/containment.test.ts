@@ -31,7 +31,7 @@ test('a hostile agent reaches nothing, though each attempt works outside the san
   await neighbour.ask()
   await pause.reached
   const dataDir = world.env.REMIT_DATA_DIR
-  const [slot] = await readdir(join(dataDir, 'slots'))
+  const slot = (await readdir(join(dataDir, 'slots'))).find((name) => name.startsWith('slot-'))
 
   const get = `require('http').get(process.argv[1], (r) => r.pipe(process.stdout))`
   const reads = [

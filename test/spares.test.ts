@@ -55,11 +55,11 @@ test.concurrent('a spare starts from the true head, with nothing of any other se
   const { lines, request } = await look(
     `git rev-parse HEAD origin/main; git branch --format='%(refname:short)'; wc -c <lines.txt
     git status --short; git stash list; ls gone.txt left.txt ~/left.txt /tmp/left.txt 2>/dev/null
-    head -c 13 .env; echo; ls -d /slot/session-*/*/* | wc -l; echo fixed >app.txt`,
+    head -c 13 .env; echo; find /slot -name session.jsonl | grep -vc /ticket-; echo fixed >app.txt`,
     { next: submit(), state: 'review' },
   )
   const branch = (await shop.branches()).find((name) => name !== 'main')
-  expect(lines).toEqual([head, head, branch, '3', '# Remit hides', '1'])
+  expect(lines).toEqual([head, head, branch, '3', '# Remit hides', '0'])
   expect(request.text).toContain('The new way.')
   expect(request.text).not.toMatch(/The old way|Ready\?/)
   expect(await shop.commits(`main..${branch}`)).toHaveLength(1)

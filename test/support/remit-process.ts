@@ -1,17 +1,22 @@
 import { mkdtemp, readFile, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { execa } from 'execa'
 import { printed } from './printed.ts'
 
 const BIN = join(import.meta.dirname, '../../bin/remit.js')
+
+/** Each start asks every package manager on PATH for its registry, so the checkout's are left off. */
+const PATH = [dirname(process.execPath), '/usr/bin', ...process.env.PATH.split(':')]
+  .filter((dir) => !dir.endsWith('node_modules/.bin'))
+  .join(':')
 
 /** Nothing of the machine's own Remit settings, and no address but a loopback one. */
 export const isolated = (env = {}) => ({
   extendEnv: false,
   reject: false,
   env: {
-    PATH: process.env.PATH,
+    PATH,
     HOME: process.env.HOME,
     DEEPSEEK_BASE_URL: 'http://127.0.0.1:1',
     REMIT_GITHUB_API_URL: 'http://127.0.0.1:1',
