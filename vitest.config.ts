@@ -6,8 +6,7 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    // More than the two cores that CI has, as an end-to-end test spends part of its time waiting.
-    maxWorkers: 3,
+    maxWorkers: 2,
     expect: { poll: { timeout: 60_000, interval: 250 } },
   },
 })
