@@ -40,3 +40,12 @@ test('a review whose lines GitHub refuses is not lost', async () => {
   await source.send(letter, policy)
   expect(pull.reviews).toMatchObject([{ body: expect.stringContaining('a.txt:2'), comments: [] }])
 })
+
+test('a router that has lost its claim posts no review', async () => {
+  const { source, pull, letter } = await reviewing('app')
+  const assertHeld = () => {
+    throw new Error('The claim is lost.')
+  }
+  await expect(source.send({ ...letter, assertHeld }, policy)).rejects.toThrow('claim is lost')
+  expect(pull.reviews).toEqual([])
+})

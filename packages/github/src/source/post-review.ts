@@ -1,4 +1,4 @@
-import { wordNotice, type Notice, type Voice } from '@remit/core'
+import { wordNotice, type Envelope, type Notice, type Voice } from '@remit/core'
 import { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
 import { newestFirst } from '../api/newest-first.ts'
@@ -26,18 +26,19 @@ export async function postReview(
   api: Api,
   address: Address,
   review: Review,
-  how: { marker: Marker; firstAttempt: boolean; voice: Voice },
+  how: Pick<Envelope, 'firstAttempt' | 'assertHeld'> & { marker: Marker; voice: Voice },
 ): Promise<void> {
   const { repository, number } = address
-  const { marker, firstAttempt, voice } = how
+  const { marker, firstAttempt, assertHeld, voice } = how
   if (!firstAttempt) {
     for await (const { author, text } of discussion(api, address, 'review')) {
       if (hasMarker(text, marker) && (await isOurs(api, author, text))) return
     }
   }
 
-  const post = (inline: Review['findings'], commit?: string) =>
-    api.request(repository, `POST ${PULL}/reviews`, {
+  const post = (inline: Review['findings'], commit?: string) => {
+    assertHeld?.()
+    return api.request(repository, `POST ${PULL}/reviews`, {
       number,
       event: 'COMMENT',
       commit_id: commit,
@@ -54,6 +55,7 @@ export async function postReview(
         body: markedBody(tame(text), marker),
       })),
     })
+  }
 
   const files = await Array.fromAsync(
     newestFirst(api, repository, `GET ${PULL}/files`, { number }, changedFile),

@@ -71,7 +71,7 @@ async function findPosted(api: Api, address: Address, marker: Marker): Promise<R
 }
 
 export async function send(api: Api, envelope: Envelope, policy: Policy): Promise<Json> {
-  const { key, firstAttempt, place, language, notice, replaces } = envelope
+  const { key, firstAttempt, place, language, notice, replaces, assertHeld } = envelope
   const address = addressOf(place)
   if (notice.type === 'acknowledged') {
     await react(api, address)
@@ -82,7 +82,7 @@ export async function send(api: Api, envelope: Envelope, policy: Policy): Promis
   const mention = await mentionOf(api, policy)
   const voice = { language, mention, tame }
   if (notice.type === 'review' && place.pullRequest !== null) {
-    await postReview(api, address, notice, { marker, firstAttempt, voice })
+    await postReview(api, address, notice, { marker, firstAttempt, assertHeld, voice })
     return null
   }
   const body = markedBody(wordNotice(notice, voice), marker)
@@ -95,6 +95,6 @@ export async function send(api: Api, envelope: Envelope, policy: Policy): Promis
   const posted = firstAttempt ? null : await findPosted(api, target, marker)
   // A status may have moved on since the attempt that got through.
   if (posted && (notice.type !== 'status' || (await edit(posted)))) return posted
-  envelope.assertHeld?.()
+  assertHeld?.()
   return post(api, target, body)
 }
