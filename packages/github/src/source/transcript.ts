@@ -1,8 +1,8 @@
 import { removeInvisible, type Context, type Place } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
 import { addressOf } from '../triggers/place.ts'
-import { entry, kindsAt, openingOf, present, readOpening } from './context.ts'
 import { discussion, type Post } from './discussion.ts'
+import { entry, kindsAt, openingOf, present, readOpening } from './entries.ts'
 import type { Standings } from './standings.ts'
 
 const MAX_POSTS_OF_A_KIND = 500
