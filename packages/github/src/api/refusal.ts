@@ -13,12 +13,12 @@ export class Refusal extends PermanentError {
 export const isRefusal = (error: unknown, ...statuses: number[]): error is Refusal =>
   error instanceof Refusal && statuses.includes(error.status)
 
-/** Null if GitHub says that the subject of the request is not there. */
-export async function unlessGone<Value>(request: Promise<Value>): Promise<Value | null> {
-  try {
-    return await request
-  } catch (error) {
-    if (isRefusal(error, 404, 410)) return null
+/** Null if GitHub refuses with one of these statuses. */
+export const unlessRefused = <Value>(request: Promise<Value>, ...statuses: number[]) =>
+  request.catch((error: unknown) => {
+    if (isRefusal(error, ...statuses)) return null
     throw error
-  }
-}
+  })
+
+/** Null if GitHub says that the subject of the request is not there. */
+export const unlessGone = <Value>(request: Promise<Value>) => unlessRefused(request, 404, 410)

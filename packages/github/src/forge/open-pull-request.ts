@@ -2,7 +2,7 @@ import type { Place, PullRequest, PullRequestDraft } from '@remit/core'
 import { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
-import { isRefusal } from '../api/refusal.ts'
+import { isRefusal, unlessRefused } from '../api/refusal.ts'
 import { markedBody } from '../markdown/marker.ts'
 import { tame, tameTitle } from '../markdown/tame.ts'
 import { commitAddressOf } from '../triggers/commit-facts.ts'
@@ -73,7 +73,5 @@ export async function openPullRequest(
 /** GitHub declines to ask an author, which with a personal token the requester may well be. */
 async function requestReview(api: Api, name: string, number: number, login: string) {
   const route = `POST ${PULLS}/{number}/requested_reviewers`
-  await api.request(name, route, { number, reviewers: [login] }).catch((error: unknown) => {
-    if (!isRefusal(error, 403, 404, 422)) throw error
-  })
+  await unlessRefused(api.request(name, route, { number, reviewers: [login] }), 403, 404, 422)
 }

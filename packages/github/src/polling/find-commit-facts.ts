@@ -2,7 +2,7 @@ import type { Trigger } from '@remit/core'
 import { z } from 'zod'
 import { checkRunsPage, commitId, statusesPage, type Check } from '../api/checks.ts'
 import * as objects from '../api/objects.ts'
-import { isRefusal } from '../api/refusal.ts'
+import { unlessRefused } from '../api/refusal.ts'
 import { ciFact, pushFact } from '../triggers/commit-facts.ts'
 import type { Watch } from './watch.ts'
 
@@ -15,11 +15,7 @@ const openPull = z.object({
 })
 
 /** A branch or commit may be gone by now, and an empty repository has none. */
-const unlessMissing = <Value>(request: Promise<Value>) =>
-  request.catch((error: unknown) => {
-    if (isRefusal(error, 404, 409, 422)) return null
-    throw error
-  })
+const unlessMissing = <Value>(request: Promise<Value>) => unlessRefused(request, 404, 409, 422)
 
 async function checksOn(watch: Watch, ref: string): Promise<Check[]> {
   const list = (path: string, page: z.ZodType<Check[]>) =>

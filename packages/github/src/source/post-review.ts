@@ -2,7 +2,7 @@ import { wordNotice, type Envelope, type Notice, type Voice } from '@remit/core'
 import { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
 import { newestFirst } from '../api/newest-first.ts'
-import { isRefusal } from '../api/refusal.ts'
+import { unlessRefused } from '../api/refusal.ts'
 import { hasMarker, markedBody, type Marker } from '../markdown/marker.ts'
 import { tame } from '../markdown/tame.ts'
 import type { Address } from '../triggers/place.ts'
@@ -64,8 +64,5 @@ export async function postReview(
     files.some(({ filename, patch }) => filename === path && shows(patch ?? '', line)),
   )
   // One comment that GitHub cannot place, as after a force-push, has it refuse the whole review.
-  await post(onDiff, review.commit).catch((error: unknown) => {
-    if (!isRefusal(error, 422)) throw error
-    return post([])
-  })
+  if (!(await unlessRefused(post(onDiff, review.commit), 422))) await post([])
 }
