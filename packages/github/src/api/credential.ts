@@ -23,3 +23,7 @@ export function withRepository(repository: string, route: string, parameters: Pa
   const [owner, repo] = repository.split('/')
   return route.includes('{owner}') ? { ...parameters, owner, repo } : parameters
 }
+
+/** The `Authorization` header with which git presents a token. */
+export const gitAuthorization = (token: string) =>
+  `Basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}`

@@ -1,5 +1,6 @@
 import { makeCache, type Forge, type Repository } from '@remit/core'
 import { branchHead } from '../api/branch-head.ts'
+import { gitAuthorization } from '../api/credential.ts'
 import type { Api } from '../api/make-api.ts'
 import * as objects from '../api/objects.ts'
 import { tameMessage } from '../markdown/tame.ts'
@@ -35,14 +36,13 @@ export function makeForge(api: Api): Forge {
     async remote(name) {
       const { id, clone_url } = await api.knownRepository(name)
       const token = await api.gitToken(name, id)
-      const basic = Buffer.from(`x-access-token:${token}`).toString('base64')
       return {
         url: clone_url,
         env: {
           GIT_TERMINAL_PROMPT: '0',
           GIT_CONFIG_COUNT: '2',
           GIT_CONFIG_KEY_0: `http.${new URL(clone_url).origin}/.extraheader`,
-          GIT_CONFIG_VALUE_0: `Authorization: Basic ${basic}`,
+          GIT_CONFIG_VALUE_0: `Authorization: ${gitAuthorization(token)}`,
           GIT_CONFIG_KEY_1: 'credential.helper',
           GIT_CONFIG_VALUE_1: '',
         },

@@ -1,5 +1,6 @@
 import { examine, type Finding, type Policy } from '@remit/core'
 import pMap from 'p-map'
+import { gitAuthorization } from '../api/credential.ts'
 import type { Api } from '../api/make-api.ts'
 import { isRefusal } from '../api/refusal.ts'
 import type { GitHubSettings } from '../settings.ts'
@@ -62,10 +63,10 @@ async function tryToken(api: Api, name: string): Promise<Record<string, string>>
         throw error
       },
     )
-  const basic = Buffer.from(`x-access-token:${await api.gitToken(name, id)}`).toString('base64')
+  const authorization = gitAuthorization(await api.gitToken(name, id))
   const [push, issues, pulls, checks, statuses] = await Promise.all([
     fetch(`${clone_url}/info/refs?service=git-receive-pack`, {
-      headers: { authorization: `Basic ${basic}` },
+      headers: { authorization },
       signal: AbortSignal.timeout(TIMEOUT_MS),
     }),
     ifReadable('issues', 'write'),
