@@ -1,14 +1,11 @@
 import { PermanentError } from '@remit/core'
 import { z } from 'zod'
 import { GRAPHQL } from '../api/connect.ts'
+import { graphqlAnswer } from '../api/graphql.ts'
 import type { Api } from '../api/make-api.ts'
 
 const mutation = (name: string) =>
   `mutation ($id: ID!) { ${name}(input: { pullRequestId: $id }) { clientMutationId } }`
-
-const outcome = z.object({
-  errors: z.array(z.object({ type: z.string().optional(), message: z.string() })).default([]),
-})
 
 /** REST cannot take a pull request into or out of draft. */
 export async function setDraft(
@@ -21,8 +18,8 @@ export async function setDraft(
   const { node_id: id } = z.object({ node_id: z.string() }).parse(pull.data)
   const query = mutation(draft ? 'convertPullRequestToDraft' : 'markPullRequestReadyForReview')
   const { data } = await api.request(name, GRAPHQL, { query, variables: { id } })
-  const [error] = outcome.parse(data).errors
+  const [error] = graphqlAnswer.parse(data).errors
   if (!error) return
-  const message = `GitHub did not mark ${name}#${number} as ${draft ? 'a draft' : 'ready'}: ${error.message}`
-  throw error.type === 'RATE_LIMITED' ? new Error(message) : new PermanentError(message)
+  const wanted = draft ? 'a draft' : 'ready'
+  throw new PermanentError(`GitHub did not mark ${name}#${number} as ${wanted}: ${error.message}`)
 }

@@ -3,7 +3,7 @@ import { parserWithoutHtml } from './parser.ts'
 const ELLIPSIS = '\n\n…'
 
 /** Closes a fence that would otherwise swallow whatever is written after this Markdown. */
-export function closeFence(markdown: string): string {
+function closeFence(markdown: string): string {
   const last = parserWithoutHtml.parse(`${markdown}\n\nafter`, {}).at(-1)
   return last?.type === 'fence' ? `${markdown}\n${last.markup}` : markdown
 }

@@ -5,18 +5,21 @@ import * as objects from '../api/objects.ts'
 import { unlessGone } from '../api/refusal.ts'
 import { isOurLabel } from '../source/names.ts'
 import { closedFact } from '../triggers/closed-fact.ts'
-import { bodyMessage, commentMessage, inlineMessage } from '../triggers/messages.ts'
-import { labelMessage, reviewMessage, type TitledThread } from '../triggers/messages.ts'
+import {
+  bodyMessage,
+  commentMessage,
+  inlineMessage,
+  labelMessage,
+  reviewMessage,
+  type TitledThread,
+} from '../triggers/messages.ts'
 import type { Watch } from './watch.ts'
 
 const { user, label, time } = objects
 
 const numberInUrl = z.string().transform((url) => Number(url.split('/').at(-1)))
 
-const issue = objects.issue.extend({
-  labels: z.array(label),
-  closed_by: user.nullish(),
-})
+const issue = objects.issue.extend({ closed_by: user.nullish() })
 const comment = objects.comment.extend({ issue_url: numberInUrl })
 const inlineComment = objects.inlineComment.extend({ pull_request_url: numberInUrl })
 const issueEvent = z.object({

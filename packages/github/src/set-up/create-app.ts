@@ -48,7 +48,7 @@ const created = z
 
 const callback = z.object({ code: z.string().regex(/^[\w-]+$/), state: z.string() })
 
-export const webUrlOf = (apiUrl: string) =>
+const webUrlOf = (apiUrl: string) =>
   apiUrl.endsWith('/api/v3') ? apiUrl.slice(0, -'/api/v3'.length) : apiUrl.replace('//api.', '//')
 
 /** GitHub's manifest flow: the person's browser takes a manifest there, and brings a code back. */
