@@ -17,11 +17,15 @@ const CODES = {
 
 type Kind = keyof typeof CODES
 
-const REMEDIES: Partial<Record<Kind, string>> = {
+const KIND_OF = new Map(
+  Object.entries(CODES).flatMap(([kind, codes]) => codes.map((code) => [code, kind])),
+)
+
+const REMEDIES: Partial<Record<string, string>> = {
   quota: "The tenant's monthly API quota is spent. Raise it, or wait for the next month.",
   setup: 'Give the app the scopes in docs/feishu.md, enable its bot, and publish a new version.',
   chat: "Check the chat's id, add the bot to it, and let it speak there.",
-}
+} satisfies Partial<Record<Kind, string>>
 
 export const isOfKind = (code: number, ...kinds: Kind[]) =>
   kinds.some((kind) => CODES[kind].includes(code))
@@ -38,13 +42,12 @@ export class Refusal extends PermanentError {
 }
 
 export function failure(code: number, reason: string): Error {
-  const remedy = Object.entries(REMEDIES).find(([kind]) => codesOf(kind).includes(code))?.[1]
+  const kind = KIND_OF.get(code)
+  const remedy = kind && REMEDIES[kind]
   const message = [`Feishu answered ${code}: ${reason}`, remedy].filter(Boolean).join(' ')
-  const isPassing = isOfKind(code, 'busy', 'token') || !Object.values(CODES).flat().includes(code)
+  const isPassing = !kind || isOfKind(code, 'busy', 'token')
   return isPassing ? new Error(message) : new Refusal(code, message)
 }
-
-const codesOf = (kind: string) => new Map(Object.entries(CODES)).get(kind) ?? []
 
 export const isRefusal = (error: unknown, ...kinds: Kind[]): error is Refusal =>
   error instanceof Refusal && isOfKind(error.code, ...kinds)

@@ -1,5 +1,11 @@
-import { invitedCommand, stateName, wordNotice } from '@remit/core'
-import type { Language, Notice, TicketStatus } from '@remit/core'
+import {
+  invitedCommand,
+  stateName,
+  wordNotice,
+  type Language,
+  type Notice,
+  type TicketStatus,
+} from '@remit/core'
 import type { ButtonValue } from '../triggers/click-trigger.ts'
 import type { Address } from '../triggers/place.ts'
 import { cardMarkdown, shorten, withoutContacts, withoutMentions } from './tame.ts'
