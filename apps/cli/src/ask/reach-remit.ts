@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { ApiError } from '@remit/api'
 import pRetry from 'p-retry'
 import { readEnvironment } from '../environment.ts'
-import { runningAt } from '../serve/reach-store.ts'
+import { runningAt } from '../serve/running-at.ts'
 import { parseSettings } from '../serve/settings.ts'
 import { useNetwork } from '../serve/use-network.ts'
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { Finding } from '@remit/core'
 import Fastify from 'fastify'
-import { answersAt, runningAt } from '../serve/reach-store.ts'
+import { answersAt, runningAt } from '../serve/running-at.ts'
 import { parseSettings, type Settings } from '../serve/settings.ts'
 import type { Variables } from './save-variables.ts'
 import { accept, untilRight, type SetUp } from './set-up.ts'
