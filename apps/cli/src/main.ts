@@ -9,6 +9,7 @@ import { addJudgingCommands } from './commands/judging.ts'
 import { addPendingCommands } from './commands/pending.ts'
 import { addPolicyCommands } from './commands/policy.ts'
 import { addSetUpCommands } from './commands/set-up.ts'
+import { addStartCommands } from './commands/start.ts'
 import { addStatusCommands } from './commands/status.ts'
 import { addTicketCommands } from './commands/tickets.ts'
 import { printable } from './terminal/print.ts'
@@ -27,44 +28,8 @@ program
   .addHelpText('after', '\nTo reach a Remit on another machine, set REMIT_URL and REMIT_TOKEN.')
 
 addSetUpCommands(program.commandsGroup('Set up and run:'))
-addAskCommand(program.commandsGroup('Set up and run:'))
-
-program
-  .command('start')
-  .description('run the router and a worker on this machine')
-  .option('--policy <file>', 'apply this Policy first')
-  .action(async (options: { policy?: string }) => {
-    const { start } = await import('./commands/start.ts')
-    await start(options)
-  })
-
-program
-  .command('router')
-  .description('run one of several routers, on a shared Postgres')
-  .option('--policy <file>', 'apply this Policy first')
-  .action(async (options: { policy?: string }) => {
-    const { router } = await import('./commands/start.ts')
-    await router(options)
-  })
-
-program
-  .command('worker')
-  .description('run one of several workers, on a shared Postgres')
-  .action(async () => {
-    const { worker } = await import('./commands/start.ts')
-    await worker()
-  })
-
-program
-  .command('demo')
-  .description('watch a mention become a pull request, with no account or key')
-  .option('--once', 'exit when the story ends, non-zero if a step did not happen')
-  .option('--live', 'use the real model, with DEEPSEEK_API_KEY, instead of the scripted one')
-  .action(async (options: { once?: boolean; live?: boolean }) => {
-    const { demo } = await import('./demo/demo.ts')
-    await demo(options)
-  })
-
+addAskCommand(program)
+addStartCommands(program)
 addStatusCommands(program)
 addBackupCommands(program)
 addPendingCommands(program.commandsGroup('What needs a person:'))

@@ -45,7 +45,7 @@ export function addJudgingCommands(program: Command): void {
     .option('--policy <file>', 'use its Rules, Profiles and judge instead of the default ones')
     .option('--json', 'print JSON')
     .action(async (file: string, options: JsonOption & { policy?: string }) => {
-      const { runEval } = await import('./eval.ts')
+      const { runEval } = await import('../cases/run-eval.ts')
       await runEval(file, options)
     })
 }

@@ -3,6 +3,7 @@ import { api } from '../api-client.ts'
 import { readText } from '../environment.ts'
 import { describeReplay } from '../terminal/describe-decision.ts'
 import { print, printJson } from '../terminal/print.ts'
+import { withPolicyFile } from '../with-policy-file.ts'
 import {
   printList,
   withJson,
@@ -17,18 +18,6 @@ const printApplied = (result: { version: number; changed: boolean }, { json }: J
   json
     ? printJson(result)
     : print(`Policy version ${result.version} is ${result.changed ? 'now' : 'already'} in force.`)
-
-/** Hands a Policy file's text to `use`, and names the file in whatever goes wrong. */
-export async function withPolicyFile<T>(file: string, use: (yaml: string) => T | Promise<T>) {
-  try {
-    const yaml = readText(file)
-    if (!yaml.trim()) throw new Error('It is empty. To serve nothing, write `repositories: {}`.')
-    return await use(yaml)
-  } catch (cause) {
-    const why = cause instanceof Error ? cause.message : String(cause)
-    throw new Error(`${file} was not applied.\n${why}`, { cause })
-  }
-}
 
 export function addPolicyCommands(program: Command): void {
   const policy = program.command('policy').description('show or change the Policy')

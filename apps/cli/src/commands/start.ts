@@ -1,59 +1,39 @@
-import { makeClient } from '@remit/api/client'
-import { describeError, parsePolicy } from '@remit/core'
-import { readEnvironment } from '../environment.ts'
-import { nextSteps } from '../serve/next-steps.ts'
-import { runUntilSignalled } from '../serve/run-until-signalled.ts'
-import { serve, serveWorker, type Service } from '../serve/serve.ts'
-import { parseSettings, type Settings } from '../serve/settings.ts'
-import { useNetwork } from '../serve/use-network.ts'
-import { print } from '../terminal/print.ts'
-import { withPolicyFile } from './policy.ts'
+import type { Command } from 'commander'
 
-const readSettings = () => parseSettings(useNetwork(readEnvironment()))
+export function addStartCommands(program: Command): void {
+  program
+    .command('start')
+    .description('run the router and a worker on this machine')
+    .option('--policy <file>', 'apply this Policy first')
+    .action(async (options: { policy?: string }) => {
+      const { start } = await import('../serve/start.ts')
+      await start(options)
+    })
 
-function sharedSettings(): Settings {
-  const settings = readSettings()
-  if (settings.databaseUrl) return settings
-  throw new Error(
-    'Set REMIT_DATABASE_URL to the Postgres that routers and workers share, or use `remit start`.',
-  )
-}
+  program
+    .command('router')
+    .description('run one of several routers, on a shared Postgres')
+    .option('--policy <file>', 'apply this Policy first')
+    .action(async (options: { policy?: string }) => {
+      const { router } = await import('../serve/start.ts')
+      await router(options)
+    })
 
-export const start = (options: { policy?: string }) => route(readSettings(), options, true)
+  program
+    .command('worker')
+    .description('run one of several workers, on a shared Postgres')
+    .action(async () => {
+      const { worker } = await import('../serve/start.ts')
+      await worker()
+    })
 
-export const router = (options: { policy?: string }) => route(sharedSettings(), options, false)
-
-export const worker = () =>
-  runUntilSignalled(async () => {
-    const settings = sharedSettings()
-    const running = await serveWorker(settings)
-    print(`Remit's worker is ready, with ${settings.slots} slots.`)
-    return running
-  })
-
-async function route(settings: Settings, options: { policy?: string }, hasWorker: boolean) {
-  const policy =
-    options.policy &&
-    (await withPolicyFile(options.policy, (yaml) => {
-      parsePolicy(yaml)
-      return yaml
-    }))
-
-  await runUntilSignalled(async () => {
-    const service = await serve(settings, { policy, hasWorker })
-    greet(settings, service).catch((error: unknown) => print(describeError(error)))
-    return service
-  })
-}
-
-async function greet(settings: Settings, service: Service): Promise<void> {
-  print(`Remit is listening on ${service.url}`)
-  if (service.isFirstStart) {
-    const { url } = await makeClient({ url: service.url, token: service.ownerToken })(
-      'POST /session/link',
-    )
-    print(`Sign in to the panel, once and within 15 minutes: ${url}`)
-  }
-  print('`remit login` prints a new sign-in link.')
-  print(await nextSteps(settings, service))
+  program
+    .command('demo')
+    .description('watch a mention become a pull request, with no account or key')
+    .option('--once', 'exit when the story ends, non-zero if a step did not happen')
+    .option('--live', 'use the real model, with DEEPSEEK_API_KEY, instead of the scripted one')
+    .action(async (options: { once?: boolean; live?: boolean }) => {
+      const { demo } = await import('../demo/demo.ts')
+      await demo(options)
+    })
 }

@@ -44,7 +44,7 @@ export function addTicketCommands(program: Command): void {
     .option('-f, --follow', 'go on until the Ticket waits or ends, and exit with 1 if it failed')
     .option('--json', 'print JSON: one array, or a line for each entry when following')
     .action(async (id: string, options: JsonOption & { follow?: boolean }) => {
-      const { logs } = await import('./logs.ts')
+      const { logs } = await import('../logs/logs.ts')
       await logs(id, options)
     })
 
