@@ -1,7 +1,6 @@
 import { call, play, type Chat, type Script } from '@remit/simulator'
+import { MAINTAINER } from './shop.ts'
 import { quote, tell, until, type Stage } from './stage.ts'
-
-const PERSON = 'maintainer'
 
 export const CHAT_REQUEST = '给购物车加一个 count 函数，返回商品总件数'
 
@@ -39,8 +38,8 @@ export const chatPolicy = ({ id }: Chat) => `feishu:
 export async function playChatStory(stage: Stage, group: Chat): Promise<void> {
   const earlier = new Set(stage.shop.pullRequests.map(({ number }) => number))
   const words = `@Remit ${CHAT_REQUEST}`
-  const request = await group.say(PERSON, words)
-  tell(PERSON, 'writes in a Feishu group:')
+  const request = await group.say(MAINTAINER, words)
+  tell(MAINTAINER, 'writes in a Feishu group:')
   quote(words)
 
   const reply = (step: string, part: string) =>
@@ -59,8 +58,8 @@ export async function playChatStory(stage: Stage, group: Chat): Promise<void> {
   const pullRequest = await until(stage, 'a pull request for the group', () =>
     stage.shop.pullRequests.find(({ number }) => !earlier.has(number)),
   )
-  await pullRequest.merge(PERSON)
-  tell(PERSON, 'merges it on GitHub.')
+  await pullRequest.merge(MAINTAINER)
+  tell(MAINTAINER, 'merges it on GitHub.')
   const news = await reply('word of the merge', '已合并')
   tell('Remit', 'tells the group:')
   quote(news.text)

@@ -14,7 +14,7 @@ import { inviteVisitor } from './invite-visitor.ts'
 import { playProposalStory } from './proposal-story.ts'
 import { SCRIPT } from './script.ts'
 import { shopPages } from './shop-pages.ts'
-import { SHOP_FILES, SHOP_POLICY } from './shop.ts'
+import { MAINTAINER, SHOP_FILES, SHOP_POLICY } from './shop.ts'
 import { playStory } from './story.ts'
 import { VISITOR_SCRIPT } from './visitor-script.ts'
 
@@ -39,10 +39,10 @@ export async function demo({ once, live }: { once?: boolean; live?: boolean }): 
   const github = parts.adopt(await startGitHub({ pages: shopPages(() => shop) }), close)
   const shop: Repository = await github.createRepository('acme/shop', {
     files: SHOP_FILES,
-    writers: ['maintainer'],
+    writers: [MAINTAINER],
   })
   const feishu = parts.adopt(await startFeishu(), close)
-  const group = feishu.createGroup({ members: ['maintainer'] })
+  const group = feishu.createGroup({ members: [MAINTAINER] })
 
   const dataDir = parts.use(await mkdtempDisposable(join(tmpdir(), 'remit-demo-'))).path
   // The stand-ins are on this machine, where a proxy would not find them.

@@ -1,7 +1,6 @@
 import { call, play, type Script } from '@remit/simulator'
+import { MAINTAINER } from './shop.ts'
 import { quote, tell, until, type Stage } from './stage.ts'
-
-const PERSON = 'maintainer'
 
 const TYPO_REPORT = '`docs/prices.md` says "cnets" where it means "cents".'
 
@@ -28,8 +27,8 @@ export const PROPOSAL_SCRIPT = {
 /** Mentions a typo without asking for anything, then starts what Remit would have done. */
 export async function playProposalStory(stage: Stage): Promise<void> {
   const { shop, api } = stage
-  const issue = await shop.openIssue(PERSON, { title: 'A typo in the docs', body: TYPO_REPORT })
-  tell(PERSON, `opens issue ${issue.number}, and does not mention Remit:`)
+  const issue = await shop.openIssue(MAINTAINER, { title: 'A typo in the docs', body: TYPO_REPORT })
+  tell(MAINTAINER, `opens issue ${issue.number}, and does not mention Remit:`)
   quote(TYPO_REPORT)
 
   const { id, rule, proposal, reason } = await until(stage, 'a proposal', async () =>
@@ -42,7 +41,7 @@ export async function playProposalStory(stage: Stage): Promise<void> {
   quote(`Decision ${id}, Rule ${rule}: ${proposal?.title}\n${reason}`)
 
   await api('POST /decisions/:id/:command', { params: { id, command: 'start' } })
-  tell(PERSON, `runs \`remit decisions start ${id}\`, and so becomes the Mandate's actor.`)
+  tell(MAINTAINER, `runs \`remit decisions start ${id}\`, and so becomes the Mandate's actor.`)
   const result = await until(stage, 'a pull request for the proposal', () =>
     issue.comments.find(({ body }) => body.includes('**Verified:**')),
   )

@@ -1,4 +1,5 @@
 import { call, type Step } from '@remit/simulator'
+import { MAINTAINER } from './shop.ts'
 
 /** Something said on the stand-in after the story, and what the scripted model makes of it. */
 export interface Scene {
@@ -12,8 +13,6 @@ export interface Scene {
   reason: string
   steps: Step[]
 }
-
-export const MAINTAINER = 'maintainer'
 
 export const quoteForShell = (text: string) => `'${text.replaceAll("'", String.raw`'\''`)}'`
 

@@ -1,6 +1,7 @@
 import type { Issue, PullRequest, Repository } from '@remit/simulator'
 import MarkdownIt from 'markdown-it'
-import { MAINTAINER, SUGGESTED } from './scenes.ts'
+import { SUGGESTED } from './scenes.ts'
+import { MAINTAINER } from './shop.ts'
 
 type Thread = Issue | PullRequest
 

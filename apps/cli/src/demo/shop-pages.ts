@@ -1,8 +1,8 @@
 import type { Issue, PullRequest, Repository } from '@remit/simulator'
 import type { FastifyPluginAsync } from 'fastify'
 import { z } from 'zod'
-import { MAINTAINER } from './scenes.ts'
 import { discussionPage, listPage, threadPage, STYLE } from './shop-html.ts'
+import { MAINTAINER } from './shop.ts'
 
 const POLICY =
   "default-src 'none'; style-src 'self'; frame-src 'self'; form-action 'self'; frame-ancestors 'self'"

@@ -1,3 +1,6 @@
+/** The one person who may write to the repository, and the one member of the group. */
+export const MAINTAINER = 'maintainer'
+
 /** The demo's repository: one function, one test that it fails, and a typo. */
 export const SHOP_FILES = {
   'README.md': '# Shop\n\n`total(items)` adds up a cart.\n',
