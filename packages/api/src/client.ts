@@ -15,12 +15,10 @@ export class ApiError extends Error {
   }
 }
 
-type Input<Name extends RouteName> = Given<Name> & { signal?: AbortSignal }
-
 /** As `api('GET /tickets/:id', { params: { id } })`. A stream is answered with its bytes. */
 export type Api = <Name extends RouteName>(
   route: Name,
-  ...input: object extends Given<Name> ? [Input<Name>?] : [Input<Name>]
+  ...input: object extends Given<Name> ? [Given<Name>?] : [Given<Name>]
 ) => Promise<IsStream<Name> extends true ? ReadableStream<Uint8Array> : Answer<Name>>
 
 type Values = Record<string, string | number | boolean | undefined>
@@ -29,13 +27,12 @@ interface Call {
   params?: Values
   query?: Values
   body?: unknown
-  signal?: AbortSignal
 }
 
 /** In the panel both are left out: the page's own origin and its cookie are used. */
 export function makeClient({ url = '', token }: { url?: string; token?: string } = {}): Api {
   const where = url || 'this address'
-  async function call(route: string, { params = {}, query = {}, body, signal }: Call = {}) {
+  async function call(route: string, { params = {}, query = {}, body }: Call = {}) {
     const [method, pattern = ''] = route.split(' ')
     const path = pattern.replaceAll(/:(\w+)/g, (_, name: string) =>
       encodeURIComponent(params[name] ?? ''),
@@ -46,7 +43,6 @@ export function makeClient({ url = '', token }: { url?: string; token?: string }
     }
     const response = await fetch(`${url.replace(/\/+$/, '')}/api${path}?${search.toString()}`, {
       method,
-      signal,
       headers: {
         [CSRF_HEADER]: '1',
         ...(token && { authorization: `Bearer ${token}` }),
@@ -54,7 +50,6 @@ export function makeClient({ url = '', token }: { url?: string; token?: string }
       },
       body: JSON.stringify(body),
     }).catch(() => {
-      signal?.throwIfAborted()
       throw new ApiError(0, `Remit does not answer at ${where}. Is it running?`)
     })
     const type = response.headers.get('content-type') ?? ''
