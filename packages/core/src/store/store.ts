@@ -12,6 +12,7 @@ import {
 } from '../queue/queue.ts'
 import { migrate } from './migrate.ts'
 import { isOutage, isPassing, OutageError } from './outage.ts'
+import { preparingAll } from './preparing-all.ts'
 import { rankRuns } from './runs/rank-runs.ts'
 
 /** Anything that can be queried: the store, or a transaction on it. */
@@ -47,10 +48,14 @@ export async function openStore(settings: QueueSettings): Promise<Store> {
     max: 16,
     connect_timeout: 5,
     onnotice: () => {},
-    // A process that freezes inside a transaction must not keep its locks past its lease.
-    connection: { idle_in_transaction_session_timeout: Math.ceil(settings.leaseSeconds * 1000) },
+    connection: {
+      // A process that freezes inside a transaction must not keep its locks past its lease.
+      idle_in_transaction_session_timeout: Math.ceil(settings.leaseSeconds * 1000),
+      // A plan that is made without the values could not use the partial indexes.
+      plan_cache_mode: 'force_custom_plan',
+    },
   })
-  const db = drizzle(client, { casing: 'snake_case' })
+  const db = drizzle(preparingAll(client), { casing: 'snake_case' })
   const queue = await openQueue(settings)
 
   async function add(jobs: Job[]) {
