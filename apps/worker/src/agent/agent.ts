@@ -70,7 +70,8 @@ export async function startAgent(
   const opening = Promise.withResolvers<void>()
   let hostTools: readonly AgentTool[] = []
   const sandbox = await startSandbox(bare, {
-    argv: [NODE, '--disable-sigusr1', '--max-semi-space-size=1', '--optimize-for-size', SCRIPT],
+    // Any V8 flag but a heap's size voids Node's cache of its own code, and doubles the boot.
+    argv: [NODE, '--disable-sigusr1', '--max-semi-space-size=1', SCRIPT],
     script: await agentBundle(),
     watchFrom: opening.promise,
   })
