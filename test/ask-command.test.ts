@@ -53,6 +53,7 @@ test.concurrent('waits for an answer, and says when the change fails verify', as
   const repo = ['--repo', local.path]
   const asked = await world.cli('ask', `as in ${shop.fullName}`, ...repo, '--verify', 'false')
   expect(asked).toMatchObject({ exitCode: 2, stdout: expect.stringContaining('Which one?') })
+  expect(asked.stderr).toContain(`--resume ${idIn(asked)} --repo '${local.path}'`)
 
   const done = await world.cli('ask', '--resume', idIn(asked), 'the first', ...repo)
   expect(done).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('new branch') })

@@ -67,7 +67,8 @@ export async function ask(text: string | undefined, options: AskOptions): Promis
   const { id } = opened
   const git = opened.isUpload ? await openRepository(repo) : null
   const send = (text: string) => api('POST /asks/:id/messages', { params: { id }, body: { text } })
-  const hint = (words: string) => progress(`To go on: remit ask --resume ${id} "${words}"`)
+  const where = git && repo !== '.' ? ` --repo '${git.root.replaceAll("'", `'\\''`)}'` : ''
+  const hint = (words: string) => progress(`To go on: remit ask --resume ${id}${where} "${words}"`)
   if (resume && request) await send(request)
   else progress(`Following request ${id}.`)
 
