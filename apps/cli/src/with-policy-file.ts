@@ -8,6 +8,6 @@ export async function withPolicyFile<T>(file: string, use: (yaml: string) => T |
     return await use(yaml)
   } catch (cause) {
     const why = cause instanceof Error ? cause.message : String(cause)
-    throw new Error(`${file} was not applied.\n${why}`, { cause })
+    throw new Error(`${file} could not be used.\n${why}`, { cause })
   }
 }

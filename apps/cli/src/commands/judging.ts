@@ -18,9 +18,10 @@ export function addJudgingCommands(program: Command): void {
     .description("switch a Rule's mode, and keep the rest of the Policy as it is written")
     .argument('<rule>')
     .addArgument(new Argument('<mode>').choices(['off', 'observe', 'auto']))
-    .action(async (name: string, mode: RuleView['mode']) => {
-      const { version } = await api('PUT /rules/:name/mode', { params: { name }, body: { mode } })
-      print(`The Rule ${name} is in ${mode} mode, as of Policy version ${version}.`)
+    .action(async (name: string, mode: RuleView['mode'], _options, command: Command) => {
+      const result = await api('PUT /rules/:name/mode', { params: { name }, body: { mode } })
+      if (command.optsWithGlobals<JsonOption>().json) printJson(result)
+      else print(`The Rule ${name} is in ${mode} mode, as of Policy version ${result.version}.`)
     })
 
   program

@@ -25,7 +25,7 @@ export const askGitHub = (setUp: SetUp) =>
       }))
     if (githubWebhooks && way !== 'app' && !webhookSecret) {
       throw new Error(
-        '--github-webhooks is for an App that is yet to be made. Add --github-app, or add a webhook on GitHub and set REMIT_GITHUB_WEBHOOK_SECRET.',
+        '--github-webhooks is for an App that is yet to be made, with --github-app. For an App or token that you have, add a webhook on GitHub and set REMIT_GITHUB_WEBHOOK_SECRET.',
       )
     }
     if (way === 'later') return

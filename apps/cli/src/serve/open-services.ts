@@ -1,5 +1,6 @@
 import { mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
+import { unescape } from 'node:querystring'
 import { makeSecrets } from '@remit/core/secrets'
 import { holderOf, lockDataDir, openStore, startEmbeddedPostgres } from '@remit/core/store'
 import { makeFeishu } from '@remit/feishu'
@@ -12,7 +13,8 @@ import type { Settings } from './settings.ts'
 
 export type Role = 'router' | 'worker'
 
-const passwordIn = (url = '') => decodeURIComponent(URL.parse(url)?.password ?? '')
+/** The drivers take a stray `%` as itself, where `decodeURIComponent` would throw. */
+const passwordIn = (url = '') => unescape(URL.parse(url)?.password ?? '')
 
 /** Opens what a router and a worker both need. A data directory serves one process in each role. */
 export async function openServices(settings: Settings, roles: Role[], logFile?: string) {

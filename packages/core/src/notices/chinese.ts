@@ -51,7 +51,7 @@ export const chinese: Catalogue = {
       case 'failed':
         return `**验证失败**：${code(verification.command)} 在干净的检出上未通过。`
       case 'not-configured':
-        return `**未验证**：策略中没有为${verification.unmatched ? '改动的路径' : '此仓库'}配置 \`verify\` 命令。`
+        return `**未验证**：没有为${verification.unmatched ? '改动的路径' : '此仓库'}配置 \`verify\` 命令。`
     }
   },
 

@@ -53,7 +53,7 @@ export const english: Catalogue = {
       case 'failed':
         return `**Verification failed:** ${code(verification.command)} did not pass on a clean checkout.`
       case 'not-configured':
-        return `**Not verified:** the Policy has no \`verify\` command for ${verification.unmatched ? 'the paths that changed' : 'this repository'}.`
+        return `**Not verified:** there is no \`verify\` command for ${verification.unmatched ? 'the paths that changed' : 'this repository'}.`
     }
   },
 
