@@ -8,8 +8,8 @@ import {
   type Holder,
   type Reader,
 } from '@remit/core/store'
-import { and, count, desc, eq, gte, isNotNull, isNull, lt, sql } from 'drizzle-orm'
-import { allVisible, newestVisible } from './access.ts'
+import { and, count, desc, eq, gte, inArray, isNotNull, isNull, lt, sql } from 'drizzle-orm'
+import { newestVisible } from './access.ts'
 
 const { decisions, triggers } = tables
 
@@ -75,7 +75,9 @@ export async function listRules(
       and(
         isNotNull(decisions.rule),
         isNotNull(decisions.proposal),
-        allVisible(caller, sql`jsonb_build_array(${decisions.proposal} -> 'repository')`),
+        caller.repositories
+          ? inArray(sql`${decisions.proposal} ->> 'repository'`, caller.repositories)
+          : undefined,
       ),
     )
     .groupBy(decisions.rule)

@@ -88,6 +88,10 @@ export const decisions = pgTable(
     index('decisions_rule')
       .on(table.rule, table.seq)
       .where(sql`rule is not null`),
+    // All that the Rules' tallies read, so that they need not visit the rows.
+    index('decisions_tally')
+      .on(sql`(proposal ->> 'repository')`, table.rule, table.ticketId, table.mark)
+      .where(sql`proposal is not null`),
     index().on(table.outcome, table.seq),
     index().on(table.decidedAt),
     index('decisions_eval')

@@ -1,0 +1,1 @@
+CREATE INDEX "decisions_tally" ON "decisions" USING btree ((proposal ->> 'repository'),"rule","ticket_id","mark") WHERE proposal is not null;
