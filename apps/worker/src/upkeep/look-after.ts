@@ -14,6 +14,7 @@ import {
   type Tx,
   type Upkeep,
 } from '@remit/core/store'
+import { branchRef } from '../mirror/names.ts'
 import { tryMerge } from '../mirror/try-merge.ts'
 import { withScratch } from '../mirror/with-scratch.ts'
 import type { RunServices } from '../services.ts'
@@ -56,7 +57,7 @@ async function look(services: RunServices, policy: Policy, ticket: Ticket, befor
   if (pull.state !== 'open') return
 
   const { baseBranch } = pull
-  const refs = [baseBranch, ticket.branch].map((branch) => `refs/heads/${branch}`)
+  const refs = [baseBranch, ticket.branch].map(branchRef)
   const [mirror, remote] = await Promise.all([slots.mirrorOf(repository), forge.remote(repository)])
   const tips = await mirror.fetch(remote, refs)
   const [base, head] = refs.map((ref) => tips.get(ref))
