@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto'
 import { addAbortListener } from 'node:events'
-import { existsSync } from 'node:fs'
-import { readdir } from 'node:fs/promises'
+import { existsSync, readdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import type { Remote } from '@remit/core'
 import { ensureBareRepository } from './ensure-bare-repository.ts'
@@ -17,6 +16,7 @@ export interface Mirror {
   objectsDir: string
   /** Maps each of these full refs that the remote has right now to its commit. */
   fetch(remote: Remote, refs: string[], signal?: AbortSignal): Promise<Map<string, string>>
+  isEmpty(): boolean
   /** True of a commit that was lately fetched as a tip. It starts no process. */
   hasFetched(commit: string): boolean
   /** Uses the network only if one is absent. Throws `GitError` if the remote cannot supply it. */
@@ -42,16 +42,17 @@ function directoryName(repository: string): string {
 function makeMirror(dir: string): Mirror {
   let firstDownload: Promise<unknown> | null = null
   let tidying: Promise<void> | null = null
+  const isEmpty = () => readdirSync(join(dir, 'refs/pins')).length === 0
 
   /** Downloads run side by side, but for the first, which would otherwise be made many times. */
   async function download<T>(run: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-    const isEmpty = (await readdir(join(dir, 'refs/pins'))).length === 0
-    if (isEmpty && firstDownload) {
+    const isFirst = isEmpty()
+    if (isFirst && firstDownload) {
       await settled(firstDownload, signal)
       return download(run, signal)
     }
     const running = run()
-    if (isEmpty) firstDownload = running.catch(() => {}).finally(() => (firstDownload = null))
+    if (isFirst) firstDownload = running.catch(() => {}).finally(() => (firstDownload = null))
     const result = await running
     // An untidy mirror is only slower, and the next download tries again.
     tidying ??= tidyMirror(dir)
@@ -64,6 +65,7 @@ function makeMirror(dir: string): Mirror {
     dir,
     objectsDir: join(dir, 'objects'),
     fetch: (remote, refs, signal) => download(() => fetchRefs(dir, remote, refs, signal), signal),
+    isEmpty,
     hasFetched: (commit) => existsSync(join(dir, 'refs/pins', commitId(commit))),
     async fetchCommits(remote, commits, signal) {
       const absent = await absentCommits(dir, commits, signal)

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { code, codeBlock, type Gap } from '@remit/core'
 import { lastDelivered } from '@remit/core/store'
 import { preparationOf, prepareForAgent } from '../prepare/prepare.ts'
@@ -75,9 +76,11 @@ export async function openWorkspace(
       return [start, ...Object.values(others)]
     },
     async refresh() {
-      workspace.survey = await surveyRemote(run, mirror)
-      await updateTracking(offline, workspace.survey.tips)
-      return keepUp(workspace.survey)
+      const now = await surveyRemote(run, mirror)
+      if (!isDeepStrictEqual(now.tips, workspace.survey.tips))
+        await updateTracking(offline, now.tips)
+      workspace.survey = now
+      return keepUp(now)
     },
   }
 

@@ -1,11 +1,13 @@
 import { PermanentError, type PullRequest, type Repository } from '@remit/core'
 import { findTicket, noteTrial } from '@remit/core/store'
 import type { Mirror } from '../mirror/mirror.ts'
+import { branchRef } from '../mirror/names.ts'
 import { patiently } from '../runs/patiently.ts'
 import type { Run } from '../runs/run.ts'
 import type { Tracking } from '../worktree/worktree.ts'
 import { destinationOf, type Destination } from './destination.ts'
 import type { Glance } from './glance-at-remote.ts'
+import { knownHeads } from './known-heads.ts'
 
 /** The remote as it is now. The mirror has every commit named here. */
 export interface Survey extends Repository {
@@ -37,17 +39,20 @@ export function surveyRemote(
     const destination = destinationOf(own, defaultBranch, other ?? askedOn)
 
     const branches = new Set([defaultBranch, destination.baseBranch, destination.branch])
-    const refs = new Set([destination.startRef, ...branches.values().map(refOf)])
+    const refs = new Set([destination.startRef, ...branches.values().map(branchRef)])
+    const known = glance?.branches.isSupersetOf(branches)
+      ? glance.commits
+      : await knownHeads(forge, mirror, name, [...branches])
     const commits =
-      glance?.branches.isSupersetOf(branches) && startOf(destination, glance.commits)
-        ? glance.commits
+      known && startOf(destination, known)
+        ? known
         : await mirror.fetch(await forge.remote(name), [...refs], signal)
     const start = trial?.commit ?? startOf(destination, commits)
     if (!start) throw new PermanentError(`${name} has no ${destination.startRef} to start from.`)
     if (trial?.commit) await mirror.fetchCommits(await forge.remote(name), [start], signal)
     else if (trial) await store.transaction((tx) => noteTrial(tx, lease, { commit: start }))
     const tips = [...branches].flatMap((branch) => {
-      const commit = commits.get(refOf(branch))
+      const commit = commits.get(branchRef(branch))
       return commit ? [[branch, commit] as const] : []
     })
     return { ...repository, destination, start, askedOn, tips: Object.fromEntries(tips) }
@@ -56,7 +61,7 @@ export function surveyRemote(
 
 /** A pull request's own ref can lag behind its branch. */
 function startOf({ pullRequest, branch, startRef }: Destination, commits: Map<string, string>) {
-  return (pullRequest === null ? undefined : commits.get(refOf(branch))) ?? commits.get(startRef)
+  return (
+    (pullRequest === null ? undefined : commits.get(branchRef(branch))) ?? commits.get(startRef)
+  )
 }
-
-const refOf = (branch: string) => `refs/heads/${branch}`
