@@ -60,6 +60,8 @@ export interface RepositoryRecord extends Stamped {
   installationId: number | undefined
   roles: Map<string, Role>
   issues: IssueRecord[]
+  /** Commits by ref. `updateRefs` keeps them, so that a request need not start git. */
+  refs: Map<string, string>
   refUpdates: RefUpdate[]
   checks: CheckRecord[]
   /** Branches that take no push over HTTP. */

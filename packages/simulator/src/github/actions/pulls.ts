@@ -1,6 +1,6 @@
 import { ApiError, invalid, refused } from '../api-error.ts'
 import { emit } from '../emit.ts'
-import { branchSha, git } from '../git/git.ts'
+import { git } from '../git/git.ts'
 import { readChanges } from '../git/read-changes.ts'
 import { withClone } from '../git/with-clone.ts'
 import { userJson } from '../json/accounts.ts'
@@ -33,8 +33,8 @@ async function createPull(
   author: string,
   options: PullOptions,
 ): Promise<PullRecord> {
-  const base = await findBranch(repository, options.base, 'base')
-  const head = await findHead(state, repository, options.head)
+  const base = findBranch(repository, options.base, 'base')
+  const head = findHead(state, repository, options.head)
   const changes = await compare(base, head)
   const twin = repository.issues.filter(isPull).some(({ closedAt, pull }) => {
     const sameHead = pull.head.repository === head.repository && pull.head.ref === head.ref
@@ -73,9 +73,9 @@ async function createPull(
 export async function synchronize(state: State, issue: PullRecord, pusher: string): Promise<void> {
   const { pull, repository } = issue
   const before = pull.head.sha
-  const head = await findBranch(pull.head.repository, pull.head.ref, 'head')
+  const head = findBranch(pull.head.repository, pull.head.ref, 'head')
   if (head.sha === before) return
-  const base = await findBranch(repository, pull.base.ref, 'base')
+  const base = findBranch(repository, pull.base.ref, 'base')
   Object.assign(pull, { head, base, changes: await compare(base, head) })
   await updatePullRef(issue)
   issue.updatedAt = timestamp(state)
@@ -90,7 +90,7 @@ export async function synchronize(state: State, issue: PullRecord, pusher: strin
 export async function changeBase(state: State, issue: PullRecord, login: string, ref: string) {
   const { pull } = issue
   const changes = { base: { ref: { from: pull.base.ref }, sha: { from: pull.base.sha } } }
-  const base = await findBranch(issue.repository, ref, 'base')
+  const base = findBranch(issue.repository, ref, 'base')
   Object.assign(pull, { base, changes: await compare(base, pull.head) })
   announce(state, issue, login, 'edited', { changes })
 }
@@ -130,8 +130,8 @@ function findHead(state: State, repository: RepositoryRecord, label: string) {
   return findBranch(source, ref, 'head')
 }
 
-async function findBranch(repository: RepositoryRecord, ref: string, field: string) {
-  const sha = await branchSha(repository.gitDirectory, ref)
+function findBranch(repository: RepositoryRecord, ref: string, field: string) {
+  const sha = repository.refs.get(`refs/heads/${ref}`)
   if (!sha) throw invalid('PullRequest', field)
   return { repository, ref, sha }
 }

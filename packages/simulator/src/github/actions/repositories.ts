@@ -1,12 +1,19 @@
+import { appendFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { branchSha, git } from '../git/git.ts'
+import { git, listRefs } from '../git/git.ts'
 import { commitFiles, type Files, withClone } from '../git/with-clone.ts'
 import type { RepositoryRecord, Role, State } from '../state.ts'
 import { account, nextId, stamp, TOKEN_USER } from '../state.ts'
 import { updateRefs } from './update-refs.ts'
 
 const HOOKS = fileURLToPath(new URL('../git/hooks', import.meta.url))
+
+const CONFIG = `
+[core] hooksPath = ${JSON.stringify(HOOKS)}
+[receive] hideRefs = refs/pull
+[uploadpack] allowAnySHA1InWant = true
+`
 
 export interface RepositoryOptions {
   files?: Files
@@ -36,6 +43,7 @@ export async function createRepository(state: State, fullName: string, options: 
     await commitFiles(clone, options.files ?? { 'README.md': `# ${fullName}\n` }, 'Initial commit')
     await git(clone, 'push', 'origin', `HEAD:refs/heads/${repository.defaultBranch}`)
   })
+  repository.refs = await listRefs(repository.gitDirectory)
   return repository
 }
 
@@ -49,6 +57,7 @@ export async function forkRepository(state: State, parent: RepositoryRecord, log
   fork.parent = parent
   setRole(state, fork, login, 'admin')
   await git(fork.gitDirectory, 'fetch', parent.gitDirectory, 'refs/heads/*:refs/heads/*')
+  fork.refs = await listRefs(fork.gitDirectory)
   return fork
 }
 
@@ -72,7 +81,7 @@ export function pushFiles(
 ): Promise<string> {
   return updateRefs(state, repository, login, () =>
     withClone(repository, login, async (clone) => {
-      const exists = await branchSha(repository.gitDirectory, branch)
+      const exists = repository.refs.has(`refs/heads/${branch}`)
       const from = options.from ?? (exists ? branch : repository.defaultBranch)
       await git(clone, 'checkout', '--detach', `refs/remotes/origin/${from}`)
       await commitFiles(clone, files, options.message ?? `Update ${Object.keys(files).join(', ')}`)
@@ -111,6 +120,7 @@ async function register(state: State, fullName: string, options: RepositoryOptio
     installationId: options.installed === false ? undefined : installationId,
     roles: new Map(),
     issues: [],
+    refs: new Map(),
     refUpdates: [],
     checks: [],
     protectedBranches: [],
@@ -120,8 +130,6 @@ async function register(state: State, fullName: string, options: RepositoryOptio
 
   const { gitDirectory, defaultBranch } = repository
   await git(state.directory, 'init', '--bare', '--template=', '-b', defaultBranch, gitDirectory)
-  await git(gitDirectory, 'config', 'core.hooksPath', HOOKS)
-  await git(gitDirectory, 'config', 'receive.hideRefs', 'refs/pull')
-  await git(gitDirectory, 'config', 'uploadpack.allowAnySHA1InWant', 'true')
+  await appendFile(join(gitDirectory, 'config'), CONFIG)
   return repository
 }

@@ -21,9 +21,10 @@ export function updateRefs<T>(
 ): Promise<T> {
   const { gitDirectory } = repository
   return withLock(repository, async () => {
-    const old = await listRefs(gitDirectory)
+    const old = repository.refs
     const result = await change()
     const current = await listRefs(gitDirectory)
+    repository.refs = current
     for (const ref of new Set([...old.keys(), ...current.keys()])) {
       const before = old.get(ref) ?? NO_COMMIT
       const after = current.get(ref) ?? NO_COMMIT

@@ -9,7 +9,7 @@ import {
   setRole,
 } from '../actions/repositories.ts'
 import { updateRefs } from '../actions/update-refs.ts'
-import { git, gitVerbatim, listRefs } from '../git/git.ts'
+import { git, gitVerbatim } from '../git/git.ts'
 import { type Commit, readCommits } from '../git/read-commits.ts'
 import type { Files } from '../git/with-clone.ts'
 import { repositoryUrls } from '../json/repositories.ts'
@@ -90,7 +90,7 @@ export function repositoryControls(state: State, repository: RepositoryRecord): 
     rename: (fullName) => renameRepository(state, repository, fullName),
     setPermission: (user, role) => setRole(state, repository, user, role),
     async branches() {
-      const refs = [...(await listRefs(gitDirectory)).keys()]
+      const refs = [...repository.refs.keys()]
       return refs.flatMap((ref) => /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? [])
     },
     async readFile(ref, path) {

@@ -24,10 +24,6 @@ export async function listRefs(directory: string): Promise<Map<string, string>> 
   return new Map(lines.map((line) => [line.slice(41), line.slice(0, 40)]))
 }
 
-export async function branchSha(directory: string, branch: string): Promise<string | undefined> {
-  return (await listRefs(directory)).get(`refs/heads/${branch}`)
-}
-
 /** How many commits `to` has that `from` lacks. */
 export async function countCommits(directory: string, from: string, to: string): Promise<number> {
   return Number(await git(directory, 'rev-list', '--count', `${from}..${to}`))

@@ -1,6 +1,5 @@
 import type { CheckRecord } from '../actions/checks.ts'
 import { found } from '../api-error.ts'
-import { branchSha } from '../git/git.ts'
 import { nodeId } from '../json/accounts.ts'
 import { checkRunJson, statusJson } from '../json/checks.ts'
 import { repositoryJson, repositoryUrls } from '../json/repositories.ts'
@@ -10,23 +9,23 @@ import { page } from './lists.ts'
 /** Where a job's log is downloaded from, with no credential. */
 export const LOG_PATH = '/job-logs'
 
-async function checksOf(call: Call, kind: CheckRecord['kind']) {
+function checksOf(call: Call, kind: CheckRecord['kind']) {
   const repository = repositoryOf(call)
   const { ref = '' } = call.params
-  const sha = (await branchSha(repository.gitDirectory, ref.replace(/^heads\//, ''))) ?? ref
+  const sha = repository.refs.get(`refs/heads/${ref.replace(/^heads\//, '')}`) ?? ref
   const checks = repository.checks.filter((each) => each.sha === sha && each.kind === kind)
   return { repository, sha, checks }
 }
 
 export const checkRoutes: Routes = {
   async 'GET /repos/{owner}/{repo}/commits/{ref}/check-runs'(call) {
-    const { checks } = await checksOf(call, 'job')
+    const { checks } = checksOf(call, 'job')
     const { headers, body } = page(call, checks, (each) => checkRunJson(call.state, each))
     return { headers, body: { total_count: checks.length, check_runs: body } }
   },
 
   async 'GET /repos/{owner}/{repo}/commits/{ref}/status'(call) {
-    const { repository, sha, checks } = await checksOf(call, 'status')
+    const { repository, sha, checks } = checksOf(call, 'status')
     const { headers, body } = page(call, checks, (each) => statusJson(call.state, each))
     const results = new Set(checks.map(({ result }) => result))
     const settled = results.size > 0 && !results.has('pending') ? 'success' : 'pending'
@@ -55,7 +54,7 @@ export const checkRoutes: Routes = {
   async 'GET /repos/{owner}/{repo}/git/ref/{ref}'(call) {
     const repository = repositoryOf(call)
     const { ref = '' } = call.params
-    const sha = found(await branchSha(repository.gitDirectory, ref.replace(/^heads\//, '')))
+    const sha = found(repository.refs.get(`refs/${ref}`))
     const { api } = repositoryUrls(call.state, repository)
     return {
       body: {
