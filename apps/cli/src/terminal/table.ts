@@ -1,9 +1,18 @@
-import stringWidth from 'string-width'
+import { createRequire } from 'node:module'
 import { printable } from './print.ts'
 
 export type Columns<Row> = Record<string, (row: Row) => string | number | null | undefined>
 
 const MAX_CELL_CHARS = 80
+
+const require = createRequire(import.meta.url)
+
+/** The library takes as long to load as Node does to start, so plain text does without it. */
+function stringWidth(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length
+  const library: typeof import('string-width') = require('string-width')
+  return library.default(text)
+}
 
 function cell(value: string | number | null | undefined): string {
   const text = printable(String(value ?? '').replaceAll(/\s+/g, ' '))
