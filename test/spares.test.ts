@@ -160,6 +160,6 @@ test.concurrent('spares are bounded, and go with their Policy, their disk or the
   world.env.REMIT_SPARE_MINUTES = '0.05'
   await world.start()
   await one.look('true')
-  await until(() => agents().length === 1)
+  await until(() => world.remit.output().includes('a spare was not needed'))
   await until(async () => agents().length === 0 && (await slots()).length === 0)
 }, 120_000)

@@ -74,7 +74,10 @@ export function makeSpares(
   }
 
   function start(name: string, repository: RepositoryPolicy, checkout: Checkout): Spare {
-    const idle = setTimeout(() => letGo(name), spareMinutes * 60_000)
+    const idle = setTimeout(() => {
+      log.info({ repository: name }, 'a spare was not needed, and is let go')
+      letGo(name)
+    }, spareMinutes * 60_000)
     const spare = { repository, checkout, idle, release: new AbortController() }
     const life = keep(name, spare)
       .catch((error: unknown) => {
