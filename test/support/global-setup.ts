@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { mkdtemp, rm } from 'node:fs/promises'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
+import connect from 'postgres'
 import type { TestProject } from 'vitest/node'
 import type { EmbeddedPostgres } from '../../packages/core/src/store/embedded/embedded-postgres.ts'
 
@@ -9,6 +10,19 @@ declare module 'vitest' {
   interface ProvidedContext {
     postgresUrlSocket: string
   }
+}
+
+/** Nothing in it has to last. The tests that crash a database start one of their own. */
+async function startPostgres(dir: string) {
+  const embedded = await import('../../packages/core/src/store/embedded/embedded-postgres.ts')
+  const server = await embedded.startEmbeddedPostgres(dir)
+  const sql = connect(server.url, { max: 1 })
+  for (const setting of ['fsync', 'full_page_writes', 'autovacuum']) {
+    await sql`alter system set ${sql(setting)} = off`
+  }
+  await sql`select pg_reload_conf()`
+  await sql.end()
+  return server
 }
 
 /**
@@ -21,9 +35,7 @@ export default async function setUp(project: TestProject) {
   let postgres: Promise<EmbeddedPostgres> | undefined
 
   const server = createServer((socket) => {
-    postgres ??= import('../../packages/core/src/store/embedded/embedded-postgres.ts').then(
-      (module) => module.startEmbeddedPostgres(dir),
-    )
+    postgres ??= startPostgres(dir)
     socket.on('error', () => socket.destroy())
     postgres.then(
       ({ url }) => socket.end(url),
