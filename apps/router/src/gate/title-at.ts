@@ -6,4 +6,6 @@ import type { Ticket } from '@remit/core/store'
  * branch has no words.
  */
 export const titleAt = ({ title, branch, origin }: Ticket, place: Place): string =>
-  origin.private && origin.conversation !== place.conversation && place.url !== null ? branch : title
+  origin.private && origin.conversation !== place.conversation && place.url !== null
+    ? branch
+    : title

@@ -3,7 +3,7 @@ import { gatherFloods } from './gather-floods.ts'
 
 const jobs = (key, length = 1) => Array.from({ length }, () => ({ kind: 'gate', key }))
 
-test('a flood reaches the gate once a second, and when it is over nothing waits', () => {
+test('a flood reaches the gate in a few passes, and when it is over nothing waits', () => {
   vi.useFakeTimers()
   onTestFinished(() => vi.useRealTimers())
   const passed = []
@@ -13,9 +13,14 @@ test('a flood reaches the gate once a second, and when it is over nothing waits'
   enqueue([...jobs('a', 500), ...jobs('b', 500)])
   expect(passed).toEqual(['calm'])
   vi.advanceTimersByTime(1000)
+  for (const key of 'cdefg') {
+    expect(passed).toEqual(['calm', 'a,b'])
+    enqueue(jobs(key, 500))
+    vi.advanceTimersByTime(1000)
+  }
   enqueue(jobs('last'))
-  expect(passed).toEqual(['calm', 'a,b'])
+  expect(passed).toEqual(['calm', 'a,b', 'c,d,e,f,g'])
   vi.advanceTimersByTime(1000)
   enqueue(jobs('calm'))
-  expect(passed).toEqual(['calm', 'a,b', 'last', 'calm'])
+  expect(passed).toEqual(['calm', 'a,b', 'c,d,e,f,g', 'last', 'calm'])
 })
