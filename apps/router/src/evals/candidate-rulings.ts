@@ -29,10 +29,11 @@ export type CandidateRuling = Cited &
 /** What the judge proposes for a batch of candidates, and what the Policy lets come of it. */
 export function candidateRulings(output: string, docket: Docket): CandidateRuling[] {
   const { rulings, uncited } = parseVerdict(output, docket, rulingSchema)
-  const passedOver = uncited.map((item): CandidateRuling => ({
+  // As one ruling, they are settled by one statement.
+  const passedOver = uncited.slice(0, 1).map((granting): CandidateRuling => ({
     action: 'ignore',
-    granting: item,
-    cited: [item],
+    granting,
+    cited: uncited,
     reason: 'The judge found that no Rule fits.',
   }))
   const ruled = rulings.map((ruling): CandidateRuling => {
