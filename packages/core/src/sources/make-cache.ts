@@ -17,8 +17,10 @@ export function makeCache<Value>(keepMs: (value: Value) => number): Cache<Value>
       const entry = { value: load(), expiresAt: Infinity }
       entries.delete(key)
       entries.set(key, entry)
-      const [oldest] = entries.keys()
-      if (oldest !== undefined && entries.size > MAX_ENTRIES) entries.delete(oldest)
+      for (const [oldest, { expiresAt }] of entries) {
+        if (expiresAt > askedAt && entries.size <= MAX_ENTRIES) break
+        entries.delete(oldest)
+      }
       try {
         const value = await entry.value
         entry.expiresAt = askedAt + keepMs(value)
