@@ -1,25 +1,12 @@
 import { eq, inArray } from 'drizzle-orm'
-import type { Role, Surroundings } from '../../gate/gate.ts'
+import type { Role } from '../../gate/gate.ts'
 import type { Place } from '../../triggers/trigger.ts'
 import { regateThread } from '../routing/arrivals.ts'
-import { subscriptions, tickets } from '../schema/index.ts'
+import { subscriptions } from '../schema/index.ts'
 import type { Reader, Tx } from '../store.ts'
 
-export const subscriptionsOf = (
-  { db }: Reader,
-  thread: string,
-): Promise<(Surroundings['subscriptions'][number] & { repository: string })[]> =>
-  db
-    .select({
-      ticketId: tickets.id,
-      repository: tickets.repository,
-      role: subscriptions.role,
-      muted: tickets.muted,
-    })
-    .from(subscriptions)
-    .innerJoin(tickets, eq(tickets.id, subscriptions.ticketId))
-    .where(eq(subscriptions.thread, thread))
-    .orderBy(tickets.id)
+export const subscriptionsOf = ({ db }: Reader, thread: string) =>
+  db.select().from(subscriptions).where(eq(subscriptions.thread, thread))
 
 /**
  * Gives a Thread to a Ticket, along with what was said there after `sinceSeq`. A Thread that has
