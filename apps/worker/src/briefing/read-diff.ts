@@ -1,6 +1,7 @@
 import type { PullRequest } from '@remit/core'
 import { hostGit } from '../mirror/host-git.ts'
 import type { Mirror } from '../mirror/mirror.ts'
+import { branchRef } from '../mirror/names.ts'
 import type { Run } from '../runs/run.ts'
 
 /**
@@ -13,7 +14,7 @@ export async function readDiff(
   { baseBranch, headRef }: PullRequest,
   at?: string,
 ): Promise<string> {
-  const refs = [`refs/heads/${baseBranch}`, headRef]
+  const refs = [branchRef(baseBranch), headRef]
   const tips = await mirror.fetch(await forge.remote(ticket.repository), refs, signal)
   const [base, tip] = refs.map((ref) => tips.get(ref))
   const head = at ?? tip

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import type { Finding, Forge, RepositoryPolicy } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
 import { allowingPolicy } from '../egress/allowing-policy.ts'
+import { branchRef } from '../mirror/names.ts'
 import { prepare as prepareIn } from '../prepare/prepare.ts'
 import { makePreparedTrees } from '../prepare/prepared-trees.ts'
 import { removeSlot } from '../sandbox/sandbox.ts'
@@ -49,7 +50,7 @@ export async function tryRepository(
   const slot = cleanup.use(await slots.open(name, repository))
 
   const { defaultBranch: branch, committer } = await forge.repository(name)
-  const ref = `refs/heads/${branch}`
+  const ref = branchRef(branch)
   const commit = (await slot.mirror.fetch(await forge.remote(name), [ref])).get(ref)
   if (!commit) throw new Error(`${name} has no commit on ${branch}.`)
   await createWorktree(slot.offline, { branch, commit, committer, tracking: { [branch]: commit } })
