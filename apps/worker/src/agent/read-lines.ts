@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { agentLine, type AgentLine } from './protocol.ts'
 
-export const MAX_LINE_BYTES = 4 * 1024 ** 2
+const MAX_LINE_BYTES = 4 * 1024 ** 2
 
 /** Parses what the sandbox writes. Throws at the first line that is too long or not ours. */
 export async function* readLines(

@@ -69,7 +69,7 @@ export async function fence(tx: Tx, lease: Lease): Promise<{ ticket: Ticket; run
   return { ticket, run }
 }
 
-export class InterruptedError extends Error {
+class InterruptedError extends Error {
   override name = 'InterruptedError'
   override message = 'The Run has been told to stop.'
 }

@@ -3,7 +3,7 @@ import { id, instant, prose } from './columns.ts'
 import { runId } from './runs.ts'
 import { ticketId } from './tickets.ts'
 
-export const STEP_KINDS = ['model', 'tool-call', 'tool-result', 'notice', 'change', 'read'] as const
+const STEP_KINDS = ['model', 'tool-call', 'tool-result', 'notice', 'change', 'read'] as const
 
 /** What an agent did, shortened and masked, for people to follow. The session log has it in full. */
 export const steps = pgTable(

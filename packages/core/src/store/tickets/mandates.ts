@@ -10,12 +10,15 @@ export type Terms = Omit<Grant, 'actor' | 'triggerId'> & {
   rule?: string
 }
 
-/** Newest first. */
-export const mandateChain = ({ db }: Reader, ticketId: number) =>
-  db.select().from(mandates).where(eq(mandates.ticketId, ticketId)).orderBy(desc(mandates.id))
-
-export const currentMandate = async (reader: Reader, ticketId: number): Promise<Mandate> =>
-  only(await mandateChain(reader, ticketId).limit(1))
+export const currentMandate = async ({ db }: Reader, ticketId: number): Promise<Mandate> =>
+  only(
+    await db
+      .select()
+      .from(mandates)
+      .where(eq(mandates.ticketId, ticketId))
+      .orderBy(desc(mandates.id))
+      .limit(1),
+  )
 
 /** The actor is the granting Trigger's sender, or a Rule: no caller can name another person. */
 export async function grantMandate(
