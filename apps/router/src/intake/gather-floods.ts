@@ -6,9 +6,9 @@ const FLOOD = 200
 const WINDOWS_PER_PASS = 5
 
 /**
- * Passes jobs on at once, except in a flood, when each key's are passed on after a second, then every
- * five, and at its end. The gate then takes many Triggers at a pass, and leaves the processor to
- * deliveries, which cannot wait.
+ * Passes jobs on at once, except in a flood, when each key's are passed on after a second, then
+ * every five, and at its end. The gate then takes many Triggers at a pass, and leaves the processor
+ * to deliveries, which cannot wait. The sweep finds what is held, and may enqueue it sooner.
  */
 export function gatherFloods(enqueue: (jobs: Job[]) => void): (jobs: Job[]) => void {
   const held = new Map<string, Job>()
