@@ -3,8 +3,8 @@ import { storeTriggers } from '@remit/core/store'
 import type { FastifyPluginAsync } from 'fastify'
 import type { RouterServices } from '../services.ts'
 import { within } from '../within.ts'
-import { gatherFloods } from './gather-floods.ts'
 import { groupCommit } from './group-commit.ts'
+import { unlessFlooded } from './unless-flooded.ts'
 
 /** Several times the largest event that concerns us, and small enough to hash for anyone. */
 const MAX_BODY_BYTES = 2 * 1024 * 1024
@@ -15,7 +15,7 @@ const STORE_DEADLINE_MS = 2500
 export const webhookRoutes =
   ({ store, sources, log }: RouterServices): FastifyPluginAsync =>
   async (routes) => {
-    const intake = { db: store.db, enqueue: gatherFloods((jobs) => store.enqueue(jobs)) }
+    const intake = { db: store.db, enqueue: unlessFlooded((jobs) => store.enqueue(jobs)) }
     const commit = groupCommit((triggers: Trigger[]) => storeTriggers(intake, triggers))
 
     // A signature covers the bytes as they were sent.
