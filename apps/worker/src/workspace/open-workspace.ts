@@ -76,11 +76,13 @@ export async function openWorkspace(
       return [start, ...Object.values(others)]
     },
     async refresh() {
+      const before = workspace.survey
       const now = await surveyRemote(run, mirror)
-      if (!isDeepStrictEqual(now.tips, workspace.survey.tips))
-        await updateTracking(offline, now.tips)
       workspace.survey = now
-      return keepUp(now)
+      const task = await keepUp(now)
+      // A task names `origin/BRANCH`, which the agent may have moved.
+      if (task || !isDeepStrictEqual(now.tips, before.tips)) await updateTracking(offline, now.tips)
+      return task
     },
   }
 

@@ -40,9 +40,9 @@ export function surveyRemote(
 
     const branches = new Set([defaultBranch, destination.baseBranch, destination.branch])
     const refs = new Set([destination.startRef, ...branches.values().map(branchRef)])
-    const known = glance?.branches.isSupersetOf(branches)
-      ? glance.commits
-      : await knownHeads(forge, mirror, name, [...branches])
+    // A pull request's branch moves often, and a head that lagged would look like a force-push.
+    const ask = () => ((askedOn ?? other) ? null : knownHeads(forge, mirror, name, [...branches]))
+    const known = glance?.branches.isSupersetOf(branches) ? glance.commits : await ask()
     const commits =
       known && startOf(destination, known)
         ? known
