@@ -21,12 +21,13 @@ export async function measure() {
   )
   await using stock = await makeStockDsh(warmShop.gitDirectory)
 
+  const onNewCommit = (stage, shop) => async (round: number) => {
+    await shop.push('alice', 'main', { 'CHANGES.md': `Round ${round}\n` })
+    return timeStart(stage, shop, { keptTrees: 1 })
+  }
   const { spare, none, baseline } = await interleave({
-    async spare(round) {
-      await warmShop.push('alice', 'main', { 'CHANGES.md': `Round ${round}\n` })
-      return timeStart(warm, warmShop, { keptTrees: 1 })
-    },
-    none: () => timeStart(cold, coldShop, { keptTrees: 1 }),
+    spare: onNewCommit(warm, warmShop),
+    none: onNewCommit(cold, coldShop),
     baseline: () => timeToModel((agent) => stock.work(agent, { prepare })),
   })
   return [

@@ -55,9 +55,9 @@ function p95(name: string, days) {
 
 /** From request to result, on a working day that is compressed into a minute. */
 export async function measure() {
-  // One slot needs four minutes for a day, and mostly waits, so it runs beside the others.
-  const [eight, one] = await Promise.all([playDays(8, SEEDS), playDays(1, SEEDS.slice(0, 1))])
-  const four = await playDays(4, SEEDS.slice(0, 1))
+  const eight = await playDays(8, SEEDS)
+  // One slot needs five minutes for a day, and mostly waits, so it runs beside the four.
+  const [four, one] = await Promise.all([4, 1].map((slots) => playDays(slots, SEEDS.slice(0, 1))))
   const beyond = eight.days.map((day) =>
     percentile(
       day.map((it) => it.remit - it.limit),
