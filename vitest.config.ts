@@ -1,14 +1,27 @@
 import { defineConfig } from 'vitest/config'
 
+/** They set their process's proxy and certificates. */
+const ALONE = ['apps/cli/src/serve/use-network.test.ts']
+
 export default defineConfig({
   test: {
-    include: ['{apps,packages}/*/src/**/*.test.ts', 'test/**/*.test.ts'],
-    globalSetup: 'test/support/global-setup.ts',
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
-    // Files share what they import, which saves loading the stand-ins and their schemas for each.
-    isolate: false,
     expect: { poll: { timeout: 60_000, interval: 250 } },
+    globalSetup: 'test/support/global-setup.ts',
+    projects: [
+      { extends: true, test: { name: 'alone', include: ALONE } },
+      {
+        extends: true,
+        test: {
+          name: 'shared',
+          include: ['{apps,packages}/*/src/**/*.test.ts', 'test/**/*.test.ts'],
+          exclude: ALONE,
+          // Each file would otherwise load the stand-ins, and compile their schemas, anew.
+          isolate: false,
+        },
+      },
+    ],
   },
 })

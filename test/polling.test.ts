@@ -10,7 +10,7 @@ test("with no webhook, a request goes all the way to a merge, by Enterprise Serv
   await world.remit.stop()
   delete env.REMIT_GITHUB_WEBHOOK_SECRET
   env.REMIT_GITHUB_API_URL += '/api/v3'
-  env.REMIT_GITHUB_POLL_SECONDS = '0.2'
+  env.REMIT_GITHUB_POLL_SECONDS = '0.5'
   await world.start()
   github.deliverTo(undefined)
 
