@@ -27,6 +27,8 @@ export interface GatewayOptions {
 export interface Gateway extends AsyncDisposable {
   /** Until this is called, every request gets a fixed answer, from no model. */
   serve(options: GatewayOptions): void
+  /** Drops the calls under way, for good. Disposal does it too. */
+  hangUp(): void
 }
 
 export async function startGateway(socketPath: string): Promise<Gateway> {
@@ -51,6 +53,7 @@ export async function startGateway(socketPath: string): Promise<Gateway> {
       apiKeyOf(options.endpoint)
       served = options
     },
+    hangUp: () => closing.abort(),
     async [Symbol.asyncDispose]() {
       closing.abort()
       await server.close()

@@ -69,6 +69,8 @@ export async function runAgent(
     return await converse(session, hold, supervisor, [...briefing, ...findings, ...notes])
   } catch (error) {
     await agent.cancel(describeError(error))
+    // The provider need not go on writing for as long as the checkpoint takes.
+    slot.gateway.hangUp()
     await tools.settled()
     // The agent was told that a tool failed. If it did not, a log that says so would have it repeated.
     if (error instanceof OutageError && error.mayHaveCommitted) throw error
