@@ -2,7 +2,7 @@ import type { Gap, RepositoryPolicy } from '@remit/core'
 import { startAgent, type Agent } from '../agent/agent.ts'
 import { startGateway, type Gateway } from '../gateway/start-gateway.ts'
 import type { RunServices } from '../services.ts'
-import type { Checkout } from '../worktree/worktree.ts'
+import type { Checkout, TakeOver } from '../worktree/worktree.ts'
 import type { Slot } from './slots.ts'
 
 /** What was done in a spare before any Ticket had it. */
@@ -12,6 +12,7 @@ export interface Ahead extends Checkout {
   isPrepared: boolean
   /** False if there is nothing to hide for as long as the files stay as they are. */
   mayHoldCredentials: boolean
+  takeOver: TakeOver
 }
 
 /** A slot in which DSH is booting, or has booted. It serves one Run. */
@@ -21,6 +22,7 @@ export interface AgentSlot extends Slot, AsyncDisposable {
   ahead?: Ahead
   /** Ends the agent and the gateway, and leaves the files. Disposal does it too. */
   dismiss(): Promise<void>
+  dismissed: AbortSignal
 }
 
 export async function openAgentSlot(
@@ -31,6 +33,7 @@ export async function openAgentSlot(
   await using cleanup = new AsyncDisposableStack()
   const slot = cleanup.use(await slots.open(repository, policy))
   const running = cleanup.use(new AsyncDisposableStack())
+  const dismissal = running.adopt(new AbortController(), (it) => it.abort())
   const { gatewaySocket } = slot
   const gateway = running.use(await startGateway(gatewaySocket))
   const agent = startAgent({ ...slot.online, gatewaySocket }, secrets.mask)
@@ -43,6 +46,7 @@ export async function openAgentSlot(
     gateway,
     agent,
     dismiss: () => running.disposeAsync(),
+    dismissed: dismissal.signal,
     [Symbol.asyncDispose]: () => resources.disposeAsync(),
   }
 }

@@ -3,7 +3,13 @@ import { prepareForAgent, stageTree, type Preparation } from '../prepare/prepare
 import type { AgentSlot, Ahead } from '../slots/agent-slot.ts'
 import { findGaps } from '../workspace/find-gaps.ts'
 import { mayHoldCredentials } from '../worktree/hide-credentials.ts'
-import { createWorktree, emptySlot, refreshIndex, type Checkout } from '../worktree/worktree.ts'
+import {
+  createWorktree,
+  emptySlot,
+  refreshIndex,
+  standByToTakeOver,
+  type Checkout,
+} from '../worktree/worktree.ts'
 
 /** Git rereads every file that was written in the same second as the index. */
 const RACY_MS = 1000
@@ -40,5 +46,6 @@ export async function fillSpare(
     isPrepared,
     mayHoldCredentials:
       Boolean(prepare && !isPrepared) || (await mayHoldCredentials(offline, reveal)),
+    takeOver: standByToTakeOver(offline, checkout, slot.dismissed),
   }
 }

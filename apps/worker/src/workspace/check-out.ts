@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Gap } from '@remit/core'
 import type { AgentSlot } from '../slots/agent-slot.ts'
-import { createWorktree, emptySlot, takeOverWorktree, type Checkout } from '../worktree/worktree.ts'
+import { createWorktree, emptySlot, type Checkout } from '../worktree/worktree.ts'
 import { findGaps } from './find-gaps.ts'
 import type { Survey } from './survey-remote.ts'
 
@@ -22,12 +22,12 @@ export async function checkOut(
   const wanted: Checkout = { branch: destination.branch, commit: start, committer, tracking: tips }
   const fits = ahead?.branch === defaultBranch && isDeepStrictEqual(ahead.committer, committer)
   if (fits && ahead.commit === start && staysAsItIs) {
-    await takeOverWorktree(offline, ahead, wanted, signal)
+    await ahead.takeOver(wanted)
     return ahead
   }
 
   async function fill() {
-    if (fits && !ahead.isPrepared) return takeOverWorktree(offline, ahead, wanted, signal)
+    if (fits && !ahead.isPrepared) return ahead.takeOver(wanted)
     if (ahead) await emptySlot(offline)
     return createWorktree(offline, wanted, signal)
   }

@@ -1,4 +1,10 @@
-import { execInSandbox, OutputLimitError, WORKTREE, type SandboxSpec } from '../sandbox/sandbox.ts'
+import {
+  execInSandbox,
+  OutputLimitError,
+  WORKTREE,
+  type ExecOptions,
+  type SandboxSpec,
+} from '../sandbox/sandbox.ts'
 import { MAX_BUNDLE_BYTES } from './bundle.ts'
 
 const TIMEOUT_SECONDS = 300
@@ -74,7 +80,7 @@ print_bundle() {
 export interface ScriptOptions {
   /** Everything that varies goes here or in `input`, never into the script's text. */
   args?: string[]
-  input?: Uint8Array | string
+  input?: ExecOptions['input']
   signal?: AbortSignal
 }
 
@@ -84,7 +90,11 @@ export async function runScript(
   script: string,
   { args = [], input, signal }: ScriptOptions = {},
 ): Promise<Buffer> {
-  const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000)
+  const overtime = new AbortController()
+  const timeout = overtime.signal
+  void Promise.resolve(input).then(() =>
+    setTimeout(() => overtime.abort(), TIMEOUT_SECONDS * 1000).unref(),
+  )
   const { exitCode, stdout, stderr } = await execInSandbox(
     { ...spec, env: {}, egressSocket: undefined, gatewaySocket: undefined },
     ['sh', '-c', ISOLATE + script, 'sh', ...args],

@@ -6,29 +6,40 @@ import { ENTER, runScript } from './run-script.ts'
 import { trackingUpdates } from './update-tracking.ts'
 
 const TAKE_OVER = String.raw`
+read -r ref commit
 cd ${WORKTREE}
-printf 'ref: %s\n' "$1" >.git/HEAD
+printf 'ref: %s\n' "$ref" >.git/HEAD
 git -c core.hooksPath=/dev/null update-ref --stdin -z
-[ "$2" != "$3" ] || exit 0
+[ "$1" != "$commit" ] || exit 0
 # Attributes decide how files are written, also those that have not changed.
-GIT_LITERAL_PATHSPECS=0 git diff-tree -r --quiet "$2" "$3" -- ':(glob)**/.gitattributes' ||
+GIT_LITERAL_PATHSPECS=0 git diff-tree -r --quiet "$1" "$commit" -- ':(glob)**/.gitattributes' ||
   git read-tree -u --reset "$(git hash-object -t tree /dev/null)"
 git -c checkout.workers=2 read-tree -u --reset HEAD`
 
-/** Makes of a worktree that was created as `from`, and never worked in, what `to` would create. */
-export async function takeOverWorktree(
+/** Makes of the worktree what `to` would have created. It can be called once. */
+export type TakeOver = (to: Checkout) => Promise<void>
+
+/**
+ * For a worktree that was created as `from`, and is not worked in. The sandbox starts now, so that
+ * no Ticket waits for that, and stands by until `signal` aborts.
+ */
+export function standByToTakeOver(
   spec: SandboxSpec,
   from: Checkout,
-  to: Checkout,
   signal: AbortSignal,
-): Promise<void> {
-  const ref = branchRef(to.branch)
-  const removal = from.branch === to.branch ? '' : `delete ${branchRef(from.branch)}\0\0`
-  await runScript(spec, TAKE_OVER, {
-    args: [ref, commitId(from.commit), commitId(to.commit)],
-    input: `${removal}update ${ref}\0${to.commit}\0\0${trackingUpdates(to.tracking)}`,
-    signal,
-  })
+): TakeOver {
+  const input = Promise.withResolvers<string>()
+  const args = [commitId(from.commit)]
+  const done = runScript(spec, TAKE_OVER, { args, input: input.promise, signal })
+  done.catch(() => {})
+  return async (to) => {
+    const ref = branchRef(to.branch)
+    const commit = commitId(to.commit)
+    const removal = from.branch === to.branch ? '' : `delete ${branchRef(from.branch)}\0\0`
+    const updates = `${removal}update ${ref}\0${commit}\0\0${trackingUpdates(to.tracking)}`
+    input.resolve(`${ref} ${commit}\n${updates}`)
+    await done
+  }
 }
 
 /** Spares the next git command from reading every file. */

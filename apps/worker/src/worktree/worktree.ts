@@ -5,6 +5,6 @@ export { checkoutImport, createWorktree, type Checkout } from './create-worktree
 export { hasUnpublishedWork } from './has-unpublished-work.ts'
 export { WorktreeError } from './run-script.ts'
 export { restoreWorktree, saveWorktree, type SavedWorktree } from './save-worktree.ts'
-export { emptySlot, refreshIndex, takeOverWorktree } from './take-over-worktree.ts'
+export { emptySlot, refreshIndex, standByToTakeOver, type TakeOver } from './take-over-worktree.ts'
 export { updateTracking, type Tracking } from './update-tracking.ts'
 export { withoutTraces } from './without-traces.ts'
