@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config'
+import { StoriesFirst } from './test/support/stories-first.ts'
 
 /** They set their process's proxy and certificates. */
 const ALONE = ['apps/cli/src/serve/use-network.test.ts']
@@ -9,6 +10,7 @@ export default defineConfig({
     hookTimeout: 120_000,
     maxWorkers: 2,
     expect: { poll: { timeout: 60_000, interval: 250 } },
+    sequence: { sequencer: StoriesFirst },
     globalSetup: 'test/support/global-setup.ts',
     projects: [
       { extends: true, test: { name: 'alone', include: ALONE } },

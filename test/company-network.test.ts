@@ -42,7 +42,9 @@ beforeAll(async () => {
     DEEPSEEK_BASE_URL: await secure('model'),
     REMIT_SANDBOX_MOUNTS: `${tools}:${pnpm}`,
   }
-  world = parts.use(await startWorld({ env, feishu: 'long-connection' }))
+  world = parts.use(
+    await startWorld({ env: { ...env, PYTHONHOME: undefined }, feishu: 'long-connection' }),
+  )
   started.resolve(world)
 })
 beforeEach(({ onTestFailed }) => onTestFailed(() => console.error(world.remit.output())))

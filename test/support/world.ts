@@ -47,6 +47,8 @@ export async function startWorld({
     REMIT_DATABASE_URL: databaseUrl,
     // Most repositories here have one Run, so a spare would be made for nothing.
     REMIT_SPARES: process.env.TEST_SPARES ?? '0',
+    // Pip is the slowest to say where its registry is, so Python starts only for a test that needs it.
+    PYTHONHOME: '/nowhere',
     ...extraEnv,
   }
   const policy = { mode: 'off', repositories: {}, profiles: {}, ...structuredClone(base) }
