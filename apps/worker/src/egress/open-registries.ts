@@ -1,17 +1,22 @@
 import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import { createSecureContext, type SecureContext } from 'node:tls'
-import { trustedCertificates } from '@remit/core/certificates'
+import { CA_VARIABLES, trustedCertificates } from '@remit/core/certificates'
 import pRetry from 'p-retry'
+import { CA_FILE } from '../sandbox/inside/paths.ts'
 import { discoverRegistries, type Registries } from './discover-registries.ts'
 import { makeAuthority } from './make-authority.ts'
 
 export interface OpenRegistries extends Registries {
   /** For answering a sandbox in the place of the mirrors that have a login. */
   tls?: SecureContext
+  /** What a sandbox is shown: host paths by their path inside. */
+  files: Record<string, string>
 }
 
-/** Finds this machine's registries, and writes to `caFile` what a sandbox must trust to use them. */
-export async function openRegistries(caFile: string): Promise<OpenRegistries> {
+/** Finds this machine's registries, and writes in `dir` what a sandbox must trust to use them. */
+export async function openRegistries(dir: string): Promise<OpenRegistries> {
+  const caFile = join(dir, 'certificates.pem')
   const registries = await discoverRegistries()
   const hostnames = new Set(registries.logins.map(({ prefix }) => new URL(prefix).hostname))
   const own = hostnames.size > 0 ? await makeAuthority([...hostnames]) : undefined
@@ -23,5 +28,10 @@ export async function openRegistries(caFile: string): Promise<OpenRegistries> {
     unref: true,
     shouldRetry: ({ error }) => 'code' in error && error.code === 'ENOSPC',
   })
-  return { ...registries, tls: own && createSecureContext({ key: own.key, cert: own.cert }) }
+  return {
+    ...registries,
+    env: { ...Object.fromEntries(CA_VARIABLES.map((name) => [name, CA_FILE])), ...registries.env },
+    files: { [CA_FILE]: caFile },
+    tls: own && createSecureContext({ key: own.key, cert: own.cert }),
+  }
 }

@@ -24,7 +24,7 @@ const MALFORMED = { status: 400, text: 'Send CONNECT host:port, or an absolute h
 export interface EgressOptions {
   /** At most 107 bytes long, and not there yet. */
   socketPath: string
-  registries: Omit<OpenRegistries, 'env'>
+  registries: Omit<OpenRegistries, 'env' | 'files'>
   /** Named by the operator: `host` or `*.domain`, on ports 80 and 443 unless `:port` follows. */
   hosts: readonly string[]
   /** Called for each refusal, with the host as `hosts` would name it. Must not throw. */

@@ -1,5 +1,4 @@
 import {
-  CA_FILE,
   EGRESS_SOCKET,
   GATEWAY_SOCKET,
   HOME,
@@ -47,9 +46,10 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
     readOnly(spec.objectsDir, MIRROR_OBJECTS),
     spec.preparedDir ? readOnly(spec.preparedDir, PREPARED) : [],
     spec.egressSocket ? readOnly(spec.egressSocket, EGRESS_SOCKET) : [],
-    spec.caFile ? readOnly(spec.caFile, CA_FILE) : [],
     spec.gatewaySocket ? readOnly(spec.gatewaySocket, GATEWAY_SOCKET) : [],
-    Object.entries(launch.code ?? {}).flatMap(([target, source]) => readOnly(source, target)),
+    Object.entries({ ...spec.files, ...launch.code }).flatMap(([target, source]) =>
+      readOnly(source, target),
+    ),
     launch.script ? ['--ro-bind-data', '3', SCRIPT] : [],
     ['--remount-ro', '/dev', '--remount-ro', '/'],
     Object.entries(environment(spec)).flatMap(([name, value]) => ['--setenv', name, value]),

@@ -16,8 +16,8 @@ export interface SandboxSpec {
   env?: Record<string, string>
   /** The unix socket of an HTTP proxy. Commands find it through the usual proxy variables. */
   egressSocket?: string
-  /** The certificates to trust, read-only at `CA_FILE`. */
-  caFile?: string
+  /** Files or directories of Remit's own to show read-only: host paths by their path inside. */
+  files?: Record<string, string>
   /** A unix socket that serves `POST /chat/completions`. Only the agent gets one. */
   gatewaySocket?: string
 }

@@ -1,8 +1,6 @@
 import type { RepositoryPolicy } from '@remit/core'
-import { CA_VARIABLES } from '@remit/core/certificates'
 import { destinationOf, parseAuthority } from '../egress/allow-list.ts'
 import type { Registries } from '../egress/discover-registries.ts'
-import { CA_FILE } from '../sandbox/inside/paths.ts'
 import { toolchainEnv } from '../sandbox/toolchains.ts'
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
@@ -19,7 +17,6 @@ export function slotEnv(
   ].flatMap((to) => (to?.port && LOOPBACK.includes(to.hostname) ? `${to.hostname}:${to.port}` : []))
   const own = env.PATH?.split(':').filter((dir) => dir !== '$PATH') ?? []
   return {
-    ...Object.fromEntries(CA_VARIABLES.map((name) => [name, CA_FILE])),
     ...registries.env,
     ...env,
     PATH: [...own, toolchainEnv(mounts, process.env.PATH).PATH].join(':'),

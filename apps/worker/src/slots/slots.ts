@@ -49,8 +49,7 @@ export async function makeSlots(
   // Whatever is here was left by a worker that was killed. Checkpoints hold what mattered.
   await removeSlot(slotsDir)
   await mkdir(slotsDir, { recursive: true, mode: 0o700 })
-  const caFile = join(slotsDir, 'certificates.pem')
-  const discovering = openRegistries(caFile)
+  const discovering = openRegistries(slotsDir)
   // Whoever opens a slot hears of a failure.
   discovering.catch(() => {})
 
@@ -93,7 +92,12 @@ export async function makeSlots(
       return {
         mirror,
         offline,
-        online: { ...offline, egressSocket, caFile, env: slotEnv(registries, policy, mounts) },
+        online: {
+          ...offline,
+          egressSocket,
+          files: registries.files,
+          env: slotEnv(registries, policy, mounts),
+        },
         blocked,
         gatewaySocket: join(socketDir, 'gateway'),
         [Symbol.dispose]: () => remove(resources),

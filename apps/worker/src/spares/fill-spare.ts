@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { prepareForAgent, stageTree, type Preparation } from '../prepare/prepare.ts'
 import type { AgentSlot, Ahead } from '../slots/agent-slot.ts'
-import { findGaps } from '../workspace/find-gaps.ts'
+import { findGaps } from '../workspace/complete-checkout.ts'
 import { mayHoldCredentials } from '../worktree/hide-credentials.ts'
 import {
   createWorktree,

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Gap } from '@remit/core'
 import type { AgentSlot } from '../slots/agent-slot.ts'
 import { createWorktree, emptySlot, type Checkout } from '../worktree/worktree.ts'
-import { findGaps } from './find-gaps.ts'
+import { findGaps } from './complete-checkout.ts'
 import type { Survey } from './survey-remote.ts'
 
 /** What is done already, or need not be, because a spare's files are the ones that are wanted. */
