@@ -70,6 +70,16 @@ export interface Forge {
   repository(name: string): Promise<Repository>
   /** The credential lasts for at least some minutes: ask for it just before each use. */
   remote(name: string): Promise<Remote>
+  /**
+   * How to read the repository that a git URL in `from` names, as a submodule or a dependency does.
+   * Null unless it is on this Forge, and is public or among `served`, the Policy's repositories.
+   * The credential may allow more than reading, and lasts as that of `remote` does.
+   */
+  linkedRemote?(
+    from: string,
+    url: string,
+    served: string[],
+  ): Promise<{ name: string; remote: Remote } | null>
   /** Where a branch is right now, or null if there is none. Given if it is quicker than a fetch. */
   branchHead?(name: string, branch: string): Promise<string | null>
   pullRequest(name: string, number: number): Promise<PullRequest>

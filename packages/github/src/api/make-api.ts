@@ -10,7 +10,11 @@ export const DEFAULT_API_URL = 'https://api.github.com'
 const KEEP_REPOSITORY_MS = 60_000
 const KEEP_ID_MS = 10 * 60_000
 
-export const details = repository.extend({ default_branch: z.string(), clone_url: z.url() })
+export const details = repository.extend({
+  default_branch: z.string(),
+  clone_url: z.url(),
+  ssh_url: z.string(),
+})
 
 export interface Api extends Credential {
   /** Asks GitHub every time: which branch is the default decides what may be pushed. */

@@ -37,6 +37,27 @@ describe.each(AUTH_KINDS)('by %s', (kind) => {
     })
   })
 
+  test('a linked repository can be read if it is served or public, and no other', async () => {
+    const { github, forge } = await setUp(kind)
+    await github.createRepository('other/served', { private: true })
+    await github.createRepository('stranger/open')
+    await github.createRepository('Acme/vault', { private: true })
+    const link = (url) => forge.linkedRemote('acme/shop', url, ['acme/shop', 'other/served'])
+
+    const served = await link('../../Other/Served.git')
+    expect(served.name).toBe('other/served')
+    expect((await listRefs(served.remote)).stdout).toContain('refs/heads/main')
+
+    const open = await link('github:stranger/open')
+    expect(open.name).toBe('stranger/open')
+    expect((await listRefs(open.remote)).stdout).toContain('refs/heads/main')
+    expect(github.requests.at(-1).headers.authorization).toBeUndefined()
+
+    for (const url of ['../vault.git', '../absent.git', 'https://git.example/other/served.git']) {
+      expect(await link(url)).toBeNull()
+    }
+  })
+
   test('one draft is opened, which closes its issue and no other', async () => {
     const { github, forge, shop, triggerOf } = await setUp(kind)
     const { place } = await triggerOf()

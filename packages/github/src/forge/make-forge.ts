@@ -1,4 +1,4 @@
-import { makeCache, type Forge, type Repository } from '@remit/core'
+import { makeCache, type Forge, type Remote, type Repository } from '@remit/core'
 import { branchHead } from '../api/branch-head.ts'
 import { gitAuthorization } from '../api/credential.ts'
 import type { Api } from '../api/make-api.ts'
@@ -7,6 +7,7 @@ import { tameMessage } from '../markdown/tame.ts'
 import { commitAddressOf } from '../triggers/commit-facts.ts'
 import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
 import { checksOn } from './checks.ts'
+import { linkedName, lookUpRepository } from './linked-repository.ts'
 import { setDraft } from './set-draft.ts'
 import { openPullRequest } from './open-pull-request.ts'
 import { pullRequestOf } from './pull-request.ts'
@@ -24,6 +25,11 @@ export function makeForge(api: Api): Forge {
     return { name: login, email: `${id}+${login}@users.noreply.${new URL(cloneUrl).hostname}` }
   }
 
+  async function remote(name: string): Promise<Remote> {
+    const { id, clone_url } = await api.knownRepository(name)
+    return remoteAt(clone_url, await api.gitToken(name, id))
+  }
+
   return {
     holds: (name) => name.includes('/'),
     delivery: 'pull-request',
@@ -33,20 +39,19 @@ export function makeForge(api: Api): Forge {
       return { defaultBranch: default_branch, committer: await committerIn(name, clone_url) }
     },
 
-    async remote(name) {
-      const { id, clone_url } = await api.knownRepository(name)
-      const token = await api.gitToken(name, id)
-      return {
-        url: clone_url,
-        env: {
-          GIT_TERMINAL_PROMPT: '0',
-          GIT_CONFIG_COUNT: '2',
-          GIT_CONFIG_KEY_0: `http.${new URL(clone_url).origin}/.extraheader`,
-          GIT_CONFIG_VALUE_0: `Authorization: ${gitAuthorization(token)}`,
-          GIT_CONFIG_KEY_1: 'credential.helper',
-          GIT_CONFIG_VALUE_1: '',
-        },
-      }
+    remote,
+
+    async linkedRemote(from, url, served) {
+      const asked = linkedName(await api.knownRepository(from), url)
+      if (!asked) return null
+      const servedAs = (name: string) =>
+        served.find((each) => each.toLowerCase() === name.toLowerCase())
+      // A URL may still have a repository's former name, which only GitHub can tell.
+      const found = servedAs(asked) ? null : await lookUpRepository(api, from, asked)
+      const name = servedAs(found?.full_name ?? asked)
+      if (name) return { name, remote: await remote(name) }
+      if (!found || found.private) return null
+      return { name: found.full_name.toLowerCase(), remote: remoteAt(found.clone_url, null) }
     },
 
     branchHead: (name, branch) => branchHead(api, name, branch),
@@ -68,5 +73,20 @@ export function makeForge(api: Api): Forge {
     markReady: (name, number) => setDraft(api, name, number, false),
     markDraft: (name, number) => setDraft(api, name, number, true),
     checks: (name, commit) => checksOn(api, name, commit),
+  }
+}
+
+/** Without a token, git asks as nobody: an empty header also cancels any of the machine's. */
+function remoteAt(url: string, token: string | null): Remote {
+  return {
+    url,
+    env: {
+      GIT_TERMINAL_PROMPT: '0',
+      GIT_CONFIG_COUNT: '2',
+      GIT_CONFIG_KEY_0: `http.${new URL(url).origin}/.extraheader`,
+      GIT_CONFIG_VALUE_0: token ? `Authorization: ${gitAuthorization(token)}` : '',
+      GIT_CONFIG_KEY_1: 'credential.helper',
+      GIT_CONFIG_VALUE_1: '',
+    },
   }
 }

@@ -1,7 +1,7 @@
 import { generateKeyPairSync, type KeyObject, randomBytes, verify } from 'node:crypto'
 import { z } from 'zod'
 import { ApiError } from './api-error.ts'
-import { APP, type Grant, nowMs, type State } from './state.ts'
+import { APP, type Grant, nowMs, type RepositoryRecord, type State } from './state.ts'
 
 const MAX_JWT_SECONDS = 600
 
@@ -33,6 +33,17 @@ export function authenticate(state: State, authorization = '', via: 'api' | 'git
     throw new ApiError(401, 'Bad credentials')
   }
   return grant
+}
+
+/** Nobody need sign in to read a public repository. A missing one looks like a private one. */
+export function authenticateGit(
+  state: State,
+  authorization: string | undefined,
+  repository: RepositoryRecord | undefined,
+  writing: boolean,
+): Grant {
+  const isOpen = repository?.private === false && !writing
+  return isOpen && !authorization ? { login: '' } : authenticate(state, authorization, 'git')
 }
 
 /** Checked against the real clock, because moving the stand-in's does not move the signer's. */

@@ -87,6 +87,15 @@ test('an expired token can neither fetch nor push', async () => {
   expect(shop.refUpdates).toEqual([])
 })
 
+test('without a token, only a public repository can be fetched, and nothing pushed', async () => {
+  const vault = await github.createRepository('acme/vault', { private: true })
+  const anonymous = (...args) => git('-c', 'http.extraheader=', ...args)
+  await commit('a.txt', 'a')
+  await anonymous('fetch')
+  await expect(anonymous('fetch', vault.cloneUrl)).rejects.toThrow(/could not read Username/)
+  await expect(anonymous('push')).rejects.toThrow(/could not read Username/)
+})
+
 test('pushing needs write permission, which a fork does not give', async () => {
   const fork = await shop.fork('mallory')
   await commit('a.txt', 'a')

@@ -2,7 +2,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
 import { canRead, canWrite } from './access.ts'
 import { updateRefs } from './actions/update-refs.ts'
 import { ApiError } from './api-error.ts'
-import { authenticate } from './authenticate.ts'
+import { authenticateGit } from './authenticate.ts'
 import type { Faults } from './faults.ts'
 import { runGit } from './git/git.ts'
 import type { LoggedRequest } from './serve-api.ts'
@@ -16,7 +16,7 @@ type GitRoute = {
   Body: Buffer | undefined
 }
 
-/** Git's smart HTTP protocol. Even a public repository needs a token, so a missing one shows. */
+/** Git's smart HTTP protocol. Anyone may fetch a public repository, unless their token is bad. */
 export function serveGit(
   server: FastifyInstance,
   state: State,
@@ -32,10 +32,10 @@ export function serveGit(
     requests.push(logged)
     reply.raw.on('finish', () => (logged.status = reply.statusCode))
 
-    const grant = authenticate(state, headers.authorization, 'git')
-    logged.user = grant.login
     const name = `${params.owner}/${params.repo.replace(/\.git$/, '')}`
     const repository = state.repositories.get(name.toLowerCase())
+    const grant = authenticateGit(state, headers.authorization, repository, pushing)
+    logged.user = grant.login
     if (!repository || !canRead(grant, repository)) throw new ApiError(404, 'Repository not found.')
     if (pushing && !canWrite(grant, repository, 'contents')) {
       throw new ApiError(403, `Permission to ${name}.git denied to ${grant.login}.`)

@@ -66,7 +66,7 @@ export function repositoryJson(state: State, repository: RepositoryRecord) {
     html_url: html,
     clone_url: clone,
     git_url: clone.replace('http:', 'git:'),
-    ssh_url: `git@127.0.0.1:${repository.fullName}.git`,
+    ssh_url: `git@github.com:${repository.fullName}.git`,
     svn_url: html,
     ...Object.fromEntries(Object.entries(LINKS).map(([name, path]) => [name, `${api}/${path}`])),
     created_at: repository.createdAt,
