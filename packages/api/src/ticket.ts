@@ -105,6 +105,13 @@ const mandate = z.object({
   createdAt: instant,
 })
 
+const gap = z.object({
+  kind: z.string(),
+  name: z.string(),
+  cause: z.string(),
+  detail: z.string().optional(),
+})
+
 /** Its lists are oldest first. With its steps, `inbox` and `notices` make the timeline. */
 export const ticketDetail = ticketSummary.extend({
   commands: z.array(ticketCommand).describe('Those that apply now, and that this caller may give.'),
@@ -158,7 +165,10 @@ export const ticketDetail = ticketSummary.extend({
         result: verified,
         command: z.string().optional(),
         output: z.string().optional(),
-        gaps: z.array(z.string()).optional(),
+        gaps: z
+          .array(z.union([gap, z.string()]))
+          .optional()
+          .describe('What the checkout lacked. Older publications have only a kind, as a string.'),
       }),
       state: z.enum(['recorded', 'published', 'late', 'abandoned']),
     }),

@@ -6,6 +6,7 @@ import type {
   Detour,
   Gap,
   MessageLimit,
+  Missing,
   PullRequestLink,
   Remark,
   TicketStatus,
@@ -24,7 +25,13 @@ export interface Catalogue {
   blocked: (hosts: string[]) => string
   overLimit: Record<MessageLimit, (most: number) => string>
   detours: Record<Detour, string>
-  gaps: Record<Gap, string>
+  gaps: {
+    /** Leads into a list of names. */
+    kinds: Record<Missing['kind'], string>
+    /** The reason, and the fix. */
+    causes: Record<Missing['cause'], string>
+    unnamed: Record<Gap, string>
+  }
   /** Each of these two leads into a list of paths or checks. */
   overlap: (other: PullRequestLink) => string
   obstacle: (obstacle: Obstacle) => string

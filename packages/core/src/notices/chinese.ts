@@ -80,8 +80,25 @@ export const chinese: Catalogue = {
   },
 
   gaps: {
-    submodules: '子模块未检出。',
-    lfs: 'Git LFS 文件只有指针，没有实际内容。',
+    kinds: {
+      submodule: '缺少的子模块：',
+      lfs: '缺少内容的 Git LFS 文件：',
+      dependency: '缺少的 git 依赖：',
+    },
+    causes: {
+      'not-allowed':
+        'Remit 只获取同一主机上公开的仓库，或策略中列出的仓库。请把该仓库加入策略的 `repositories`，并授予 Remit 访问权限。',
+      'not-on-base':
+        'Remit 只使用目标分支中的地址，而目标分支没有对应的地址。请先合并添加该地址的改动。',
+      'not-found': '服务器上没有对应的提交或对象。请先推送。',
+      'too-large': '内容超出了沙箱的容量。请调高策略中的 `sandbox.diskMegabytes`。',
+      local: '上传的本地仓库不包含这些内容。请改在托管的仓库上提出请求。',
+      failed: '下载失败。下次跟进时 Remit 会重试。',
+    },
+    unnamed: {
+      submodules: '子模块未检出。',
+      lfs: 'Git LFS 文件只有指针，没有实际内容。',
+    },
   },
 
   overlap: ({ number, url }) =>

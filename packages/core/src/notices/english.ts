@@ -84,8 +84,27 @@ export const english: Catalogue = {
   },
 
   gaps: {
-    submodules: 'Submodules were not checked out.',
-    lfs: 'Git LFS files were pointers, without their content.',
+    kinds: {
+      submodule: 'Missing submodules:',
+      lfs: 'Git LFS files without their content:',
+      dependency: 'Missing git dependencies:',
+    },
+    causes: {
+      'not-allowed':
+        'Remit fetches only repositories on the same host that are public or that the Policy serves. Add the repository to `repositories` in the Policy, and give Remit access to it.',
+      'not-on-base':
+        'Remit takes addresses only from the base branch, which has none for this. Merge the change that adds the address first.',
+      'not-found': 'The server does not have this commit or object. Push it there.',
+      'too-large':
+        'The content does not fit in the sandbox. Raise `sandbox.diskMegabytes` in the Policy.',
+      local:
+        'The upload of a local repository does not include this. Ask on the hosted repository instead.',
+      failed: 'The download failed. Remit tries again at the next follow-up.',
+    },
+    unnamed: {
+      submodules: 'Submodules were not checked out.',
+      lfs: 'Git LFS files were pointers, without their content.',
+    },
   },
 
   overlap: ({ number, url }) =>

@@ -2,14 +2,30 @@ import type { Budget } from '../budget/budget.ts'
 import type { StopReason, TicketState } from '../tickets/ticket-state.ts'
 import type { Obstacle } from '../upkeep/next-step.ts'
 
-/** What a repository has that Remit's checkouts lack. */
+/** Something that a repository links to, and that Remit's checkout lacks. */
+export interface Missing {
+  kind: 'submodule' | 'lfs' | 'dependency'
+  /** Its path, or a dependency's repository. */
+  name: string
+  cause:
+    | 'not-allowed' // Neither served by the Policy nor public on the same Forge.
+    | 'not-on-base' // The base branch does not say where it comes from.
+    | 'not-found' // The Forge lacks the commit or the object.
+    | 'too-large'
+    | 'local' // An uploaded repository has no Forge to ask.
+    | 'failed'
+  /** What the Forge or git said. */
+  detail?: string
+}
+
+/** Older publications name only the kind of thing that was missing. */
 export type Gap = 'submodules' | 'lfs'
 
 /** Why a change that was asked for on a pull request comes as another one. */
 export type Detour = 'fork' | 'default-branch' | 'protected' | 'unverified'
 
 /** What Remit itself saw when it ran the repository's `verify` command. */
-export type Verification = { gaps?: Gap[] } &
+export type Verification = { gaps?: (Missing | Gap)[] } &
   /** `unmatched`: the repository has some, but none for the paths that changed. */
   (
     | { result: 'not-configured'; unmatched?: boolean }

@@ -4,7 +4,7 @@ import { english } from './english.ts'
 import { chinese } from './chinese.ts'
 import type { Language } from './language.ts'
 import { code, codeBlock } from './markdown.ts'
-import type { Notice, Verification } from './notice.ts'
+import type { Gap, Missing, Notice, Verification } from './notice.ts'
 import { wordDigest } from './word-digest.ts'
 
 const CATALOGUES: Record<Language, Catalogue> = { en: english, zh: chinese }
@@ -98,8 +98,29 @@ export const wordVerification = (verification: Verification, language: Language)
       verification.base &&
       CATALOGUES[language].onBase[verification.base],
     verification.result === 'failed' && codeBlock(verification.output),
-    verification.gaps?.map((gap) => CATALOGUES[language].gaps[gap]).join(' '),
+    wordGaps(verification.gaps ?? [], language),
   )
+
+/** Names that are missing for one reason are listed together. */
+export function wordGaps(gaps: (Missing | Gap)[], language: Language): string {
+  const say = CATALOGUES[language]
+  const unnamed = gaps.filter((gap) => typeof gap === 'string')
+  const groups = Map.groupBy(
+    gaps.filter((gap) => typeof gap !== 'string'),
+    ({ kind, cause }) => `${kind} ${cause}`,
+  )
+  const lists = [...groups.values()].flatMap((group) => {
+    const [first] = group
+    if (!first) return []
+    const names = [...new Set(group.map(({ name }) => code(name)))]
+    return [
+      `${say.gaps.kinds[first.kind]}\n${bullets(names, say)}`,
+      say.gaps.causes[first.cause],
+      first.detail && codeBlock(first.detail),
+    ]
+  })
+  return paragraphs(unnamed.map((gap) => say.gaps.unnamed[gap]).join(' '), ...lists)
+}
 
 export function wordViolations(violations: Violation[], language: Language): string {
   const say = CATALOGUES[language]
