@@ -1,3 +1,4 @@
+import { imageView } from './image-view.ts'
 import {
   EGRESS_SOCKET,
   GATEWAY_SOCKET,
@@ -41,7 +42,7 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
     ['--dev', '/dev'],
     ['--size', String(SHM_BYTES), '--tmpfs', '/dev/shm'],
     ['--size', String(TMP_BYTES), '--tmpfs', '/tmp'],
-    systemView(spec),
+    spec.image ? imageView(spec.image) : systemView(spec),
     ['--bind', spec.slotDir, SLOT],
     readOnly(spec.objectsDir, MIRROR_OBJECTS),
     spec.preparedDir ? readOnly(spec.preparedDir, PREPARED) : [],
@@ -59,7 +60,7 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
 
 function environment(spec: SandboxSpec): Record<string, string> {
   return {
-    ...toolchainEnv(spec.mounts, process.env.PATH),
+    ...(spec.image ? { PATH: spec.image.env.PATH } : toolchainEnv(spec.mounts, process.env.PATH)),
     HOME,
     USER: 'agent',
     LANG: 'C.UTF-8',

@@ -1,3 +1,4 @@
+import type { Image } from './image-view.ts'
 import type { SandboxLimits } from './watch-limits.ts'
 
 export interface SandboxSpec {
@@ -9,6 +10,8 @@ export interface SandboxSpec {
   preparedDir?: string
   /** Toolchains, read-only at their own paths, with their programs first on `PATH`. */
   mounts: readonly string[]
+  /** The root, in place of the machine's programs and `mounts`. */
+  image?: Image
   /** Directories that stay out of sight even under /usr or a mount: the data directory. */
   hidden?: readonly string[]
   /** Past one of these the sandbox is ended, and its stderr says why. */

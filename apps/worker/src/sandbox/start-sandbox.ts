@@ -30,7 +30,7 @@ export interface Sandbox {
 export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<Sandbox> {
   const { slotDir, limits } = spec
   makeHome(slotDir)
-  const argv = [...(limits ? backstop(limits) : []), ...launch.argv]
+  const argv = [...backstop(spec), ...launch.argv]
   const infoFd = launch.script ? 4 : 3
   const child = spawn(
     'bwrap',

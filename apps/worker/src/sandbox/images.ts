@@ -1,0 +1,208 @@
+// A worker's images: each is pinned to a digest, pulled once, and checked before it is used.
+import { addAbortListener } from 'node:events'
+import { existsSync, readdirSync, renameSync, statSync, utimesSync } from 'node:fs'
+import { mkdir, mkdtemp, readFile, rename, writeFile } from 'node:fs/promises'
+import { delimiter, join } from 'node:path'
+import { trustedCertificates } from '@remit/core/certificates'
+import { execa } from 'execa'
+import { z } from 'zod'
+import { copyHostPrograms } from './host-programs.ts'
+import { imageEnv, makeMountPoints, type Image } from './image-view.ts'
+import { NODE } from './inside/paths.ts'
+import { execInSandbox, removeSlot } from './sandbox.ts'
+import { download, ImageError, lookUpDigest, type SkopeoSettings } from './skopeo.ts'
+
+export type { Image } from './image-view.ts'
+
+const DAY_MS = 86_400_000
+const CHECK_SECONDS = 60
+const MAX_DETAIL_CHARS = 600
+
+/** About two minutes. */
+const RETRIES = 7
+
+/** What Remit itself starts in an image. */
+const NEEDED_PROGRAMS = ['bash', 'sh', 'cat', 'sleep']
+
+const UMOCI = '/remit/umoci'
+
+/** A pipe would let two sandboxes talk, even in a read-only root. */
+const UNPACK = `
+  ${UMOCI} --log=error raw unpack --rootless --image layout:image root &&
+  find root -type d ! -perm -700 -exec chmod u+rwx {} ';' -o -type p -delete`
+
+export interface Images extends AsyncDisposable {
+  /**
+   * The image with this digest, or without one, the image that the name has now. Rejects with a
+   * `PermanentError` that names the fix. The signal ends the wait, but not a pull, which others share.
+   */
+  open(wanted: { name: string; digest?: string }, signal: AbortSignal): Promise<Image>
+  /** Returns how many went. One that is needed again is pulled again. */
+  removeUnused(days: number): Promise<number>
+}
+
+interface Tools {
+  programsDir: string
+  skopeo: SkopeoSettings
+}
+
+/** Images go in `dir`, which no other process may be using. */
+export function makeImages(dir: string, retries = RETRIES): Images {
+  const scratch = join(dir, 'scratch')
+  const stopping = new AbortController()
+  /** By digest: those that are being pulled, or have passed the check. */
+  const opened = new Map<string, Promise<Omit<Image, 'name'>>>()
+  const dirOf = (digest: string) => join(dir, digest.replace(':', '-'))
+  // A worker that was killed left this. If its skopeo is still writing, it goes at the next start.
+  const clearing = existsSync(scratch) ? removeSlot(scratch).catch(() => {}) : null
+  let settingUp: Promise<Tools> | undefined
+
+  async function scratchDir() {
+    await clearing
+    // An image may hold programs that are setuid, so other users are kept out.
+    await mkdir(scratch, { recursive: true, mode: 0o700 })
+    return await mkdtemp(join(scratch, 'for-'))
+  }
+
+  async function setUp(): Promise<Tools> {
+    const [programsDir, caFile] = [await scratchDir(), join(await scratchDir(), 'trusted.pem')]
+    await copyHostPrograms(programsDir)
+    await writeFile(caFile, trustedCertificates(process.env).join('\n'))
+    return { programsDir, skopeo: { caFile, retries, signal: stopping.signal } }
+  }
+
+  async function pullAndCheck(name: string, digest: string, tools: Tools) {
+    await using cleanup = new AsyncDisposableStack()
+    const workDir = cleanup.adopt(await scratchDir(), removeSlot)
+    const imageDir = dirOf(digest)
+    if (!existsSync(imageDir)) {
+      await rename(await pull(name, digest, workDir, tools.skopeo), imageDir)
+    }
+    const lines = z
+      .array(z.string())
+      .parse(JSON.parse(await readFile(join(imageDir, 'env.json'), 'utf8')))
+    const { programsDir } = tools
+    const image = { digest, rootDir: join(imageDir, 'root'), env: imageEnv(lines), programsDir }
+    await check({ ...image, name }, workDir)
+    return image
+  }
+
+  return {
+    async open({ name, digest: pinned }, signal) {
+      findImageTools()
+      settingUp ??= setUp().catch((error: unknown) => {
+        settingUp = undefined
+        throw error
+      })
+      const tools = await settingUp
+      const digest = pinned ?? (await lookUpDigest(name, { ...tools.skopeo, signal }))
+      if (existsSync(dirOf(digest))) utimesSync(dirOf(digest), new Date(), new Date())
+      const opening =
+        opened.get(digest) ??
+        pullAndCheck(name, digest, tools).catch((error: unknown) => {
+          opened.delete(digest)
+          throw error
+        })
+      opened.set(digest, opening)
+      const aborted = Promise.withResolvers<never>()
+      using _listener = addAbortListener(signal, () => aborted.reject(signal.reason))
+      return { ...(await Promise.race([opening, aborted.promise])), name }
+    },
+
+    async removeUnused(days) {
+      const unused = () =>
+        (existsSync(dir) ? readdirSync(dir) : []).filter(
+          (name) =>
+            name.startsWith('sha256-') &&
+            statSync(join(dir, name)).mtimeMs < Date.now() - days * DAY_MS,
+        )
+      if (unused().length === 0) return 0
+      const condemned = await scratchDir()
+      // This looks and acts in one turn of the event loop, so an image cannot go as it is taken up.
+      const names = unused()
+      for (const name of names) {
+        renameSync(join(dir, name), join(condemned, name))
+        opened.delete(name.replace('-', ':'))
+      }
+      await removeSlot(condemned)
+      return names.length
+    },
+
+    async [Symbol.asyncDispose]() {
+      stopping.abort()
+      await Promise.allSettled([clearing, settingUp, ...opened.values()])
+      if (existsSync(scratch)) await removeSlot(scratch)
+    },
+  }
+}
+
+/** Returns where umoci is. Throws, with the fix, if it or skopeo is not installed. */
+export function findImageTools(): string {
+  const find = (program: string) =>
+    (process.env.PATH ?? '')
+      .split(delimiter)
+      .map((dir) => join(dir, program))
+      .find((path) => existsSync(path))
+  const umoci = find('umoci')
+  const missing = ['skopeo', 'umoci'].filter((program) => !find(program))
+  if (umoci && missing.length === 0) return umoci
+  throw new ImageError(
+    `The Policy's \`image\` needs ${missing.join(' and ')}, which the worker does not have. On Debian or Ubuntu, run: sudo apt-get install ${missing.join(' ')}`,
+  )
+}
+
+/** Returns a new directory in `workDir`, which holds the image's `root` and `env.json`. */
+async function pull(name: string, digest: string, workDir: string, skopeo: SkopeoSettings) {
+  const [slotDir, imageDir] = [join(workDir, 'unpacking'), join(workDir, 'image')]
+  await Promise.all([mkdir(slotDir), mkdir(imageDir)])
+  const env = await download(name, digest, join(slotDir, 'layout:image'), skopeo)
+  await writeFile(join(imageDir, 'env.json'), JSON.stringify(env))
+
+  // In a sandbox, no path or link in a layer can lead umoci to the machine's files.
+  const files = { [UMOCI]: findImageTools() }
+  const spec = { slotDir, objectsDir: imageDir, mounts: [], hidden: [workDir], files }
+  const { signal } = skopeo
+  const { exitCode, stderr } = await execInSandbox(spec, ['sh', '-c', UNPACK], { signal })
+  if (exitCode !== 0) {
+    throw new ImageError(
+      `The image ${name} could not be unpacked. Check that the worker's disk has room, or name another image.\n${stderr.trim().slice(-MAX_DETAIL_CHARS)}`,
+    )
+  }
+  await rename(join(slotDir, 'root'), join(imageDir, 'root'))
+  await makeMountPoints(join(imageDir, 'root'))
+  // Once it has its final name it is taken as whole, even after a power cut.
+  await execa('sync', ['--file-system', imageDir])
+  return imageDir
+}
+
+/** Starts Remit's Node in the image, as every command will, and looks for what it needs there. */
+async function check(image: Image, slotDir: string): Promise<void> {
+  const listMissing = `
+    const dirs = process.env.PATH.split(':')
+    const has = (name) => dirs.some((dir) => fs.existsSync(path.join(dir, name)))
+    process.stdout.write(process.argv.slice(1).filter((name) => !has(name)).join(', '))`
+  const { exitCode, stdout, stderr } = await execInSandbox(
+    { slotDir, objectsDir: slotDir, mounts: [], image, env: image.env },
+    [NODE, '-e', listMissing, ...NEEDED_PROGRAMS],
+    { signal: AbortSignal.timeout(CHECK_SECONDS * 1000) },
+  )
+  if (exitCode === 0 && stdout.length === 0) return
+  const problem =
+    exitCode === 0
+      ? `it has no ${stdout.toString().slice(0, MAX_DETAIL_CHARS)} on its PATH. Add bash and coreutils to it.`
+      : whyNodeFails(stderr.trim())
+  throw new ImageError(`Remit cannot run commands in the image ${image.name}: ${problem}`)
+}
+
+function whyNodeFails(said: string): string {
+  if (/execvp \S+ No such file|Error relocating|Error loading shared library/.test(said)) {
+    return 'it has no glibc, which Remit\'s Node needs. Alpine and other musl images have none. Use an image that is based on Debian or Ubuntu, such as a "-slim" tag.'
+  }
+  const version = /version [`'](\S+)' not found/.exec(said)?.[1]
+  if (version) {
+    return `its libraries are too old for Remit's Node, which needs ${version}. Use an image that is based on a newer system, such as Debian 12.`
+  }
+  const library = /error while loading shared libraries: ([^\s:]+)/.exec(said)?.[1]
+  if (library) return `it has no ${library}, which Remit's Node needs. Add that library to it.`
+  return `Remit's Node does not start in it. Use an image that is based on Debian or Ubuntu.\n${said.slice(-MAX_DETAIL_CHARS)}`
+}
