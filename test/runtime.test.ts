@@ -98,7 +98,7 @@ test.concurrent('credential files read as a notice, and never show up as changes
         bash(`cat ${shown.join(' ')} deps/a/.env`),
       ),
       bash('git stash -q; git reset -q --hard; git add -A; git status --porcelain; cat .env'),
-      bash('echo fixed > app.txt; git update-index --no-skip-worktree .env; touch .env'),
+      bash('echo fixed > app.txt; git update-index --no-skip-worktree .env; echo A=1 >.env'),
       submit(),
       bash('git reset -q HEAD~; git update-index --skip-worktree .env'),
       submit(),

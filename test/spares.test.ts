@@ -94,7 +94,7 @@ test.concurrent('what a spare prepared serves its own commit, and no other', asy
 
 test.concurrent('a prepared tree is reused while its files stay, and no agent can spoil it', async () => {
   const { shop, look, spare } = await makeShop({
-    files: { lock: 'one\n' },
+    files: { lock: 'one\n', '.gitignore': 'deps\n' },
     policy: {
       prepare: `${STAMP}; ls >deps/seen; cp lock deps/lock; echo rewritten >lock`,
       prepareFrom: ['lock'],

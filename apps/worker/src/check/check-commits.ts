@@ -13,6 +13,8 @@ export interface CheckOptions {
   /** Tips that the remote has, and the mirror too. What they contain is not checked. */
   published: string[]
   scope: Scope
+  /** Credential files that the agent cannot read. It may move one, but not change or delete it. */
+  hidden?: string[]
   secrets: Secrets
   /** Makes a commit message harmless on the Forge. */
   tame?: (message: string) => string
@@ -22,13 +24,13 @@ export interface CheckOptions {
 export async function checkCommits(
   mirror: Mirror,
   work: Work,
-  { published, scope, secrets, tame }: CheckOptions,
+  { published, scope, hidden = [], secrets, tame }: CheckOptions,
 ): Promise<Violation[]> {
   const violations = await withImport(mirror, work, async (imported): Promise<Violation[]> => {
     const commits = await readCommits(imported, published)
     if (commits.length > 0 && !scope.write) return [{ kind: 'read-only' }]
     const found = [
-      ...checkScope(commits.flatMap(changesOf), scope),
+      ...checkScope(commits.flatMap(changesOf), scope, hidden),
       ...(await checkSecrets(imported, commits, secrets)),
     ]
     if (found.some(({ kind }) => kind === 'too-many-bytes')) return found
@@ -46,7 +48,8 @@ function changesOf({ differences, decided }: Commit): Change[] {
     const entry = after ?? before
     if (!entry || entry.kind === 'directory') return []
     const isLink = [before, after].some((side) => side && side.kind !== 'file')
-    return [{ path: entry.path, from: before?.path, isLink, lines }]
+    const isIntact = before?.id === after?.id
+    return [{ path: entry.path, from: before?.path, isLink, isIntact, lines }]
   })
   return [...changes, ...decided.map((path) => ({ path, lines: 0 }))]
 }

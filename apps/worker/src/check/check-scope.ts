@@ -1,3 +1,4 @@
+import { basename } from 'node:path'
 import type { Scope, Violation } from '@remit/core'
 import { allowMatcher, denyMatcher } from './path-matchers.ts'
 
@@ -12,25 +13,29 @@ export interface Change {
   from?: string
   /** It is or was a symbolic link or a submodule, either of which can stand for a directory. */
   isLink?: boolean
+  /** Its content is the same as before. */
+  isIntact?: boolean
   lines: number
 }
 
 /** Files are counted once, and lines in every commit that changes them. */
-export function checkScope(changes: Change[], scope: Scope): Violation[] {
+export function checkScope(changes: Change[], scope: Scope, hidden: string[] = []): Violation[] {
   if (!scope.write) return changes.length > 0 ? [{ kind: 'read-only' }] : []
-  return [...checkPaths(changes, scope), ...checkSize(changes, scope)]
+  return [...checkPaths(changes, scope, hidden), ...checkSize(changes, scope)]
 }
 
-function checkPaths(changes: Change[], scope: Scope): Violation[] {
+function checkPaths(changes: Change[], scope: Scope, hidden: string[]): Violation[] {
   const isProtected = denyMatcher(scope.protect)
   const isExcluded = denyMatcher(scope.exclude)
   const isAllowed = allowMatcher(scope.paths)
 
   const violations = new Map<string, Violation>()
-  for (const { path: to, from, isLink = false } of changes) {
+  for (const { path: to, from, isLink = false, isIntact } of changes) {
+    const isMove = isIntact && basename(from ?? '') === basename(to)
     for (const path of from === undefined ? [to] : [from, to]) {
       if (scope.approved.includes(path) || violations.has(path)) continue
-      if (isProtected(path, isLink)) violations.set(path, { kind: 'protected', path })
+      const isHidden = !isMove && hidden.includes(path)
+      if (isHidden || isProtected(path, isLink)) violations.set(path, { kind: 'protected', path })
       else if (isExcluded(path, isLink)) violations.set(path, { kind: 'excluded', path })
       else if (!isAllowed(path, isLink)) violations.set(path, { kind: 'outside-paths', path })
     }

@@ -67,10 +67,11 @@ export async function submit(
   if (!work) return answerOnly('Answered. There were no changes to publish.')
 
   const today = await checkAuthority(run, ticket.repository, mandate, signal)
-  const protect = [...mandate.scope.protect, ...protectedPaths(today.repository), ...session.hidden]
+  const protect = [...mandate.scope.protect, ...protectedPaths(today.repository)]
   const violations = await checkCommits(mirror, work, {
     published: Object.values(tips),
     scope: { ...mandate.scope, protect },
+    hidden: session.hidden,
     secrets,
     tame,
   })

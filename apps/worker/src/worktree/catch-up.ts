@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { ENTER, runScript } from './run-script.ts'
+import { runScript } from './run-script.ts'
+import { ENTER_WORK } from './stage-work.ts'
 
 const Outcome = z.enum(['current', 'fast-forwarded', 'diverged'])
 
@@ -10,12 +11,13 @@ const Outcome = z.enum(['current', 'fast-forwarded', 'diverged'])
  * contains it. `diverged`: local commits or edits are in the way, and nothing was touched.
  */
 export async function catchUp(spec: SandboxSpec, commit: string): Promise<z.infer<typeof Outcome>> {
-  const script = `${ENTER}
+  const script = `${ENTER_WORK}
     git cat-file -e "$1^{commit}"
-    # Git would merge over them, as they are ignored.
-    edited_since_prepare | xargs -0 -r git add -f -N --
-    if git merge-base --is-ancestor "$1" "$head"; then echo current
-    elif git merge -q --ff-only "$1" >&2; then echo fast-forwarded
+    if git merge-base --is-ancestor "$1" "$head"; then echo current; exit; fi
+    # Git merges over an ignored file, such as an installed one that the agent has edited.
+    copy_index
+    new_files | only <(git diff-tree -r -z --name-only "$head" "$1") | xargs -0 -r git add -f -N --
+    if git merge -q --ff-only "$1" >&2; then echo fast-forwarded
     else echo diverged
     fi`
   const output = await runScript(spec, script, { args: [commitId(commit)] })

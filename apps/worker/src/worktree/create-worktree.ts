@@ -2,6 +2,7 @@ import type { Repository } from '@remit/core'
 import { branchRef, commitId } from '../mirror/names.ts'
 import { MIRROR_OBJECTS, WORKTREE, type SandboxSpec } from '../sandbox/sandbox.ts'
 import { parseBundle, type Work } from './bundle.ts'
+import { IGNORE_BY_PRODUCTS } from './by-products.ts'
 import { runScript } from './run-script.ts'
 import { trackingUpdates, type Tracking } from './update-tracking.ts'
 
@@ -34,7 +35,8 @@ export async function createWorktree(
     printf '%s\n' "$2" >>.git/config
     printf '%s\n' "$3" "$4" >.git/remit-committer
     git update-ref --stdin -z
-    check_out`
+    check_out
+    ${IGNORE_BY_PRODUCTS}`
   const name = oneLine(committer.name)
   const email = oneLine(committer.email)
   const config = `[user]\nname = ${quoted(name)}\nemail = ${quoted(email)}\n[gc]\nauto = 0`

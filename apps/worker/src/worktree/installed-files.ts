@@ -1,8 +1,9 @@
+import { commitId } from '../mirror/names.ts'
 import { HOME, STAGED, WORKTREE } from '../sandbox/inside/paths.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { hideCredentials } from './hide-credentials.ts'
-import { ENTER, runScript } from './run-script.ts'
-import { ignoreUntracked } from './without-traces.ts'
+import { credentialPathspecs, FIND_CREDENTIALS } from './hide-credentials.ts'
+import { runScript } from './run-script.ts'
+import { ENTER_WORK } from './stage-work.ts'
 
 const MOVE_IN = `
 is_there() { [ -e "$1" ] || [ -L "$1" ]; }
@@ -12,19 +13,51 @@ graft() {
     to=$2/\${from##*/}
     if ! is_there "$from" || [ "$to" = ${WORKTREE}/.git ]; then continue
     elif is_directory "$from" && is_directory "$to"; then graft "$from" "$to"
-    elif ! is_there "$to"; then mv -T -- "$from" "$to"
+    elif ! is_there "$to"; then mv -nT -- "$from" "$to" || is_there "$to"
     elif [ "$mode" = replace ]; then rm -rf -- "$to"; mv -T -- "$from" "$to"
     fi
   done
 }
-mode=$1
 graft ${STAGED}/repo ${WORKTREE}
 graft ${STAGED}/home ${HOME}
 rm -rf ${STAGED}`
 
+// All this happens in the staged tree, where the agent's own files cannot be mistaken for it.
+const SORT_STAGED = String.raw`${ENTER_WORK}${FIND_CREDENTIALS}
+base=$1
+shift
+not_in_worktree() {
+  cat >/tmp/checked
+  while each path; do is_there "${WORKTREE}/$path" || printf '%s\0' "$path"; done </tmp/checked
+}
+copy_index
+ignored_work >>.git/remit-ignored
+mkdir -p ${STAGED}/repo
+# The repository's rules apply to the staged files too.
+matching aside ls-files -z -- ':(glob)**/.gitignore' |
+  xargs -0 -r cp -P --parents --remove-destination -t ${STAGED}/repo -- 2>/dev/null || true
+(
+  cd ${STAGED}/repo
+  export GIT_WORK_TREE=$PWD
+  # A file that the agent has deleted stays deleted.
+  git ls-tree -rz --name-only "$base" | not_in_worktree | xargs -0 -r rm -rf --
+  untracked_files | without_output "$head" | not_in_worktree >/tmp/staged
+  tr '\n' '\0' </tmp/output | cat - /tmp/entered | exclude
+  { matching untracked -- "$@" | only /tmp/staged; ignored_credentials "$@"; } |
+    not_in_worktree | sort -zu >/tmp/credentials
+  while each path; do
+    holds_credential "$path" || continue
+    rm -f -- "$path"
+    notice >"$path"
+    printf '%s\0' "$path"
+  done </tmp/credentials
+  mark_installed /tmp/staged
+)
+: >.git/remit-looked`
+
 /** Moves what is staged into a checkout that no agent works in, over the files that are there. */
 export async function replaceWithInstalled(spec: SandboxSpec, signal: AbortSignal): Promise<void> {
-  await runScript(spec, MOVE_IN, { args: ['replace'], signal })
+  await runScript(spec, `mode=replace ${MOVE_IN}`, { signal })
 }
 
 /**
@@ -35,15 +68,18 @@ export async function addInstalled(
   spec: SandboxSpec,
   { base, reveal, signal }: { base: string; reveal: string[]; signal: AbortSignal },
 ): Promise<string[]> {
-  await runScript(spec, MOVE_IN, { args: ['keep'], signal })
-  await ignoreUntracked(spec)
-  return hideCredentials(spec, base, reveal)
+  const hidden = await runScript(spec, `${SORT_STAGED}\nmode=keep ${MOVE_IN}`, {
+    args: [commitId(base), ...credentialPathspecs(reveal)],
+    signal,
+  })
+  return hidden.toString().split('\0').filter(Boolean)
 }
 
 /** Once its agent has gone, strips a worktree of git and of all that a checkpoint holds. */
 export async function keepOnlyInstalled(spec: SandboxSpec): Promise<void> {
-  const script = `${ENTER}
-    stage_work --ignore-errors || [ $? = 1 ]
+  const script = `${ENTER_WORK}
+    tidy_commits
+    stage_work --ignore-errors
     aside ls-files -z | xargs -0 -r rm -rf --
     rm -rf .git`
   await runScript(spec, script)

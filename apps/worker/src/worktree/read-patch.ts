@@ -1,12 +1,14 @@
 import type { Patch } from '@remit/core/store'
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { ENTER, runScript } from './run-script.ts'
+import { runScript } from './run-script.ts'
+import { ENTER_WORK } from './stage-work.ts'
 
 const MAX_PATCH_BYTES = 500_000
 
-const SCRIPT = `${ENTER}
-stage_work --ignore-errors || [ $? = 1 ]
+const SCRIPT = `${ENTER_WORK}
+tidy_commits "$1"
+stage_work --ignore-errors
 tree=$(aside write-tree)
 if [ "$tree" = "$(git rev-parse "$head^{tree}")" ]; then echo clean; else echo dirty; fi
 fork=$(git merge-base "$1" "$head") || fork=$1

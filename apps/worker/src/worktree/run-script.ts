@@ -10,6 +10,9 @@ import { MAX_BUNDLE_BYTES } from './bundle.ts'
 const TIMEOUT_SECONDS = 300
 const MAX_DETAIL_CHARS = 1000
 
+/** The exit code of a script whose message is complete as it is. */
+const EXPLAINED = 3
+
 /** The worktree is in a state that its agent, or a person, has to mend. The message says how. */
 export class WorktreeError extends Error {
   override name = 'WorktreeError'
@@ -17,13 +20,11 @@ export class WorktreeError extends Error {
 
 const ISOLATE = `
 set -eu
+shopt -s inherit_errexit
 export HOME=/dev/null LC_ALL=C GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 \
   GIT_ATTR_NOSYSTEM=1 GIT_NO_REPLACE_OBJECTS=1 GIT_LITERAL_PATHSPECS=1
-fail() { echo "$1" >&2; exit 1; }
+fail() { echo "$1" >&2; exit ${EXPLAINED}; }
 `
-
-/** A git index of the new files that `prepare` left, as it left them. */
-export const PREPARED_INDEX = `${WORKTREE}/.git/remit-prepared`
 
 /**
  * Starts a script that works on an existing worktree. Git reads configuration, hooks and grafts
@@ -34,33 +35,26 @@ export const ENTER = String.raw`
 wrecked() { fail "${WORKTREE} is no longer a git repository with a commit checked out."; }
 cd ${WORKTREE} || wrecked
 export GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD" GIT_COMMON_DIR=/tmp/git
-mkdir /tmp/git
+mkdir -p /tmp/git/info
+ln -s "$GIT_DIR/info/exclude" /tmp/git/info
 ln -s "$GIT_DIR/objects" "$GIT_DIR/refs" "$GIT_DIR/packed-refs" "$GIT_DIR/logs" /tmp/git
-printf '%s\n' '[core]' "excludesFile = $GIT_DIR/info/exclude" '[gc]' 'auto = 0' \
+printf '%s\n' '[core]' "excludesFile = $GIT_DIR/remit-exclude" '[gc]' 'auto = 0' \
   '[maintenance]' 'auto = false' '[user]' 'name = Remit' 'email = remit@localhost' >/tmp/git/config
 head=$(git rev-parse -q --verify 'HEAD^{commit}') || wrecked
 
 # Runs git on a copy of the index, so that the agent's stays as it is.
 aside() { GIT_INDEX_FILE=/tmp/index git "$@"; }
+aside_each() { GIT_INDEX_FILE=/tmp/index xargs -0 -r git "$@"; }
 copy_index() {
   if [ -f .git/index ]; then cp -p .git/index /tmp/index; else aside read-tree "$head"; fi
 }
 
-# Lists the files that prepare left and that have changed since, unless a .gitignore covers them.
-edited_since_prepare() {
-  [ -f ${PREPARED_INDEX} ] || return 0
-  cp -p ${PREPARED_INDEX} /tmp/prepared
-  GIT_INDEX_FILE=/tmp/prepared git update-index -q --refresh || true
-  GIT_INDEX_FILE=/tmp/prepared git diff-files -z --name-only --diff-filter=M |
-    xargs -0 -r git -c core.excludesFile=/dev/null ls-files -z --others --exclude-standard --
-}
-
-# Stages all the agent's work in a copy of the index.
-stage_work() {
-  copy_index
-  edited_since_prepare | aside update-index --add -z --stdin
-  aside add -A "$@"
-}
+# Lists of paths are separated by NUL. "only" and "except" compare their input with one in a file.
+each() { IFS= read -r -d '' "$1"; }
+only() { sort -zu | comm -z -12 - <(sort -zu "$1"); }
+except() { sort -zu | comm -z -23 - <(sort -zu "$1"); }
+is_there() { [ -e "$1" ] || [ -L "$1" ]; }
+matching() { GIT_LITERAL_PATHSPECS=0 "$@"; }
 
 # Prints a bundle of the first commit, less the others, or nothing if they contain it.
 # "git bundle" would need a ref to be written.
@@ -97,7 +91,7 @@ export async function runScript(
   )
   const { exitCode, stdout, stderr } = await execInSandbox(
     { ...spec, env: {}, egressSocket: undefined, gatewaySocket: undefined },
-    ['sh', '-c', ISOLATE + script, 'sh', ...args],
+    ['bash', '--norc', '-c', ISOLATE + script, 'bash', ...args],
     {
       input,
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
@@ -114,5 +108,6 @@ export async function runScript(
     )
   })
   if (exitCode === 0) return stdout
-  throw new WorktreeError(`Git failed in the worktree: ${stderr.trim().slice(-MAX_DETAIL_CHARS)}`)
+  const detail = stderr.trim().slice(-MAX_DETAIL_CHARS)
+  throw new WorktreeError(exitCode === EXPLAINED ? detail : `Git failed in the worktree: ${detail}`)
 }

@@ -1,9 +1,11 @@
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { ENTER, runScript } from './run-script.ts'
+import { runScript } from './run-script.ts'
+import { ENTER_WORK } from './stage-work.ts'
 
-const SCRIPT = `${ENTER}
-stage_work --ignore-errors || [ $? = 1 ]
+const SCRIPT = `${ENTER_WORK}
+tidy_commits "$1"
+stage_work --ignore-errors
 tree=$(aside write-tree)
 echo "$tree"
 git -c core.quotePath=false diff-tree -r --name-only "$1" "$tree" | head -n 50

@@ -2,6 +2,7 @@ import { commitId, isCommitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
 import { parseBundle } from './bundle.ts'
 import { ENTER, runScript, WorktreeError } from './run-script.ts'
+import { ENTER_WORK } from './stage-work.ts'
 
 export interface SavedWorktree {
   head: string
@@ -14,15 +15,15 @@ export interface SavedWorktree {
   bundle: Uint8Array | null
 }
 
-const SAVE = `${ENTER}
-tip=$head
+const SAVE = `${ENTER_WORK}
 if [ -f .git/rebase-merge/orig-head ] || [ -f .git/rebase-apply/orig-head ]; then
   # Half-way through a rebase, HEAD lacks some of the commits.
   head=$(cat .git/rebase-*/orig-head)
   tip=$head
 else
-  # One file that git cannot add, such as an empty nested repository, must not cost the rest.
-  stage_work --ignore-errors || [ $? = 1 ]
+  tidy_commits "$@"
+  tip=$head
+  stage_work --ignore-errors
   if [ -f .git/MERGE_HEAD ] || ! aside diff-index --quiet --cached "$head" --; then
     tree=$(aside write-tree)
     merging=
@@ -39,6 +40,7 @@ print_bundle "$tip" "$@"
 // New files are marked as intended for adding, so that nothing takes them for leftovers.
 const RESTORE = `${ENTER}
 if [ "$3" = pack ]; then git index-pack --stdin --fix-thin; fi
+git diff-tree -r -z --name-only --diff-filter=A "$head" "$2" -- >>.git/remit-written
 git reset -q --hard "$1"
 [ "$1" != "$2" ] || exit 0
 merging=$(git rev-parse "$2^@" | sed 1d)
@@ -51,8 +53,8 @@ else
   copy_index
   aside add -u
   aside read-tree -u --reset "$2"
-  git ls-files -z --others --exclude-standard >/tmp/new
-  if [ -s /tmp/new ]; then git add -N --pathspec-from-file=/tmp/new --pathspec-file-nul; fi
+  aside ls-files -z | except <(git ls-files -z) >/tmp/new
+  if [ -s /tmp/new ]; then git add -f -N --pathspec-from-file=/tmp/new --pathspec-file-nul; fi
 fi
 `
 

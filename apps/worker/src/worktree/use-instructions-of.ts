@@ -1,7 +1,7 @@
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { ENTER, runScript } from './run-script.ts'
-import { ignoreUntracked } from './without-traces.ts'
+import { runScript } from './run-script.ts'
+import { ENTER_WORK } from './stage-work.ts'
 
 /** The files and folders that agents take instructions or skills from, at any depth. */
 const INSTRUCTIONS = [
@@ -14,13 +14,13 @@ const INSTRUCTIONS = [
   '.dsh',
 ].flatMap((name) => [`:(glob)**/${name}`, `:(glob)**/${name}/**`])
 
-const SCRIPT = `${ENTER}
+const SCRIPT = `${ENTER_WORK}
 base=$1
 shift
 differing() {
   filter=$1
   shift
-  GIT_LITERAL_PATHSPECS=0 git diff-tree -r -z --name-only --no-renames --diff-filter="$filter" \\
+  matching git diff-tree -r -z --name-only --no-renames --diff-filter="$filter" \\
     "$base" "$head" -- "$@"
 }
 differing d "$@" >/tmp/theirs
@@ -29,6 +29,8 @@ git update-index --skip-worktree -z --stdin </tmp/theirs
 xargs -0 -r rm -rf -- </tmp/theirs
 aside read-tree "$base"
 aside checkout-index -f -z --stdin </tmp/ours
+copy_index
+mark_installed /tmp/ours
 `
 
 /**
@@ -37,5 +39,4 @@ aside checkout-index -f -z --stdin </tmp/ours
  */
 export async function useInstructionsOf(spec: SandboxSpec, commit: string): Promise<void> {
   await runScript(spec, SCRIPT, { args: [commitId(commit), ...INSTRUCTIONS] })
-  await ignoreUntracked(spec)
 }

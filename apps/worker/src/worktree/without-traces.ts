@@ -1,6 +1,7 @@
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { ENTER, PREPARED_INDEX, runScript } from './run-script.ts'
+import { ENTER, runScript } from './run-script.ts'
+import { ENTER_WORK } from './stage-work.ts'
 
 const REMEMBER = `${ENTER} copy_index; aside add -u; aside write-tree`
 
@@ -23,24 +24,12 @@ export async function withoutTraces<T>(spec: SandboxSpec, prepare: () => Promise
   return result
 }
 
-const NOTE_UNTRACKED = String.raw`${ENTER}
-git ls-files -z --others --exclude-standard --directory --no-empty-directory >/tmp/new
-xargs -0 -r sh -c 'for p; do [ ! -f "$p" ] || [ -L "$p" ] || printf "%s\0" "$p"; done' sh </tmp/new |
-  GIT_INDEX_FILE=${PREPARED_INDEX} git update-index --add --info-only -z --stdin
-cat /tmp/new`
-
-/**
- * A new file is ignored until it changes, as a first lockfile may. A new directory is ignored for
- * good, since tools write all the time in the likes of `.venv`.
- */
+/** A new file is ignored until it changes, as a first lockfile may. */
 export async function ignoreUntracked(spec: SandboxSpec): Promise<void> {
-  // Latin-1 carries any bytes there and back.
-  const paths = (await runScript(spec, NOTE_UNTRACKED)).toString('latin1').split('\0').slice(0, -1)
-  if (paths.length === 0) return
-  const patterns = paths.map(
-    (path) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '[[:cntrl:]]')}\n`,
-  )
-  await runScript(spec, `${ENTER} mkdir -p .git/info; cat >>.git/info/exclude`, {
-    input: Buffer.from(`\n${patterns.join('')}`, 'latin1'),
-  })
+  const script = `${ENTER_WORK}
+    copy_index
+    new_files >/tmp/made
+    mark_installed /tmp/made
+    : >.git/remit-looked`
+  await runScript(spec, script)
 }

@@ -1,60 +1,19 @@
-import { mkdtemp } from 'node:fs/promises'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { makeGitWorld, SHELL_FUNCTIONS } from '../../../../test/support/git-world.ts'
+import { branch, makeWorktreeWorld as setUp } from '../../../../test/support/worktree-world.ts'
 import { withImport } from '../check/check.ts'
 import { makeMirrors } from '../mirror/mirror.ts'
-import { execInSandbox, WORKTREE } from '../sandbox/sandbox.ts'
 import { hideCredentials } from './hide-credentials.ts'
 import {
   bundleWork,
   catchUp,
   checkoutImport,
-  createWorktree,
   hasUnpublishedWork,
-  withoutTraces,
   restoreWorktree,
   saveWorktree,
   updateTracking,
   WorktreeError,
 } from './worktree.ts'
-
-const branch = '-fix/登录#7'
-const committer = { name: 'Remit "the" bot', email: 'remit[bot]@example.com' }
-
-async function setUp() {
-  const world = await makeGitWorld('put a.txt one; put b.txt two; put .gitignore "*.log"')
-  const { dir, base, mirror, remote } = world
-  await mirror.fetch(remote, ['refs/heads/main'])
-
-  async function emptySlot({ objectsDir } = mirror) {
-    const spec = { slotDir: await mkdtemp(join(dir, 'slot-')), objectsDir, mounts: [] }
-    async function agent(script) {
-      const argv = ['bash', '-c', SHELL_FUNCTIONS + script]
-      const { exitCode, stdout, stderr } = await execInSandbox(spec, argv, { cwd: WORKTREE })
-      if (exitCode !== 0) throw new Error(stderr)
-      return stdout.toString().trimEnd()
-    }
-    return { spec, agent }
-  }
-  async function worktree(from = mirror) {
-    const slot = await emptySlot(from)
-    await createWorktree(slot.spec, { branch, commit: base, committer, tracking: { main: base } })
-    return slot
-  }
-  async function teammatePushes(script) {
-    await world.sh(`${script}; save; git push -q origin main`)
-    return (await mirror.fetch(remote, ['refs/heads/main'])).get('refs/heads/main')
-  }
-  const show = (work, format) =>
-    withImport(mirror, work, async ({ git, commit }) => {
-      const { stdout } = await git(['show', '--name-only', `--format=${format}`, commit])
-      return stdout.toString().trim().split(/\n+/)
-    })
-  const first = await worktree()
-  const submit = (published = [base]) => bundleWork(first.spec, { message: '# Fix it', published })
-  return { ...world, ...first, emptySlot, worktree, teammatePushes, show, submit }
-}
 
 test('a new worktree is clean, on its branch, and shares nothing with another', async () => {
   const { spec, agent, base, worktree, submit } = await setUp()
@@ -152,7 +111,7 @@ test('a saved worktree comes back on an empty disk', async () => {
   await mirror.fetchCommits(remote, saved.needs)
   const restored = await worktree(mirror)
   await restoreWorktree(restored.spec, saved)
-  await withoutTraces(restored.spec, async () => {})
+  await restored.install('true')
   const files = 'git log --format=%H; git symbolic-ref HEAD; git add -A; git ls-files -s'
   expect(await restored.agent(files)).toBe(await agent(`rm -rf nested .git/index.lock; ${files}`))
 })
@@ -182,39 +141,6 @@ test('half-way through a rebase, every commit is saved and none is submitted', a
   await agent(`git rebase ${tip} || true`)
   expect((await saveWorktree(spec, [tip])).head).toBe(head)
   await expect(submit([tip])).rejects.toThrow('rebase is unfinished')
-})
-
-test("what prepare left behind is not the agent's change", async () => {
-  const { spec, agent, base, submit, show } = await setUp()
-  await withoutTraces(spec, () =>
-    agent(
-      String.raw`put a.txt rewritten; put node_modules/x/i.js x; put '*.txt' x; put $'a\nb \xff ' x`,
-    ),
-  )
-  expect(await hasUnpublishedWork(spec, [base])).toBe(false)
-  await agent('put new.txt new; git add -A')
-  expect(await show(await submit(), '')).toEqual(['new.txt'])
-})
-
-test('a file that prepare made is work once the agent edits it, also after a restore', async () => {
-  const { spec, agent, base, worktree, teammatePushes, submit, show } = await setUp()
-  const prepare =
-    'for it in go.sum same cache .env .venv/lib; do put $it made; done; ln -s same link'
-  await withoutTraces(spec, () => agent(prepare))
-  expect(await hideCredentials(spec, base, [])).toEqual(['.env'])
-  await agent('touch same; put .venv/lib edited')
-  expect(await hasUnpublishedWork(spec, [base])).toBe(false)
-
-  await agent('put go.sum edited')
-  expect(await hasUnpublishedWork(spec, [base])).toBe(true)
-  const restored = await worktree()
-  await restoreWorktree(restored.spec, await saveWorktree(spec, [base]))
-  await withoutTraces(restored.spec, () => restored.agent(prepare))
-  expect(await restored.agent('git status -s; cat go.sum')).toBe(' A go.sum\nedited')
-
-  await agent('put cache edited; put .gitignore cache')
-  expect(await catchUp(spec, await teammatePushes('put go.sum theirs'))).toBe('diverged')
-  expect(await show(await submit(), '')).toEqual(['.gitignore', 'go.sum'])
 })
 
 test('changes past the size cap are a clear error', async () => {

@@ -1,0 +1,137 @@
+/** Tools write these as they run, and nobody means to commit one. */
+const CACHES = [
+  '__pycache__/',
+  '.pytest_cache/',
+  '.mypy_cache/',
+  '.ruff_cache/',
+  '.hypothesis/',
+  '.ipynb_checkpoints/',
+  '.tox/',
+  '.nox/',
+  '.eggs/',
+  '.nyc_output/',
+  '.parcel-cache/',
+  '.turbo/',
+  '.next/',
+  '.nuxt/',
+  '.svelte-kit/',
+  '.pnpm-store/',
+  '**/.yarn/unplugged/',
+  '**/.yarn/install-state.gz',
+  '.eslintcache',
+  '*.tsbuildinfo',
+  'npm-debug.log*',
+  'yarn-error.log',
+  '.gradle/',
+  '.kotlin/',
+  'hs_err_pid*.log',
+  'nohup.out',
+]
+
+/** The same, unless they are a test's data. */
+const OUTPUTS = [
+  'node_modules',
+  '.cache/',
+  '.venv/',
+  '**/lib/python3.*/site-packages/',
+  '*.egg-info/',
+  '*.py[co]',
+  '.coverage',
+  '.coverage.*.*',
+  'coverage.xml',
+  'coverage.out',
+  'cover.out',
+  'lcov.info',
+  'htmlcov/',
+  '*.class',
+  '*.o',
+  '*.gcda',
+  '*.gcno',
+  '*.profraw',
+]
+
+const PATTERNS = [...OUTPUTS, '!**/*fixtures*/**', '!**/testdata/**', ...CACHES]
+
+/**
+ * For a new worktree. These patterns rank below the repository's own, and `git add -f` overrides
+ * them. `remit-exclude` is what the agent's git reads, and also gets the installed files.
+ */
+export const IGNORE_BY_PRODUCTS = String.raw`
+{
+  printf '%s\n' ${PATTERNS.map((pattern) => `'${pattern}'`).join(' ')}
+  # Some repositories commit their packages.
+  git ls-files | sed -nE 's#(^|/)node_modules/.*#\1node_modules#p' | uniq |
+    sed 's#.*#!/&\n!/&/**/node_modules#'
+} | tee .git/remit-exclude >.git/remit-by-products
+printf '[core]\nexcludesFile = %s\n' "$PWD/.git/remit-exclude" >>.git/config
+: >.git/remit-looked
+`
+
+/**
+ * A name such as `target`, `build` or `env` may be source, so these directories are known by what
+ * a tool leaves in them. Each entry has the directory's name, its child, and what is below that.
+ */
+const SIGNS = [
+  ['[^/]+', String.raw`CACHEDIR\.TAG|\.rustc_info\.json|pyvenv\.cfg|CMakeCache\.txt`, ''],
+  ['[^/]+', 'conda-meta', '/history'],
+  ['target', 'debug|release', String.raw`/\.fingerprint/.*`],
+  ['target', 'maven-status|maven-archiver|surefire-reports', '/.*'],
+  ['build', 'classes', '/(java|kotlin|groovy|scala)/.*'],
+  ['build', 'tmp', '/(compile[A-Z][^/]*|jar)/.*'],
+  ['build', 'test-results|reports', '/(tests?|problems)/.*'],
+  ['build', String.raw`(lib|temp|bdist)\.linux-[^/]*`, '/.*'],
+  ['coverage', String.raw`coverage-final\.json|clover\.xml|lcov-report|prettify\.js`, '(/.*)?'],
+  ['coverage', 'tmp', String.raw`/coverage-[0-9-]+\.json`],
+]
+
+const signs = SIGNS.map(
+  ([name, child, below]) => String.raw`-e 's#^((.*/)?${name}/(${child}))${below}$#\1#p;t'`,
+)
+
+/** Shell functions that find tools' output in a list of new paths. */
+export const FIND_OUTPUT = String.raw`
+signs() {
+  sed -znE -e '/\n|(^|\/)([^/]*fixtures[^/]*|testdata)\//d' ${signs.join(' ')} \
+    -e 's#^((.*/)?build/lib)/.*\.py$#\1#p' | sort -zu
+}
+
+# Succeeds if one of the commits after the first argument has that path.
+any_has() {
+  local commit path=$1
+  shift
+  for commit; do ! git cat-file -e "$commit:$path" 2>/dev/null || return 0; done
+  return 1
+}
+
+# Prints the directories of output among the paths, which are new to the given commits.
+output_directories() {
+  local sign dir commit
+  except /tmp/written | signs >/tmp/signs
+  [ -s /tmp/signs ] || return 0
+  # What the repository commits elsewhere has been moved or copied here.
+  for commit; do git ls-tree -rz --name-only "$commit"; done | signs |
+    sed -zE 's#.*/([^/]+/[^/]+)$#\1#' >/tmp/committed-signs
+  while each sign; do
+    dir=$(dirname -- "$sign")
+    if [[ $sign == */lib ]]; then
+      # Setuptools leaves an empty directory beside its copy of the source.
+      (cd -- "$dir" && compgen -G 'bdist.*') &>/dev/null || continue
+    elif grep -qzxF -- "$(basename -- "$dir")/$(basename -- "$sign")" /tmp/committed-signs; then
+      continue
+    fi
+    if [[ $sign != */lib ]] && [ ! -e "$dir/CMakeLists.txt" ] && ! any_has "$dir" "$@"; then
+      printf '%s\n' "$dir"
+    elif ! any_has "$sign" "$@"; then printf '%s\n' "$sign"
+    fi
+  done </tmp/signs
+}
+
+# Copies a list of new paths without the output, whose directories it leaves in /tmp/output.
+without_output() {
+  cat >/tmp/listed
+  output_directories "$@" </tmp/listed >/tmp/output
+  if [ ! -s /tmp/output ]; then cat /tmp/listed; return; fi
+  sed -z 's#.*#//&/#' /tmp/listed | { grep -zvFf <(sed 's#.*#//&/#' /tmp/output) || true; } |
+    sed -z 's#^//##; s#/$##' | cat - <(only /tmp/written </tmp/listed) | sort -zu
+}
+`

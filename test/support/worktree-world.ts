@@ -1,0 +1,51 @@
+import { mkdtemp } from 'node:fs/promises'
+import { join } from 'node:path'
+import { withImport } from '../../apps/worker/src/check/check.ts'
+import { STAGED } from '../../apps/worker/src/sandbox/inside/paths.ts'
+import { execInSandbox, WORKTREE } from '../../apps/worker/src/sandbox/sandbox.ts'
+import { addInstalled } from '../../apps/worker/src/worktree/installed-files.ts'
+import { bundleWork, createWorktree } from '../../apps/worker/src/worktree/worktree.ts'
+import { makeGitWorld, SHELL_FUNCTIONS } from './git-world.ts'
+
+export const branch = '-fix/登录#7'
+const committer = { name: 'Remit "the" bot', email: 'remit[bot]@example.com' }
+
+/** A worktree in a real sandbox, with a remote, a teammate and an agent who runs scripts. */
+export async function makeWorktreeWorld(seed = '') {
+  const world = await makeGitWorld(`put a.txt one; put b.txt two; put .gitignore "*.log"\n${seed}`)
+  const { dir, base, mirror, remote } = world
+  await mirror.fetch(remote, ['refs/heads/main'])
+
+  async function emptySlot({ objectsDir } = mirror) {
+    const spec = { slotDir: await mkdtemp(join(dir, 'slot-')), objectsDir, mounts: [] }
+    async function agent(script) {
+      const argv = ['bash', '-c', SHELL_FUNCTIONS + script]
+      const { exitCode, stdout, stderr } = await execInSandbox(spec, argv, { cwd: WORKTREE })
+      if (exitCode !== 0) throw new Error(stderr)
+      return stdout.toString().trimEnd()
+    }
+    /** Brings in what this script makes, as `prepare` would. Returns the hidden files. */
+    async function install(script) {
+      await agent(`mkdir -p ${STAGED}/repo; cd ${STAGED}/repo; ${script}`)
+      return addInstalled(spec, { base, reveal: [], signal: new AbortController().signal })
+    }
+    return { spec, agent, install }
+  }
+  async function worktree(from = mirror) {
+    const slot = await emptySlot(from)
+    await createWorktree(slot.spec, { branch, commit: base, committer, tracking: { main: base } })
+    return slot
+  }
+  async function teammatePushes(script) {
+    await world.sh(`${script}; save; git push -q origin main`)
+    return (await mirror.fetch(remote, ['refs/heads/main'])).get('refs/heads/main')
+  }
+  const show = (work, format) =>
+    withImport(mirror, work, async ({ git, commit }) => {
+      const { stdout } = await git(['show', '--name-only', `--format=${format}`, commit])
+      return stdout.toString().trim().split(/\n+/)
+    })
+  const first = await worktree()
+  const submit = (published = [base]) => bundleWork(first.spec, { message: '# Fix it', published })
+  return { ...world, ...first, emptySlot, worktree, teammatePushes, show, submit }
+}
