@@ -24,7 +24,8 @@ const splice = (a, b) => pipeline(a, b, a, () => {})
  */
 export async function startCompany() {
   const dir = await mkdtemp(join(tmpdir(), 'remit-company-'))
-  const { ca, ...identity } = await makeAuthority(['127.0.0.1'])
+  const { ca, identityFor } = await makeAuthority()
+  const identity = await identityFor('127.0.0.1')
   await writeFile(join(dir, 'ca.pem'), ca)
   const servers = []
   async function listen(server) {

@@ -1,6 +1,5 @@
 import { basic, loginAt, type Login } from './login.ts'
-
-type Variables = Record<string, string | undefined>
+import type { Variables } from './registries.ts'
 
 /** The `Authorization` that a `.netrc` gives each host. Its `default` entry is for no mirror. */
 export function readNetrc(text: string): Map<string, string> {

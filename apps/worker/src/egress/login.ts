@@ -7,8 +7,8 @@ export interface Login {
   authorization?: string
 }
 
-/** Stands in a sandbox for a path segment that is a token. */
-const PLACEHOLDER = 'remit-login'
+/** Stands in a sandbox for a token. */
+export const PLACEHOLDER = 'remit-login'
 
 /** Long, and not a name made of words and small numbers. */
 const isToken = (segment: string) =>

@@ -5,17 +5,17 @@ const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' }
 const DAY_MS = 86_400_000
 
 export interface Authority {
-  /** The certificate for clients to trust. Its key is thrown away, so it can sign nothing more. */
+  /** The certificate for sandboxes to trust. Its key cannot leave this process. */
   ca: string
-  key: string
-  cert: string
+  /** A certificate with which the worker can answer a sandbox in this host's place. */
+  identityFor(hostname: string): Promise<{ key: string; cert: string }>
 }
 
-/** Makes a certificate for these hosts, with which the worker can answer a sandbox in their place. */
-export async function makeAuthority(hostnames: readonly string[]): Promise<Authority> {
+export async function makeAuthority(): Promise<Authority> {
   const x509 = await import('@peculiar/x509')
-  const makeKeys = () => webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify'])
-  const [caKeys, keys] = await Promise.all([makeKeys(), makeKeys()])
+  const makeKeys = (extractable: boolean) =>
+    webcrypto.subtle.generateKey(ALGORITHM, extractable, ['sign', 'verify'])
+  const caKeys = await makeKeys(false)
   const common = {
     issuer: `CN=Remit ${webcrypto.randomUUID()}`,
     notBefore: new Date(Date.now() - DAY_MS),
@@ -33,19 +33,23 @@ export async function makeAuthority(hostnames: readonly string[]): Promise<Autho
       await x509.SubjectKeyIdentifierExtension.create(caKeys.publicKey),
     ],
   })
-  const names = hostnames.map((hostname) => hostname.replace(/^\[(.*)\]$/, '$1'))
-  const cert = await x509.X509CertificateGenerator.create({
-    ...common,
-    subject: 'CN=Package mirror',
-    publicKey: keys.publicKey,
-    extensions: [
-      new x509.SubjectAlternativeNameExtension(
-        names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value })),
-      ),
-      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
-      await x509.AuthorityKeyIdentifierExtension.create(caKeys.publicKey),
-    ],
-  })
-  const key = KeyObject.from(keys.privateKey).export({ type: 'pkcs8', format: 'pem' }).toString()
-  return { ca: ca.toString('pem'), cert: cert.toString('pem'), key }
+
+  async function identityFor(hostname: string) {
+    const keys = await makeKeys(true)
+    const value = hostname.replace(/^\[(.*)\]$/, '$1')
+    const cert = await x509.X509CertificateGenerator.create({
+      ...common,
+      subject: 'CN=Package mirror',
+      publicKey: keys.publicKey,
+      extensions: [
+        new x509.SubjectAlternativeNameExtension([{ type: isIP(value) ? 'ip' : 'dns', value }]),
+        new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
+        await x509.AuthorityKeyIdentifierExtension.create(caKeys.publicKey),
+      ],
+    })
+    const key = KeyObject.from(keys.privateKey).export({ type: 'pkcs8', format: 'pem' }).toString()
+    return { key, cert: cert.toString('pem') }
+  }
+
+  return { ca: ca.toString('pem'), identityFor }
 }

@@ -44,8 +44,8 @@ test('pnpm and Yarn lose their logins', () => {
       pnpm_config_registry: 'https://mirror.test/npm',
     },
   )
-  expect(readYarn('YARN_REGISTRY')(url).env).toEqual({ YARN_REGISTRY: 'https://mirror.test/npm' })
-  expect(readYarn('YARN_REGISTRY')('undefined')).toEqual({ origins: [], env: {}, logins: [] })
+  expect(readYarn(url).env).toEqual({ YARN_REGISTRY: 'https://mirror.test/npm' })
+  expect(readYarn('undefined')).toEqual({ origins: [], env: {}, logins: [] })
 })
 
 test('pip: indexes on disk are dropped, and the download host is allowed', () => {

@@ -1,22 +1,17 @@
 import { z } from 'zod'
 import { npmLogins } from './login-files.ts'
-import { loginAt, publicUrl, type Login } from './login.ts'
-
-export interface Registries {
-  /** Such as `https://mirror.example.com:8443`. */
-  origins: string[]
-  /** Points the sandbox's package managers at the same registries, without their logins. */
-  env: Record<string, string>
-  logins: Login[]
-}
-
-/** The `Authorization` for each host in the machine's `.netrc`, which pip and Go read. */
-type Netrc = Map<string, string>
+import { isMirror } from './public-registries.ts'
+import {
+  aboveSimple,
+  loginsFor,
+  originsOf,
+  shownUrl,
+  variables,
+  type Netrc,
+  type Registries,
+} from './registries.ts'
 
 const NPM_REGISTRY_KEY = /^(@[^\s:]+:)?registry$/
-
-/** What npm prints in place of anything that looks like a token. */
-const REDACTED = '***'
 
 const PipReport = z.object({
   index: z.string(),
@@ -45,27 +40,24 @@ export function readPnpm(output: string): Registries {
   return fromNpmSettings(Object.entries(settings))
 }
 
-/** Yarn 1 and its successors name the setting differently. */
-export function readYarn(variable: string): (output: string) => Registries {
-  return (output) => ({
+/** Yarn 1, which prints its default even when it will use npm's mirror. */
+export function readYarn(output: string): Registries {
+  if (!isMirror(shownUrl(output))) return { origins: [], env: {}, logins: [] }
+  return {
     origins: originsOf([output]),
     logins: loginsOf([output]),
-    env: variables({ [variable]: withoutLogin(output)?.replace(/\/$/, '') }),
-  })
+    env: variables({ YARN_REGISTRY: shownUrl(output)?.replace(/\/$/, '') }),
+  }
 }
 
 export function readPip(output: string, netrc: Netrc): Registries {
   const { index, extraIndexes, downloads, trustedHosts } = PipReport.parse(JSON.parse(output))
   return {
     origins: originsOf([index, ...extraIndexes, ...downloads]),
-    // An index keeps its files beside `simple`, not under it.
-    logins: loginsOf(
-      [index, ...extraIndexes].map((url) => url.replace(/\+?simple\/?$/, '')),
-      netrc,
-    ),
+    logins: loginsOf([index, ...extraIndexes].map(aboveSimple), netrc),
     env: variables({
-      PIP_INDEX_URL: withoutLogin(index),
-      PIP_EXTRA_INDEX_URL: extraIndexes.flatMap((url) => withoutLogin(url) ?? []).join(' '),
+      PIP_INDEX_URL: shownUrl(index),
+      PIP_EXTRA_INDEX_URL: extraIndexes.flatMap((url) => shownUrl(url) ?? []).join(' '),
       PIP_TRUSTED_HOST: trustedHosts.join(' '),
     }),
   }
@@ -79,7 +71,7 @@ export function readGo(output: string, netrc: Netrc): Registries {
       const name = entry.trim()
       if (name === 'direct' || name === 'off') return [{ url: '', proxy: name, separator }]
       const url = name.includes('://') ? name : `https://${name}`
-      const proxy = withoutLogin(url)
+      const proxy = shownUrl(url)
       return proxy ? [{ url, proxy, separator }] : []
     },
   )
@@ -91,7 +83,7 @@ export function readGo(output: string, netrc: Netrc): Registries {
     logins: loginsOf([...proxies.map(({ url }) => url), sumUrl ?? ''], netrc),
     env: variables({
       GOPROXY: proxies.map(({ proxy, separator }) => proxy + separator).join(''),
-      GOSUMDB: `${sumName} ${withoutLogin(sumUrl ?? '') ?? ''}`.trim(),
+      GOSUMDB: `${sumName} ${shownUrl(sumUrl ?? '') ?? ''}`.trim(),
       GONOSUMDB,
     }),
   }
@@ -107,36 +99,12 @@ function fromNpmSettings(settings: [string, unknown][]): Registries {
     env: variables(
       Object.fromEntries(
         registries.flatMap(({ key, url }) =>
-          ['npm', 'pnpm'].map((tool) => [`${tool}_config_${key}`, withoutLogin(url)]),
+          ['npm', 'pnpm'].map((tool) => [`${tool}_config_${key}`, shownUrl(url)]),
         ),
       ),
     ),
   }
 }
 
-function webUrl(text: string): URL | undefined {
-  const url = URL.parse(text)
-  return url && ['http:', 'https:'].includes(url.protocol) ? url : undefined
-}
-
-function withoutLogin(text: string): string | undefined {
-  const url = webUrl(text)
-  return url && !url.pathname.includes(REDACTED) ? publicUrl(url) : undefined
-}
-
-function loginsOf(urls: string[], netrc?: Netrc): Login[] {
-  return urls.flatMap((text) => {
-    const url = text.includes(REDACTED) ? undefined : webUrl(text)
-    return (url && loginAt(url, netrc?.get(url.host) ?? netrc?.get(url.hostname))) ?? []
-  })
-}
-
-function originsOf(urls: string[]): string[] {
-  return urls.flatMap((url) => webUrl(url)?.origin ?? [])
-}
-
-function variables(values: Record<string, string | undefined>): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(values).flatMap(([name, value]) => (value ? [[name, value]] : [])),
-  )
-}
+const loginsOf = (urls: string[], netrc?: Netrc) =>
+  urls.flatMap((url) => loginsFor(url, undefined, netrc))

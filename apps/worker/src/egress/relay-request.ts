@@ -37,6 +37,21 @@ export function relayRequest(
   incoming.pipe(outgoing)
 }
 
+/** Reads a file from a trusted host, wherever that redirects. `fetch` keeps a login to its origin. */
+export async function relayDownload(
+  url: URL,
+  headers: Record<string, string>,
+  { method }: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const gone = new AbortController()
+  response.once('close', () => gone.abort())
+  const answer = await fetch(url, { method, headers, signal: gone.signal })
+  if (!answer.ok || !answer.body) return void response.writeHead(answer.status).end()
+  const type = answer.headers.get('content-type') ?? 'application/octet-stream'
+  pipeline(answer.body, response.writeHead(200, { 'content-type': type }), () => {})
+}
+
 /** The framing header stays, so that Node frames the body again as it was framed before. */
 export function endToEndHeaders(message: IncomingMessage) {
   return Object.fromEntries(

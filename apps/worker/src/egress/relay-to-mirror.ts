@@ -44,6 +44,9 @@ export async function relayToMirror(
 
   const answer: IncomingMessage = (await once(outgoing, 'response'))[0]
   const status = answer.statusCode ?? 502
+  // The client may have asked under another name, against which a relative address would be wrong.
+  const { location } = answer.headers
+  if (location) answer.headers.location = URL.parse(location, url.href)?.href ?? location
   if (!login) return pipeline(answer, response.writeHead(status, endToEndHeaders(answer)))
 
   const clean = (names: string[]) =>

@@ -28,13 +28,13 @@ async function echo(incoming, response) {
   response.end(JSON.stringify({ method, url, headers, body: await text(incoming) }))
 }
 
-async function startProxy({ origins = [], hosts = [], logins = [] }) {
+async function startProxy({ origins = [], hosts = [], logins = [], substitutes = [] }) {
   const socketPath = join(await makeDir(), 'egress.sock')
   const blocked = []
   const onBlocked = (host) => blocked.push(host)
   const { close } = await startEgress({
     socketPath,
-    registries: { origins, logins },
+    registries: { origins, logins, substitutes },
     hosts,
     onBlocked,
   })

@@ -14,12 +14,14 @@ import { dial } from './dial.ts'
 import type { OpenRegistries } from './open-registries.ts'
 import { relayRequest } from './relay-request.ts'
 import { relayToMirror } from './relay-to-mirror.ts'
+import { answerFor } from './substitutes.ts'
 
 /** One sandbox must not use up the worker's file descriptors. */
 const MAX_CONNECTIONS = 256
 
 const ESTABLISHED = 'HTTP/1.1 200 Connection Established\r\n\r\n'
 const MALFORMED = { status: 400, text: 'Send CONNECT host:port, or an absolute http:// URL.\n' }
+const READ_ONLY = { status: 405, text: 'Remit relays only reads of this host.\n' }
 
 export interface EgressOptions {
   /** At most 107 bytes long, and not there yet. */
@@ -43,13 +45,24 @@ interface Refusal {
 
 /** Serves the HTTP proxy that is a sandbox's only way to the network. */
 export async function startEgress(options: EgressOptions): Promise<Egress> {
-  const { origins, logins, tls } = options.registries
+  const { origins, logins, substitutes } = options.registries
   const allowList = makeAllowList(origins, options.hosts)
-  const hasLogin = (url: URL) =>
-    allowList(destinationOf(url)) !== 'none' &&
-    logins.some(({ prefix }) => prefix.startsWith(`${url.origin}/`))
-  /** The tunnels that end here, so that a login can be added, with the origin that each was for. */
+  const isAllowed = (url: URL) => allowList(destinationOf(url)) !== 'none'
+  const isAmong = (url: URL, all: readonly { prefix: string }[]) =>
+    all.some(({ prefix }) => prefix.startsWith(`${url.origin}/`))
+  /** Whether the worker must see the requests to an origin: to add a login, or to answer for it. */
+  const endsHere = (url: URL) => isAmong(url, isAllowed(url) ? logins : substitutes)
+  /** The tunnels that end here, with the origin that each was for. */
   const opened = new WeakMap<Duplex, string>()
+
+  function block(to: Destination): Refusal {
+    const host = nameDestination(to)
+    options.onBlocked(host)
+    return {
+      status: 403,
+      text: `Remit blocked ${host}. An operator can add it to the repository's hosts in the Policy.\n`,
+    }
+  }
 
   /** The connection lasts no longer than `client`. */
   async function reach(to: Destination, client: Duplex | ServerResponse) {
@@ -59,12 +72,15 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
     const result = await dial(to, allowList, gone.signal).catch((error: unknown) =>
       unreachable(host, error),
     )
-    if (result !== 'blocked') return result
-    options.onBlocked(host)
-    return {
-      status: 403,
-      text: `Remit blocked ${host}. An operator can add it to the repository's hosts in the Policy.\n`,
-    }
+    return result === 'blocked' ? block(to) : result
+  }
+
+  async function answerHere(url: URL, request: IncomingMessage, response: ServerResponse) {
+    if (isAllowed(url)) return relayToMirror(url, logins, request, response)
+    const isRead = request.method === 'GET' || request.method === 'HEAD'
+    const substitute = substitutes.find(({ prefix }) => isRead && url.href.startsWith(prefix))
+    if (substitute) return answerFor(substitute, url, logins, request, response)
+    refuseRequest(response, isRead ? block(destinationOf(url)) : READ_ONLY)
   }
 
   async function serveRequest(request: IncomingMessage, response: ServerResponse) {
@@ -73,8 +89,8 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
     const url = URL.parse(origin + target)
     if (!url || !target.startsWith(origin ? '/' : 'http://'))
       return refuseRequest(response, MALFORMED)
-    if (hasLogin(url)) {
-      return relayToMirror(url, logins, request, response).catch((error: unknown) => {
+    if (endsHere(url)) {
+      return answerHere(url, request, response).catch((error: unknown) => {
         if (response.headersSent) throw error
         refuseRequest(response, unreachable(url.host, error))
       })
@@ -90,14 +106,16 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
     if (!hostname || !port) return refuseTunnel(client, MALFORMED)
     const mirror = ['https', 'http']
       .map((scheme) => new URL(`${scheme}://${hostname}:${port}`))
-      .find(hasLogin)
+      .find(endsHere)
     if (mirror) {
+      const secureContext =
+        mirror.protocol === 'https:' && (await options.registries.tlsFor(hostname))
+      if (client.destroyed) return
       client.write(ESTABLISHED)
       client.unshift(head)
-      const inner =
-        mirror.protocol === 'https:'
-          ? new TLSSocket(client, { isServer: true, secureContext: tls })
-          : client
+      const inner = secureContext
+        ? new TLSSocket(client, { isServer: true, secureContext })
+        : client
       opened.set(inner, mirror.origin)
       return void server.emit('connection', inner)
     }

@@ -99,7 +99,7 @@ describe('a command', () => {
       `cat /remit/certificates.pem; node --no-warnings -e '${get}'; exit 4`,
       {
         egressSocket,
-        caFile: write('company.pem', 'company CA, '),
+        files: { '/remit/certificates.pem': write('company.pem', 'company CA, ') },
       },
     )
     expect(result).toMatchObject({

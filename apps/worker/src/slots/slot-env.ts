@@ -1,6 +1,6 @@
 import type { RepositoryPolicy } from '@remit/core'
 import { destinationOf, parseAuthority } from '../egress/allow-list.ts'
-import type { Registries } from '../egress/discover-registries.ts'
+import type { Registries } from '../egress/registries.ts'
 import { toolchainEnv } from '../sandbox/toolchains.ts'
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']

@@ -1,17 +1,25 @@
 import { once } from 'node:events'
+import { mkdirSync, symlinkSync } from 'node:fs'
 import { request } from 'node:http'
 import { connect, createServer } from 'node:net'
+import { dirname, join } from 'node:path'
 import { pipeline } from 'node:stream'
-import { EGRESS_SOCKET } from './paths.ts'
+import { EGRESS_SOCKET, GRADLE_INIT, HOME, MAVEN_RC } from './paths.ts'
+
+/** Fixed, so that files can name it. It is above the ports that Linux hands out, and rarely chosen. */
+export const PROXY_PORT = 61_873
+
+/** Maven and Gradle can be given these by no variable. The links are the same in every slot. */
+const LINKS_IN_HOME = { '.mavenrc': MAVEN_RC, '.gradle/init.d/remit.gradle': GRADLE_INIT }
 
 /** Serves a unix socket on the sandbox's own loopback, for clients that only speak TCP. */
-export async function forward(socketPath: string): Promise<string> {
+export async function forward(socketPath: string, port = 0): Promise<string> {
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     const upstream = connect({ path: socketPath, allowHalfOpen: true })
     // A failure closes both ends, which is all that either needs to know.
     pipeline(client, upstream, client, () => {})
   })
-  await once(server.listen(0, '127.0.0.1').unref(), 'listening')
+  await once(server.listen(port, '127.0.0.1').unref(), 'listening')
   const address = server.address()
   if (typeof address !== 'object' || !address) throw new Error('The forwarder got no TCP port.')
   return `http://127.0.0.1:${address.port}`
@@ -21,7 +29,8 @@ export async function forward(socketPath: string): Promise<string> {
 export async function forwardEgress(
   env: Record<string, string | undefined>,
 ): Promise<Record<string, string>> {
-  const proxy = await forward(EGRESS_SOCKET)
+  const proxy = await forward(EGRESS_SOCKET, PROXY_PORT)
+  linkIntoHome()
   await Promise.all(env.REMIT_LOOPBACK_HOSTS?.match(/\S+/g)?.map(forwardLoopback) ?? [])
   const loopback = 'localhost,127.0.0.1,::1'
   return {
@@ -32,6 +41,20 @@ export async function forwardEgress(
     https_proxy: proxy,
     no_proxy: loopback,
     NODE_USE_ENV_PROXY: '1',
+    YARN_HTTP_PROXY: proxy,
+    YARN_HTTPS_PROXY: proxy,
+  }
+}
+
+function linkIntoHome(): void {
+  for (const [name, target] of Object.entries(LINKS_IN_HOME)) {
+    const path = join(HOME, name)
+    try {
+      mkdirSync(dirname(path), { recursive: true })
+      symlinkSync(target, path)
+    } catch {
+      // It is there from an earlier command, or the agent has put something else in its place.
+    }
   }
 }
 
