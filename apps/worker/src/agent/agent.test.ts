@@ -144,7 +144,7 @@ describe('a turn', () => {
     await using proxy = createServer(({ url }, response) => response.end(`proxied ${url}`))
     await once(proxy.listen(egressSocket), 'listening')
     const get = `http.get("http://registry.invalid/a", (r) => r.pipe(process.stdout))`
-    model.agent = play(call('bash', { command: `node -e '${get}'` }))
+    model.agent = play(call('bash', { command: `/remit/node/bin/node -e '${get}'` }))
     const agent = await start({ spec: { egressSocket } })
     agent.tell('Install')
     expect((await agent.until('tool-result')).text).toContain('proxied http://registry.invalid/a')

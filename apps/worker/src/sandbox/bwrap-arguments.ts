@@ -10,7 +10,7 @@ import {
 } from './inside/paths.ts'
 import type { SandboxSpec } from './spec.ts'
 import { readOnly, systemView } from './system-view.ts'
-import { toolchainEnv } from './toolchains.ts'
+import { systemPath, toolchainEnv } from './toolchains.ts'
 
 // Both are memory, and unsized each could take half of the machine's.
 const TMP_BYTES = 1024 ** 3
@@ -60,11 +60,16 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
 
 function environment(spec: SandboxSpec): Record<string, string> {
   return {
-    ...(spec.image ? { PATH: spec.image.env.PATH } : toolchainEnv(spec.mounts, process.env.PATH)),
+    ...programsEnv(spec),
     HOME,
     USER: 'agent',
     LANG: 'C.UTF-8',
     TERM: 'dumb',
     ...spec.env,
   }
+}
+
+function programsEnv({ image, systemOnly, mounts }: SandboxSpec): Record<string, string> {
+  if (image) return { PATH: image.env.PATH }
+  return systemOnly ? { PATH: systemPath(mounts) } : toolchainEnv(mounts, process.env.PATH)
 }

@@ -80,23 +80,12 @@ describe('a command', () => {
     expect({ exitCode, output }).toEqual({ exitCode: 0, output: '?? README.md\na $b\n' })
   })
 
-  test('finds an npm that lives outside /usr, without what lies around it', async () => {
-    const cli = write(
-      'nvm/lib/node_modules/npm/bin/npm-cli.js',
-      '#!/usr/bin/env node\nconsole.log(7)',
-    )
-    write('nvm/bin/other', '')
-    fs.symlinkSync(cli, join(root, 'nvm/bin/npm'))
-    vi.stubEnv('PATH', `${root}/nvm/bin:${process.env.PATH}`)
-    expect((await inside(`npm; test -e ${root}/nvm || echo unseen`)).output).toBe('7\nunseen\n')
-  })
-
   test('reaches the egress proxy, with the certificates that it is to trust', async () => {
     const egressSocket = join(root, 'egress.sock')
     await serve((request, response) => response.end(`proxied ${request.url}`), egressSocket)
     const get = `http.get("http://registry.invalid/a", (r) => r.pipe(process.stdout))`
     const result = await inside(
-      `cat /remit/certificates.pem; node --no-warnings -e '${get}'; exit 4`,
+      `cat /remit/certificates.pem; /remit/node/bin/node --no-warnings -e '${get}'; exit 4`,
       {
         egressSocket,
         files: { '/remit/certificates.pem': write('company.pem', 'company CA, ') },

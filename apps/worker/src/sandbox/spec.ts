@@ -12,6 +12,8 @@ export interface SandboxSpec {
   mounts: readonly string[]
   /** The root, in place of the machine's programs and `mounts`. */
   image?: Image
+  /** For Remit's own scripts: the user's toolchains and the slot's programs are left out. */
+  systemOnly?: boolean
   /** Directories that stay out of sight even under /usr or a mount: the data directory. */
   hidden?: readonly string[]
   /** Past one of these the sandbox is ended, and its stderr says why. */

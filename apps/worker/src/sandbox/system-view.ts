@@ -1,21 +1,17 @@
-import { existsSync, globSync, lstatSync, readlinkSync, realpathSync } from 'node:fs'
+import { globSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { delimiter, dirname, join, relative, resolve } from 'node:path'
-import { NODE, NODE_PREFIX } from './inside/paths.ts'
+import { join } from 'node:path'
+import { OWN_ETC, sandboxEtc } from './copy-etc.ts'
+import type { Programs } from './find-programs.ts'
+import { contains, linksTo, realPathOf, realPaths } from './host-paths.ts'
+import { REMIT_ROOT, statOf } from './host-paths.ts'
+import { NODE } from './inside/paths.ts'
 import type { SandboxSpec } from './spec.ts'
+import { findToolchains, SUPPORT } from './toolchains.ts'
 
-const REMIT_ROOT = resolve(import.meta.dirname, '../../../..')
-const OWN_ETC = join(import.meta.dirname, 'etc')
+const OWN_SUPPORT = join(import.meta.dirname, 'support')
 
 const TOP_LEVEL = ['/bin', '/sbin', '/lib', '/lib32', '/lib64']
-
-/** What toolchains and TLS need of /etc. None of it holds a credential. */
-const HOST_ETC = globSync([
-  '/etc/{alternatives,ld.so.cache,localtime,os-release,protocols,services,mime.types,fonts}',
-  '/etc/{ca-certificates,crypto-policies,ssl/certs,ssl/cert.pem,ssl/openssl.cnf}',
-  '/etc/pki/{ca-trust,tls/certs,tls/cert.pem,tls/openssl.cnf}',
-  '/etc/java*/{security,*.cfg,*.properties}',
-])
 
 /** Where package managers keep registry logins, relative to an installation prefix. */
 const CREDENTIAL_FILES = [
@@ -24,6 +20,7 @@ const CREDENTIAL_FILES = [
   'etc/gitconfig',
   'etc/pip.conf',
   'lib/node_modules/npm/npmrc',
+  'conf/settings.xml',
   'pip.conf',
   'credentials',
   'credentials.toml',
@@ -34,86 +31,83 @@ const CREDENTIAL_FILES = [
   '.npmrc',
   '.netrc',
   '.condarc',
+  '.mambarc',
 ]
 
 /** pyenv and nvm keep a prefix for each version. */
 const VERSION_PREFIXES = ['versions/*', 'versions/node/*']
 
+const NO_PROGRAMS: Programs = { shown: [], links: new Map(), prefixes: [] }
+
 /** The bwrap arguments that show the machine's programs, read-only, and nothing private. */
 export function systemView(spec: SandboxSpec): string[] {
-  const hidden = realPaths([REMIT_ROOT, homedir(), ...(spec.hidden ?? [])])
-  // Outer directories go first, or they would cover what was masked in inner ones.
-  const shown = [...new Set(['/usr', ...spec.mounts])].toSorted((a, b) => a.length - b.length)
-  return [
-    ...shown.flatMap((dir) => show(dir, hidden, spec.slotDir)),
-    ...TOP_LEVEL.filter((path) => existsSync(path)).flatMap((path) =>
-      lstatSync(path).isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : readOnly(path),
+  const mounts = spec.mounts.map(realMount)
+  const system = ['/usr', ...realPaths(TOP_LEVEL), ...mounts]
+  const found = spec.systemOnly ? NO_PROGRAMS : findToolchains(spec.mounts, process.env.PATH)
+  const secret = realPaths(spec.hidden ?? [])
+  const wanted = found.shown.filter((path) => !secret.some((dir) => contains(dir, path)))
+  const layers = layer([...system, ...wanted], realPaths([REMIT_ROOT, homedir(), ...secret]))
+  const layerOf = (path: string) => layers.findLast((it) => contains(it.path, path))
+  const isVisible = (path: string) => layerOf(path)?.isShown === true
+
+  const slot = realPathOf(spec.slotDir)
+  if (slot && isVisible(slot)) {
+    throw new Error(`Every sandbox can read ${layerOf(slot)?.path}. Move REMIT_DATA_DIR out of it.`)
+  }
+  const links = new Map([...[...TOP_LEVEL, ...spec.mounts].flatMap(linksTo), ...found.links])
+  const prefixes = [
+    '/usr',
+    '/usr/local',
+    ...found.prefixes,
+    ...mounts.flatMap((dir) =>
+      ['.', 'local', ...globSync(VERSION_PREFIXES, { cwd: dir })].map((it) => join(dir, it)),
     ),
-    ...HOST_ETC.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...['hosts', 'passwd', 'group', 'nsswitch.conf'].flatMap((name) =>
-      readOnly(join(OWN_ETC, name), `/etc/${name}`),
-    ),
-    ...readOnly(process.execPath, NODE),
-    ...showNpm(),
   ]
+  const credentials = realPaths(
+    prefixes.flatMap((prefix) => CREDENTIAL_FILES.map((file) => `${prefix}/${file}`)),
+  ).filter((path) => isVisible(path) && statOf(path)?.isFile())
+
+  return [
+    // A toolchain may have been removed a moment ago.
+    layers.map(({ path, isShown }) =>
+      isShown ? ['--ro-bind-try', path, path] : ['--tmpfs', path],
+    ),
+    [...links]
+      .filter(([link]) => !isVisible(link) && !contains('/etc', link))
+      .map(([link, text]) => ['--symlink', text, link]),
+    credentials.map((path) => readOnly(emptyFileFor(path), path)),
+    layers.filter((it) => !it.isShown).map(({ path }) => ['--remount-ro', path]),
+    readOnly(sandboxEtc(), '/etc'),
+    readOnly(process.execPath, NODE),
+    spec.systemOnly ? [] : readOnly(OWN_SUPPORT, SUPPORT),
+  ].flat(2)
 }
 
 export function readOnly(source: string, target = source): string[] {
   return ['--ro-bind', source, target]
 }
 
-function show(dir: string, hidden: string[], slotDir: string): string[] {
-  const [real] = realPaths([dir])
+function realMount(dir: string): string {
+  const real = realPathOf(dir)
   if (!real) throw new Error(`${dir} does not exist. Remove it from REMIT_SANDBOX_MOUNTS.`)
-  const covered = outermost(hidden.filter((path) => contains(real, path)))
-  const isVisible = (path: string) =>
-    contains(real, path) && !covered.some((cover) => contains(cover, path))
-  if (realPaths([slotDir]).some(isVisible)) {
-    throw new Error(`Every sandbox can read ${dir}. Move REMIT_DATA_DIR out of it.`)
+  return real
+}
+
+/** What to mount and what to cover, outermost first. A path that would change nothing is left out. */
+function layer(shown: string[], hidden: string[]): { path: string; isShown: boolean }[] {
+  const layers: { path: string; isShown: boolean }[] = []
+  const all = [
+    ...shown.map((path) => ({ path, isShown: true })),
+    ...hidden.map((path) => ({ path, isShown: false })),
+  ]
+  for (const next of all.toSorted((a, b) => a.path.length - b.path.length)) {
+    const around = layers.findLast(({ path }) => contains(path, next.path))
+    if (next.isShown !== (around?.isShown ?? false)) layers.push(next)
   }
-  const credentials = realPaths(
-    ['.', 'local', ...globSync(VERSION_PREFIXES, { cwd: real })].flatMap((prefix) =>
-      CREDENTIAL_FILES.map((file) => join(real, prefix, file)),
-    ),
-  ).filter((path) => isVisible(path) && lstatSync(path).isFile())
-  const inside = (path: string) => join(dir, relative(real, path))
-  return [
-    ...readOnly(real, dir),
-    ...credentials.flatMap((path) => readOnly(join(OWN_ETC, 'empty'), inside(path))),
-    ...covered.flatMap((path) => ['--tmpfs', inside(path), '--remount-ro', inside(path)]),
-  ]
+  return layers
 }
 
-/** An npm outside /usr, such as nvm's, is shown beside our Node without the home around it. */
-function showNpm(): string[] {
-  const dirs = [...(process.env.PATH ?? '').split(delimiter), dirname(process.execPath)]
-  const cli = realPaths(dirs.map((dir) => join(dir, 'npm'))).find((path) =>
-    path.endsWith('/bin/npm-cli.js'),
-  )
-  if (!cli || contains('/usr', cli)) return []
-  const source = resolve(cli, '../..')
-  const target = `${NODE_PREFIX}/lib/node_modules/npm`
-  return [
-    ...readOnly(source, target),
-    ...(existsSync(join(source, 'npmrc'))
-      ? readOnly(join(OWN_ETC, 'empty'), `${target}/npmrc`)
-      : []),
-    ...['npm', 'npx'].flatMap((name) => [
-      '--symlink',
-      `${target}/bin/${name}-cli.js`,
-      `${NODE_PREFIX}/bin/${name}`,
-    ]),
-  ]
-}
-
-function realPaths(paths: string[]): string[] {
-  return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync(path)))]
-}
-
-function outermost(dirs: string[]): string[] {
-  return dirs.filter((dir) => !dirs.some((other) => other !== dir && contains(other, dir)))
-}
-
-function contains(dir: string, path: string): boolean {
-  return join(path, '/').startsWith(join(dir, '/'))
+/** Maven does not start if its settings are not XML. */
+function emptyFileFor(path: string): string {
+  return path.endsWith('.xml') ? join(OWN_SUPPORT, 'empty-settings.xml') : join(OWN_ETC, 'empty')
 }

@@ -1,10 +1,14 @@
+import { basename } from 'node:path'
 import type { ToolVersion } from '@remit/core'
-import { toolchainEnv } from '../sandbox/toolchains.ts'
+import { TOOLS, type Installation, type Tool } from '../sandbox/installations.ts'
+import { findToolchains, pathWith, type Machine } from '../sandbox/toolchains.ts'
 import type { Files } from './files.ts'
+import { readPins, type Pin } from './pins.ts'
+import { lineOf, numbersOf, type Candidate } from './version-ranges.ts'
 
 /** A tool that the project in `dir` is built with. `dir` is `.` for the repository's root. */
 export interface Need {
-  tool: 'node' | 'python' | 'go' | 'rust' | 'java' | 'maven' | 'gradle'
+  tool: Tool
   dir: string
 }
 
@@ -15,11 +19,104 @@ export interface Toolchains {
   versions: ToolVersion[]
 }
 
+interface Option extends Candidate {
+  installation: Installation
+  isDefault: boolean
+}
+
+interface Choice {
+  tool: Tool
+  pins: Pin[]
+  /** Best first. */
+  options: Option[]
+}
+
+/** Nobody expects one of these unless they ask for it. */
+const UNUSUAL = /nightly|beta|alpha|\d(a|b|rc)\d|-ea\b|pypy|graalpy|conda|freethreaded|\dt\b/
+
 /** Picks among the machine's toolchains, by what the base branch's `files` pin. */
 export async function chooseToolchains(
   mounts: readonly string[],
-  _files: Files,
-  _needs: Need[],
+  files: Files,
+  needs: Need[],
 ): Promise<Toolchains> {
-  return { env: toolchainEnv(mounts, process.env.PATH), versions: [] }
+  const machine = findToolchains(mounts, process.env.PATH)
+  const needed = needs.flatMap((need): Need[] =>
+    need.tool === 'maven' || need.tool === 'gradle' ? [need, { ...need, tool: 'java' }] : [need],
+  )
+  const all = await Promise.all(
+    TOOLS.map(async (tool) => {
+      const dirs = needed.filter((need) => need.tool === tool).map(({ dir }) => dir)
+      const read = await Promise.all([...new Set([...dirs, '.'])].map((it) => readPins(files, it)))
+      const pins = read.flat().filter((pin) => pin.tool === tool)
+      if (dirs.length === 0 && pins.length === 0) return []
+      return [{ tool, pins, options: rank(tool, await optionsFor(tool, machine), pins) }]
+    }),
+  )
+  const choices = all.flat()
+  const bins = choices.flatMap(({ options: [best] }) =>
+    best && !best.isDefault ? best.installation.bin : [],
+  )
+  return {
+    env: Object.assign({}, machine.env, ...choices.map((it) => variablesFor(it, machine)), {
+      PATH: pathWith(machine, bins),
+    }),
+    versions: choices.map(report),
+  }
+}
+
+async function optionsFor(tool: Tool, { installations, defaults }: Machine): Promise<Option[]> {
+  const options = await Promise.all(
+    installations
+      .filter((it) => it.tool === tool)
+      .map(async (installation) => {
+        const version = await installation.version()
+        const isDefault = installation === defaults.get(tool)
+        return version
+          ? [{ installation, version, name: basename(installation.prefix), isDefault }]
+          : []
+      }),
+  )
+  return options.flat()
+}
+
+/** The pins decide, then the user's default, then the line nearest to it, at its newest release. */
+function rank(tool: Tool, options: Option[], pins: Pin[]): Option[] {
+  const place = ({ version }: Option) => lineOf(tool, version).reduce((sum, n) => sum * 1000 + n, 0)
+  const usual = options.find(({ isDefault }) => isDefault)
+  const score = (it: Option) => [
+    ...pins.map((pin) => pin.accepts(it)),
+    ...pins.map((pin) => pin.nextBest?.(it) ?? false),
+    it.isDefault,
+    !UNUSUAL.test(`${it.name} ${it.version}`),
+    usual ? -Math.abs(place(it) - place(usual)) : 0,
+    ...numbersOf(tool, it.version),
+  ]
+  return options.toSorted((a, b) => {
+    const [first, second] = [score(a), score(b)]
+    return first.map((it, i) => Number(second[i] ?? 0) - Number(it)).find(Boolean) ?? 0
+  })
+}
+
+function variablesFor({ tool, pins, options: [best] }: Choice, { env }: Machine) {
+  if (!best) return {}
+  if (tool === 'java') return { JAVA_HOME: best.installation.prefix }
+  if (tool === 'rust' && env.RUSTUP_HOME && best.installation.prefix.includes('/toolchains/')) {
+    return { RUSTUP_TOOLCHAIN: best.name }
+  }
+  // uv reads this file itself. A path in place of the version would turn `uv pip` away from `.venv`.
+  const isOverruled = pins.some((it) => it.file.endsWith('.python-version') && !it.accepts(best))
+  return isOverruled ? { UV_PYTHON: lineOf(tool, best.version).join('.') } : {}
+}
+
+/** A pin that nothing installed meets is the one to tell of. */
+function report({ tool, pins, options }: Choice): ToolVersion {
+  const [best] = options
+  const unmet = pins.find((pin) => !options.some(pin.accepts))
+  const pin = unmet ?? pins[0]
+  return {
+    tool,
+    version: best?.version ?? null,
+    ...(pin && { pin: { wanted: pin.wanted, file: pin.file, isMet: !unmet } }),
+  }
 }

@@ -90,7 +90,7 @@ export async function runScript(
     setTimeout(() => overtime.abort(), TIMEOUT_SECONDS * 1000).unref(),
   )
   const { exitCode, stdout, stderr } = await execInSandbox(
-    { ...spec, env: {}, egressSocket: undefined, gatewaySocket: undefined },
+    { ...spec, systemOnly: true, env: {}, egressSocket: undefined, gatewaySocket: undefined },
     ['bash', '--norc', '-c', ISOLATE + script, 'bash', ...args],
     {
       input,
