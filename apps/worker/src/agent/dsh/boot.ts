@@ -6,7 +6,6 @@ import * as agentInstructions from '@deepseek-ai/dsh-agent-instructions'
 import agentLoop from '@deepseek-ai/dsh-agent-loop'
 import bash from '@deepseek-ai/dsh-bash-local'
 import compaction from '@deepseek-ai/dsh-compaction-basic'
-import fs from '@deepseek-ai/dsh-fs-local'
 import jobs from '@deepseek-ai/dsh-jobs-local'
 import llm from '@deepseek-ai/dsh-llm'
 import * as deepseek from '@deepseek-ai/dsh-llm-deepseek'
@@ -22,9 +21,11 @@ import tools from '@deepseek-ai/dsh-tools'
 import { forward } from '../../sandbox/inside/forward.ts'
 import { GATEWAY_SOCKET, SLOT } from '../../sandbox/inside/paths.ts'
 import { FOREGROUND_MS } from './bash-tool.ts'
+import { ByteFileSystem } from './file-system.ts'
 import { maskResults } from './mask-results.ts'
 import { recogniseImages } from './recognise-images.ts'
 import { searchTools } from './search-tools.ts'
+import { trackWrites } from './track-writes.ts'
 import { trimTools } from './trim-tools.ts'
 
 /** Less than the models allow, because every step pays for the whole context. */
@@ -66,13 +67,14 @@ export async function boot(): Promise<Context> {
     // The budget bounds the work, and a job whose end wakes nobody would strand it.
     maxConsecutiveWakes: Number.MAX_SAFE_INTEGER,
   })
-  await ctx.plugin(fs, {})
+  await ctx.plugin(ByteFileSystem, {})
   await ctx.plugin(fileTools, {})
   await ctx.plugin(agentInstructions, { maxBytes: MAX_AGENTS_MD_BYTES })
   await ctx.plugin(tokenMeter)
   await ctx.plugin(compaction, {})
 
   for (const tool of searchTools) ctx.tools.register(tool)
+  trackWrites(ctx)
   maskResults(ctx)
   recogniseImages(ctx)
   trimTools(ctx)

@@ -6,9 +6,14 @@ const MAX_CHARS = 256 * 1024
 const TIMEOUT_MS = 20_000
 
 /** The lines that git prints in the worktree, up to a size. Exit code 1 is "nothing found". */
-export async function gitLines(args: string[], signal?: AbortSignal): Promise<string[]> {
+export async function gitLines(
+  args: string[],
+  signal?: AbortSignal,
+  env: Record<string, string> = {},
+): Promise<string[]> {
   const git = spawn('git', ['--no-optional-locks', '-c', 'core.quotePath=false', ...args], {
     cwd: WORKTREE,
+    env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
     timeout: TIMEOUT_MS,
     signal,
@@ -24,5 +29,5 @@ export async function gitLines(args: string[], signal?: AbortSignal): Promise<st
   if (exitCode !== 0 && exitCode !== 1 && output.length <= MAX_CHARS) {
     throw new Error(errors.trim() || `git did not finish within ${TIMEOUT_MS / 1000} s.`)
   }
-  return output.split('\n').filter(Boolean)
+  return output.split(/\r?\n/).filter(Boolean)
 }

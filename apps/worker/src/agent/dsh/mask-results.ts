@@ -21,10 +21,8 @@ export function maskResults(ctx: Context): void {
       if (text === undefined) return result
       return { isError: true, error: { message: text }, content: [{ type: 'text', text }] }
     }
-    // DSH would log a diff of the whole file before and after, which the call already implies.
-    if (name === 'edit' || name === 'write') {
-      return { ...result, value: { ...Object(result.value), before: '', after: '' } }
-    }
+    // Their results hold nothing but the path that the model gave.
+    if (name === 'edit' || name === 'write') return result
     const texts: string[] = []
     mapStrings(result.value, (text) => (texts.push(text), text))
     const masked = (await mask(texts))?.values()

@@ -6,6 +6,7 @@ import { textOutput } from './text-output.ts'
 
 const MAX_LINES = 200
 const MAX_LINE_CHARS = 300
+const NAMES_UNICODE = /\P{ASCII}|\\[pPX]|\\x\{/u
 
 /** DSH's own search needs ripgrep. These need only git, and skip what it ignores. */
 export const searchTools: ToolDefinition[] = [
@@ -21,8 +22,12 @@ export const searchTools: ToolDefinition[] = [
     isConcurrencySafe: () => true,
     async execute({ pattern, path = '.', include }, { signal }) {
       const where = include ? pathspecs(path, include) : [`:(literal)${fromRoot(path)}`]
+      // `^` and `$` match where `read` shows a line's ends: after a BOM, and before a CR.
+      const regex = `(*ANYCRLF)${pattern.replace(/^\^/, '^(?:\uFEFF)?')}`
+      // In UTF-8 mode, not even `.*` matches the bytes of another encoding.
+      const env = { LC_ALL: NAMES_UNICODE.test(pattern) ? 'C.UTF-8' : 'C' }
       return listed(
-        await gitLines(['grep', '--untracked', '-nIP', '-e', pattern, '--', ...where], signal),
+        await gitLines(['grep', '--untracked', '-nIP', '-e', regex, '--', ...where], signal, env),
       )
     },
   }),
