@@ -166,7 +166,11 @@ test.concurrent(
       { check: 'prepare', status: 'ok' },
       { check: 'verify', status: 'ok' },
       { check: 'verify', status: 'failed' },
-      { check: 'tool', fix: expect.stringMatching(/frobnicate.*REMIT_SANDBOX_MOUNTS/) },
+      {
+        check: 'tool',
+        detail: expect.stringContaining('frobnicate'),
+        fix: expect.stringContaining('PATH'),
+      },
       { check: 'host', fix: expect.stringContaining('hosts: ["cdn.invalid"]') },
     ])
     expect(exitCode).toBe(1)

@@ -100,14 +100,14 @@ test.concurrent('stop ends the agent and its children with no model call, and ke
 
 test.concurrent('stop during prepare ends the Run at once', async () => {
   const marker = `sleep 8${process.pid}`
-  const shop = await world.repository({ policy: { prepare: marker } })
+  const shop = await world.repository({ policy: { prepare: marker }, agent: play(bash('ls')) })
   const issue = await shop.ask()
-  await until(() => isRunning(marker))
+  await until(async () => shop.agentCalls().length > 0 && (await isRunning(marker)))
   await issue.comment('alice', '@remit 停止')
 
   await shop.ticket('stopped')
-  expect(await isRunning(marker)).toBe(false)
-  expect(shop.agentCalls()).toEqual([])
+  await until(async () => !(await isRunning(marker)))
+  expect(shop.agentCalls()).toHaveLength(1)
 })
 
 test.concurrent('a merge during a follow-up ends the Ticket, and its author is told', async () => {

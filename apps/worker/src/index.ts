@@ -1,3 +1,3 @@
 export { probeSandbox } from './sandbox/sandbox.ts'
 export { startWorker } from './worker.ts'
-export { tryRepository } from './workspace/try-repository.ts'
+export { describeRepository, tryRepository } from './workspace/try-repository.ts'

@@ -1,9 +1,11 @@
 import type { Forge, Log, ModelEndpoint, Source } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
 import type { Store } from '@remit/core/store'
-import type { PreparedTrees } from './prepare/prepared-trees.ts'
-import type { Slots } from './slots/slots.ts'
-import type { Spares } from './spares/spares.ts'
+import type { Setups } from './workspace/environment.ts'
+import type { Installs } from './workspace/installs.ts'
+import type { Leftovers } from './workspace/leftovers.ts'
+import type { Slots } from './workspace/slots.ts'
+import type { Spares } from './workspace/spares.ts'
 
 /** What the worker is handed. */
 export interface WorkerServices {
@@ -19,5 +21,7 @@ export interface WorkerServices {
 export interface RunServices extends WorkerServices {
   slots: Slots
   spares: Spares
-  trees: PreparedTrees
+  setups: Setups
+  installs: Installs
+  leftovers: Leftovers
 }

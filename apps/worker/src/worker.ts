@@ -9,14 +9,15 @@ import {
   takeLease,
   WORKER_BEAT_MS,
 } from '@remit/core/store'
-import { makePreparedTrees } from './prepare/prepared-trees.ts'
 import { executeRun } from './runs/execute-run.ts'
 import { holdLease, type Hold } from './runs/hold-lease.ts'
 import type { WorkerServices } from './services.ts'
-import { hasRoom } from './slots/has-room.ts'
-import { makeSlots, type SlotSettings } from './slots/slots.ts'
-import { makeSpares, type SpareSettings } from './spares/spares.ts'
 import { lookAfter } from './upkeep/look-after.ts'
+import { makeSetups } from './workspace/environment.ts'
+import { makeInstalls } from './workspace/installs.ts'
+import { makeLeftovers } from './workspace/leftovers.ts'
+import { hasRoom, makeSlots, type SlotSettings } from './workspace/slots.ts'
+import { makeSpares, type SpareSettings } from './workspace/spares.ts'
 
 export interface WorkerSettings extends SlotSettings, SpareSettings {
   /** How many Tickets run side by side. */
@@ -38,9 +39,17 @@ export async function startWorker(
 ): Promise<Worker> {
   const disk = new AsyncDisposableStack()
   const slots = disk.use(await makeSlots(settings))
-  const trees = disk.use(makePreparedTrees())
-  const spares = disk.use(makeSpares({ ...given, slots, trees }, settings))
-  const services = { ...given, slots, trees, spares }
+  const installs = disk.use(makeInstalls())
+  const leftovers = disk.use(makeLeftovers())
+  const spares = disk.use(makeSpares({ ...given, installs }, settings))
+  const services = {
+    ...given,
+    slots,
+    setups: makeSetups(settings.mounts),
+    installs,
+    leftovers,
+    spares,
+  }
   const { store } = services
   const name = `${hostname()}:${process.pid}`
   const holds = new Map<number, Hold>()
@@ -76,8 +85,7 @@ export async function startWorker(
 
   async function obeyPolicy() {
     const { policy } = await currentPolicy(store)
-    spares.obey(policy)
-    trees.obey(policy)
+    for (const keeper of [spares, installs, leftovers]) keeper.obey(policy)
   }
 
   const warn = (error: unknown) =>

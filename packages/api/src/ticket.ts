@@ -112,9 +112,25 @@ const gap = z.object({
   detail: z.string().optional(),
 })
 
+const environment = z.object({
+  prepare: z.string().nullable(),
+  verify: z.array(z.object({ run: z.string(), paths: z.array(z.string()).optional() })),
+  isDetected: z
+    .object({ prepare: z.boolean(), verify: z.boolean() })
+    .describe('False for a command that the Policy sets, or turns off.'),
+  versions: z.array(
+    z.object({
+      tool: z.string(),
+      version: z.string().nullable(),
+      pin: z.object({ wanted: z.string(), file: z.string(), isMet: z.boolean() }).optional(),
+    }),
+  ),
+})
+
 /** Its lists are oldest first. With its steps, `inbox` and `notices` make the timeline. */
 export const ticketDetail = ticketSummary.extend({
   commands: z.array(ticketCommand).describe('Those that apply now, and that this caller may give.'),
+  environment: environment.nullable().describe('How its latest Run installed and tested.'),
   time: z.object({
     queueMs: z.number(),
     preparationMs: z.number(),
@@ -165,6 +181,10 @@ export const ticketDetail = ticketSummary.extend({
         result: verified,
         command: z.string().optional(),
         output: z.string().optional(),
+        cause: z
+          .object({ kind: z.string(), names: z.array(z.string()) })
+          .optional()
+          .describe('Why a detected command could not run.'),
         gaps: z
           .array(z.union([gap, z.string()]))
           .optional()

@@ -9,12 +9,23 @@ const noPullRequests = () =>
   Promise.reject(new PermanentError('A local repository has no pull requests.'))
 
 /** Uploaded repositories. Postgres holds them, and git reads a copy in `dir` while a Run lasts. */
-export function makeLocalForge(store: Reader, dir: string): Forge {
+export const makeLocalForge = (store: Reader, dir: string): Forge =>
+  makeUploadForge(dir, {
+    find: (name) => findUpload(store, name),
+    pack: (name) => uploadedPack(store, name),
+  })
+
+interface Uploads {
+  find(name: string): Promise<{ base: string; branch: string } | undefined>
+  pack(name: string): Promise<Uint8Array>
+}
+
+export function makeUploadForge(dir: string, uploads: Uploads): Forge {
   const copies = makeCache<string>(() => Infinity)
   const fileOf = (name: string) => join(dir, `${name.replaceAll(/\W/g, '-')}.bundle`)
 
   async function uploadOf(name: string) {
-    const upload = await findUpload(store, name)
+    const upload = await uploads.find(name)
     if (!upload) throw new PermanentError(`${name} has been discarded. Ask again.`)
     return upload
   }
@@ -24,7 +35,7 @@ export function makeLocalForge(store: Reader, dir: string): Forge {
     const file = fileOf(name)
     await mkdir(dirname(file), { recursive: true, mode: 0o700 })
     const header = `# v2 git bundle\n${base} refs/heads/${branch}\n\n`
-    await writeFile(file, [header, await uploadedPack(store, name)])
+    await writeFile(file, [header, await uploads.pack(name)])
     return file
   }
 

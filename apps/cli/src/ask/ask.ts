@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs'
 import type { AskView } from '@remit/api'
 import { api } from '../api-client.ts'
 import { untilSignalled } from '../serve/until-signalled.ts'
@@ -6,7 +5,7 @@ import { atTerminal, Cancelled, hasTerminal } from '../terminal/dialog.ts'
 import { print, printable } from '../terminal/print.ts'
 import { fetchResult } from './fetch-result.ts'
 import { makeFollower, type Rest } from './follow.ts'
-import { openRepository, type LocalGit } from './local-git.ts'
+import { isPath, openRepository, type LocalGit } from './local-git.ts'
 import { packRepository } from './pack-repository.ts'
 import { reachRemit } from './reach-remit.ts'
 
@@ -33,9 +32,6 @@ const NEXT_WORDS: Record<string, string> = {
 const FINISHED = ['idle', 'review', 'merged']
 
 const progress = (text: string) => console.error(printable(text))
-
-/** `owner/name` is the Policy's repository, unless a directory is called that. */
-const isPath = (repo: string) => existsSync(repo) || !/^[\w-]+\/[\w.-]+$/.test(repo)
 
 /** Returns the exit code. */
 export async function ask(text: string | undefined, options: AskOptions): Promise<number> {
@@ -100,14 +96,14 @@ export async function ask(text: string | undefined, options: AskOptions): Promis
   }
   const words = NEXT_WORDS[rest.state]
   if (git) await collect(git, rest, { isOver: !words })
-  if (packed && !verify && rest.said.some(({ type }) => type === 'result')) {
-    progress('To have Remit test a change, give --verify COMMAND.')
+  if (packed && !verify && rest.verification === 'not-configured') {
+    progress('For a local repository, give the commands as --prepare and --verify.')
   }
   if (rest.ask.ticketId === null && rest.said.length === 0) progress(rest.ask.reason ?? '')
   if (words) hint(words)
   if (words && rest.state !== 'failed') return EXIT.needsPerson
   if (!FINISHED.includes(rest.state)) return EXIT.failed
-  return rest.isVerified ? EXIT.done : EXIT.unverified
+  return rest.verification === 'failed' ? EXIT.unverified : EXIT.done
 }
 
 /** Fetches what has been made on an upload. */

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises'
 import type { AskView } from '@remit/api'
+import { describeEnvironment } from '@remit/core/environment'
 import { api } from '../api-client.ts'
 import { print } from '../terminal/print.ts'
 import { describeStep } from './describe-step.ts'
@@ -11,8 +12,8 @@ export interface Rest {
   ask: AskView
   /** What its Ticket waits for or was ended by, or else the Decision's outcome. */
   state: string
-  /** False if its last publication failed `verify`. */
-  isVerified: boolean
+  /** How `verify` ended for its last publication, if it has one. */
+  verification?: string
   /** What Remit has said since the last rest. */
   said: AskView['notices']
 }
@@ -23,6 +24,7 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
   let lastNotice = from.notices.at(-1)?.id ?? 0
   let lastStep = 0
   let lastState = ''
+  let hasShownCommands = false
 
   async function showTicket(id: number) {
     const ticket = await api('GET /tickets/:id', { params: { id } })
@@ -32,6 +34,10 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
       )
     }
     lastState = ticket.state
+    if (ticket.environment && ticket.mandates.at(-1)?.scope.write && !hasShownCommands) {
+      for (const line of describeEnvironment(ticket.environment)) progress(`  ${line}`)
+      hasShownCommands = true
+    }
     const query = { after: lastStep, limit: 5000 }
     for (const step of await api('GET /tickets/:id/steps', { params: { id }, query })) {
       const line = describeStep(step)
@@ -52,11 +58,10 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
       lastNotice = notice.id
     }
     if (before.deciding || ask.deciding) return null
-    if (!ticket) return { ask, said, state: ask.outcome ?? 'ignored', isVerified: true }
+    if (!ticket) return { ask, said, state: ask.outcome ?? 'ignored' }
     const state = ticket.waitingFor ?? ticket.endedBy
     if (!state || ticket.runs.some(({ endedAt }) => !endedAt)) return null
-    const isVerified = ticket.publications.at(-1)?.verification.result !== 'failed'
-    return { ask, said, state, isVerified }
+    return { ask, said, state, verification: ticket.publications.at(-1)?.verification.result }
   }
 
   /** Resolves when nothing more will happen without a person, or with null if the signal aborts. */

@@ -1,4 +1,8 @@
+import { existsSync } from 'node:fs'
 import { execa } from 'execa'
+
+/** `owner/name` is the Policy's repository, unless a directory is called that. */
+export const isPath = (repo: string) => existsSync(repo) || !/^[\w-]+\/[\w.-]+$/.test(repo)
 
 export type LocalGit = Awaited<ReturnType<typeof openRepository>>
 

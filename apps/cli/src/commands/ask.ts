@@ -15,8 +15,11 @@ export function addAskCommand(program: Command): void {
     .description('ask for work or an answer, and follow it; a local repository gets a new branch')
     .option('--repo <path|owner/name>', "a local repository, or one of the Policy's", '.')
     .option('--profile <name>', 'the kind of work; by default the judge picks')
-    .option('--prepare <command>', "what installs a local repository's packages")
-    .option('--verify <command>', 'what tests a change to a local repository')
+    .option(
+      '--prepare <command>',
+      "what installs a local repository's packages, or off; by default it is detected",
+    )
+    .option('--verify <command>', 'what tests a change to it, or off; by default it is detected')
     .addOption(
       new Option('--resume <id>', 'follow an earlier request, and say this there').conflicts([
         'profile',

@@ -16,8 +16,11 @@ export function addSetUpCommands(program: Command): void {
       ),
     )
     .option('--repo <owner/name...>', 'add these repositories to the Policy')
-    .option('--prepare <command>', 'what installs their packages')
-    .option('--verify <command>', 'what tests them')
+    .option(
+      '--prepare <command>',
+      'what installs their packages, or off; by default it is detected',
+    )
+    .option('--verify <command>', 'what tests them, or off; by default it is detected')
     .addOption(new Option('--feishu-qr', 'make a Feishu app by QR code').conflicts('feishuAppId'))
     .option('--feishu-app-id <id>', 'use this Feishu app')
     .option('--feishu-app-secret <secret>', 'its secret')
@@ -38,7 +41,10 @@ export function addSetUpCommands(program: Command): void {
   program
     .command('doctor')
     .description('check the set-up, and name the fix for each failure; exits 1 if a check fails')
-    .option('--repo <owner/name>', "instead, run this repository's prepare, services and verify")
+    .option(
+      '--repo <path|owner/name>',
+      'instead, install and test this repository as a Ticket would',
+    )
     .option('--json', 'print JSON')
     .action(async (options: { json?: boolean; repo?: string }) => {
       const { doctor } = await import('../doctor/doctor.ts')

@@ -6,7 +6,7 @@ import { useNetwork } from '../serve/use-network.ts'
 import { print, printJson } from '../terminal/print.ts'
 import { checkMachine } from './check-machine.ts'
 import { checkModel } from './check-model.ts'
-import { checkRepository } from './check-repository.ts'
+import { checkRepository, describeRepositories } from './check-repository.ts'
 import { checkFeishu, checkGitHub } from './check-sources.ts'
 import { checkStore } from './check-store.ts'
 import { describeFinding } from './describe-finding.ts'
@@ -45,6 +45,7 @@ async function examineAll(repo: string | undefined): Promise<Finding[]> {
           ...[...models].map((model) => checkModel(settings.model, model, policy)),
           checkGitHub(settings, policy),
           checkFeishu(settings, policy),
+          describeRepositories(settings, policy, Object.keys(policy.repositories)),
         ],
   )
   const { mask } = makeSecrets(settings.secrets)

@@ -1,6 +1,7 @@
 import { parsePolicy } from '@remit/core'
 import { applyPolicy, currentPolicy, type Store } from '@remit/core/store'
 import { isMap, isScalar, parseDocument } from 'yaml'
+import { describeRepositories } from '../doctor/check-repository.ts'
 import { checkGitHub } from '../doctor/check-sources.ts'
 import { parseSettings } from '../serve/settings.ts'
 import { report, untilRight, type SetUp } from './set-up.ts'
@@ -58,20 +59,12 @@ export async function askPolicy(setUp: SetUp, store: Store): Promise<void> {
   })
   if (names.length === 0) return
 
-  const repositories: Record<string, Commands> = {}
-  for (const name of names) {
-    repositories[name] = {
-      prepare:
-        options.prepare ??
-        (await dialog.text(`What installs ${name}'s packages? (such as npm ci; may be empty)`)),
-      verify:
-        options.verify ??
-        (await dialog.text(`What tests ${name}? (such as npm test; may be empty)`)),
-    }
-  }
+  const { prepare, verify } = options
+  const repositories = Object.fromEntries(names.map((name) => [name, { prepare, verify }]))
   const { version } = await store.transaction(async (tx) => {
     const { yaml } = await currentPolicy(tx)
     return applyPolicy(tx, withRepositories(yaml, repositories), 'owner')
   })
   dialog.say(`Policy version ${version} serves ${names.join(', ')}.`, 'ok')
+  report(setUp, await describeRepositories(settings, (await currentPolicy(store)).policy, names))
 }

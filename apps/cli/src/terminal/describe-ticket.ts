@@ -1,4 +1,5 @@
 import { count, dollars } from '@remit/core/amounts'
+import { describeEnvironment } from '@remit/core/environment'
 import type { TicketDetail, TicketSummary } from '@remit/api'
 import { duration } from './duration.ts'
 import { age, table } from './table.ts'
@@ -19,6 +20,7 @@ export function describeTicket(ticket: TicketDetail): string {
     ticket.linkedTo && `Linked to Ticket ${ticket.linkedTo}`,
     ticket.url && `Asked at ${ticket.url}`,
     pullRequest && `Pull request ${pullRequest.url}`,
+    ...(ticket.environment ? describeEnvironment(ticket.environment) : []),
   ]
   return [
     heading.filter(Boolean).join('\n'),

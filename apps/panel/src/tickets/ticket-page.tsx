@@ -9,6 +9,7 @@ import { useWords } from '../words/use-words.ts'
 import { BudgetMeters } from './budget-meters.tsx'
 import { Changes } from './changes.tsx'
 import { Commands } from './commands.tsx'
+import { EnvironmentCard } from './environment-card.tsx'
 import { MandateChain } from './mandate-chain.tsx'
 import { StateBadge } from './state-badge.tsx'
 import { StopReason } from './stop-reason.tsx'
@@ -41,6 +42,7 @@ export function TicketPage({ id }: { id: number }) {
             <div className="stack">
               <BudgetMeters ticket={ticket} />
               <MandateChain mandates={ticket.mandates} />
+              <EnvironmentCard environment={ticket.environment} />
               <TimeChart time={ticket.time} />
             </div>
           </div>

@@ -216,6 +216,19 @@ export const chinese: Words = {
     },
   },
 
+  environment: {
+    title: '运行环境',
+    prepare: '安装',
+    verify: '测试',
+    toolchains: '工具链',
+    detected: '从目标分支自动识别',
+    set: '由管理员设置',
+    noneDetected: '未识别到',
+    off: '已关闭',
+    missing: '未安装',
+    unmet: (file, wanted) => `（${file} 要求 ${wanted}，但该版本没有安装）`,
+  },
+
   mandate: {
     title: '授权',
     granted: (actor) => `由 ${actor} 授予`,

@@ -242,6 +242,19 @@ export const english = {
     },
   },
 
+  environment: {
+    title: 'Environment',
+    prepare: 'Install',
+    verify: 'Tests',
+    toolchains: 'Toolchains',
+    detected: 'Detected from the base branch',
+    set: 'Set by an admin',
+    noneDetected: 'None was detected',
+    off: 'Off',
+    missing: 'is not installed',
+    unmet: (file: string, wanted: string) => `(${file} asks for ${wanted}, which is not installed)`,
+  },
+
   mandate: {
     title: 'Mandate',
     granted: (actor: string) => `Granted by ${actor}`,

@@ -88,6 +88,7 @@ export async function showTicket(
   const readThrough = Math.max(ticket.inboxRead, live ? await lastRead(reader, live) : 0)
   return {
     ...summarise(ticket),
+    environment: ticket.environment,
     ...(await effortOf(reader, ticket, runs)),
     commands: hasRole(caller, 'member') ? commandsFor(ticket, scope) : [],
     mandates: chain.map(({ mandate, trigger: { place, sender, body } }) => ({

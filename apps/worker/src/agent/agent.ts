@@ -5,7 +5,7 @@ import type { SandboxSpec } from '../sandbox/spec.ts'
 import { startSandbox } from '../sandbox/start-sandbox.ts'
 import type { AgentTool } from './agent-tool.ts'
 import { agentBundle } from './agent-bundle.ts'
-import { connectAgent, type Snapshot } from './connect-agent.ts'
+import { connectAgent, type Host, type Snapshot } from './connect-agent.ts'
 import type { AgentEvent, Effort, Message } from './protocol.ts'
 import { toolSchema } from './tool-runner.ts'
 
@@ -14,6 +14,8 @@ export type { Snapshot } from './connect-agent.ts'
 export type { AgentEvent, Message, TurnEndReason } from './protocol.ts'
 
 const SYSTEM_PROMPT = readFileSync(new URL('prompts/system.md', import.meta.url), 'utf8')
+
+const nothingToInstall = async () => null
 
 export interface Session {
   id: string
@@ -26,7 +28,13 @@ export interface Session {
   /** The longest that one command may run. */
   jobMs: number
   tools: readonly AgentTool[]
-  /** Started in the worktree with the first message. The agent's first command waits until they are ready. */
+  /** Variables for its commands. */
+  env?: Record<string, string>
+  /** Its commands that only look at files, such as `git log`, do not wait for `install`. */
+  isReadOnly?: boolean
+  /** Called once, when a command first needs the dependencies. It must not reject. */
+  install?: () => Promise<string | null>
+  /** Started in the worktree after `install`. That command waits until they are ready. */
   services?: Service[]
 }
 
@@ -68,7 +76,7 @@ export async function startAgent(
   if (!spec.gatewaySocket) throw new Error('An agent needs a gatewaySocket to reach its model.')
   const { env = {}, ...bare } = spec
   const opening = Promise.withResolvers<void>()
-  let hostTools: readonly AgentTool[] = []
+  let host: Host = { tools: [], install: nothingToInstall }
   const sandbox = await startSandbox(bare, {
     // Any V8 flag but a heap's size voids Node's cache of its own code, and doubles the boot.
     argv: [NODE, '--disable-sigusr1', '--max-semi-space-size=1', SCRIPT],
@@ -77,7 +85,7 @@ export async function startAgent(
   })
   const { events, write, request, kill, abortTools, ended } = connectAgent(
     sandbox,
-    () => hostTools,
+    () => host,
     mask,
   )
   let isAlive = true
@@ -102,17 +110,19 @@ export async function startAgent(
       await request({ type: 'prime' })
     },
     isAlive: () => isAlive,
-    async open({ log, instructions, tools, services = [], ...settings }) {
+    async open({ log, instructions, tools, install = nothingToInstall, ...settings }) {
       opening.resolve()
-      hostTools = tools
+      host = { tools, install }
       const logBase64 = log && Buffer.from(log).toString('base64')
       const systemPrompt = `${SYSTEM_PROMPT}\n${instructions}`
       await request({
         type: 'open',
+        services: [],
+        env: {},
+        isReadOnly: false,
         ...settings,
         logBase64,
         systemPrompt,
-        services,
         tools: tools.map(toolSchema),
       })
     },

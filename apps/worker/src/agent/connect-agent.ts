@@ -25,6 +25,12 @@ export interface Snapshot {
   read: string[]
 }
 
+/** What the agent may ask for. */
+export interface Host {
+  tools: readonly AgentTool[]
+  install(): Promise<string | null>
+}
+
 interface Waiting extends PromiseWithResolvers<Snapshot> {
   type: Request['type']
   log: Buffer[]
@@ -32,21 +38,18 @@ interface Waiting extends PromiseWithResolvers<Snapshot> {
 }
 
 /** The host's end of the pipe. An agent that breaks the protocol or stops answering is killed. */
-export function connectAgent(
-  sandbox: Sandbox,
-  tools: () => readonly AgentTool[],
-  mask: (text: string) => string,
-) {
+export function connectAgent(sandbox: Sandbox, host: () => Host, mask: (text: string) => string) {
   const stderr = keepTail([sandbox.stderr], STDERR_CHARS)
   const queue = makeEventQueue()
   const waiting: Waiting[] = []
-  const runner = makeToolRunner(tools, {
+  const runner = makeToolRunner(() => host().tools, {
     ready: queue.caughtUp,
     onAnswer: (call, result) => write({ type: 'tool-answer', call, result }),
     onError: (name, error) => queue.push({ type: 'tool-failed', name, error }),
   })
   let killedBecause: string | undefined
   let ending: Error | undefined
+  let hasAskedToInstall = false
 
   function write(line: HostLine) {
     sandbox.stdin.write(`${toJsonLine(line)}\n`)
@@ -72,6 +75,14 @@ export function connectAgent(
     if (line.type === 'mask') {
       if (sandbox.stdin.writableLength > MAX_UNREAD_BYTES) throw new Error('it reads no answers')
       return write({ type: 'masked', call: line.call, texts: maskPieces(line.texts, mask) })
+    }
+    if (line.type === 'install') {
+      if (hasAskedToInstall) throw new Error('it asked twice for its dependencies')
+      hasAskedToInstall = true
+      const { call } = line
+      return void host()
+        .install()
+        .then((note) => write({ type: 'installed', call, note }))
     }
     if (line.type === 'call-tool') {
       // A call that crossed a cancel on the pipe belongs to the turn that is being cancelled.

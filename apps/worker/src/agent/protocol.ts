@@ -32,6 +32,9 @@ export interface Open {
   systemPrompt: string
   jobMs: number
   services: Service[]
+  /** Laid over the variables that it was booted with. */
+  env: Record<string, string>
+  isReadOnly: boolean
   tools: ToolSchema[]
 }
 
@@ -49,12 +52,15 @@ export type HostLine =
   | { type: 'nudge'; text: string }
   | { type: 'tool-answer'; call: number; result: Answers['call-tool'] }
   | { type: 'masked'; call: number; texts: Answers['mask'] }
+  | { type: 'installed'; call: number; note: Answers['install'] }
 
 /** What the host answers to each of the agent's questions. */
 export interface Answers {
   'call-tool': ToolResult
   /** The texts, masked. Null if none of them holds a secret. */
   mask: string[] | null
+  /** The dependencies are in place. This is what the agent should know of that, if anything. */
+  install: string | null
 }
 
 const label = z.string().max(256)
@@ -95,6 +101,7 @@ export const agentLine = z.discriminatedUnion('type', [
     args: z.unknown(),
   }),
   z.object({ type: z.literal('mask'), call: z.int(), texts: z.array(z.string()) }),
+  z.object({ type: z.literal('install'), call: z.int() }),
   /** A piece of the log, ahead of a snapshot's `done`. */
   z.object({ type: z.literal('log'), base64: z.string() }),
   z.object({ type: z.literal('done'), read: z.array(z.string()).optional() }),

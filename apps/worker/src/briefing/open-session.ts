@@ -3,7 +3,7 @@ import { fenceAction, inboxAfter, lastDelivered, tell } from '@remit/core/store'
 import type { Agent, Session } from '../agent/agent.ts'
 import { defuse, inputMessage, ownMessage } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
-import type { Workspace } from '../workspace/open-workspace.ts'
+import type { Workspace } from '../workspace/workspace.ts'
 import { brief } from './brief.ts'
 
 const MAX_RECALLED_INPUTS = 10

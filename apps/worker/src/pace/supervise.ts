@@ -1,7 +1,7 @@
 import type { Agent, AgentEvent } from '../agent/agent.ts'
 import { notice } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
-import type { Workspace } from '../workspace/open-workspace.ts'
+import type { Workspace } from '../workspace/workspace.ts'
 import { sampleChanges } from '../worktree/sample-changes.ts'
 import { makePacer, type Pacer } from './make-pacer.ts'
 import { makeRecorder } from './make-recorder.ts'
@@ -38,7 +38,7 @@ export function supervise(run: Run): Supervisor {
       agent = started
       if (!run.mandate.scope.write) return
       progress = watchProgress({
-        verify: run.repository.verify.map((step) => step.run),
+        verify: workspace.job.setup.verify.map((step) => step.run),
         isRestored,
         sample: () => sampleChanges(workspace.slot.offline, workspace.survey.start, run.signal),
         onChange: (paths, at) => recorder.record({ kind: 'change', text: paths.join('\n') }, at),

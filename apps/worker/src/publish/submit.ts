@@ -12,11 +12,15 @@ import { checkCommits } from '../check/check.ts'
 import { checkAuthority } from '../runs/check-authority.ts'
 import { ownMessage } from '../runs/messages.ts'
 import type { Session } from '../runs/session.ts'
+import { SLOT } from '../sandbox/inside/paths.ts'
+import { writeInSandbox } from '../sandbox/sandbox.ts'
 import { bundleWork, WorktreeError } from '../worktree/worktree.ts'
 import { finishPublication } from './finish-publication.ts'
 import { quotedIn, quotedInCommits } from './keep-private.ts'
 import { dropRefusal, escalateRefusal } from './refusal.ts'
 import { verify } from './verify.ts'
+
+const VERIFY_LOG = `${SLOT}/verify.log`
 
 export interface Submission {
   title: string
@@ -71,7 +75,7 @@ export async function submit(
   const violations = await checkCommits(mirror, work, {
     published: Object.values(tips),
     scope: { ...mandate.scope, protect },
-    hidden: session.hidden,
+    hidden: workspace.hidden,
     secrets,
     tame,
   })
@@ -81,16 +85,18 @@ export async function submit(
   turn.refusal = null
   await dropRefusal(session)
 
-  const verification = {
-    ...(await verify({ ...run, ...today }, workspace, work, signal)),
-    gaps: workspace.gaps,
-  }
+  const verified = await verify({ ...run, ...today }, workspace, work, signal)
+  const verification = { ...verified.verification, gaps: workspace.gaps }
   const failed = verification.result === 'failed'
   if (failed && !turn.failedVerification) {
     turn.failedVerification = true
     const { command, output, base } = verification
     const prompt = base === 'failed' ? 'verify-red' : 'verify-failed'
-    return back(ownMessage(prompt, { command: code(command), output: codeBlock(output) }))
+    const rest = await writeInSandbox(offline, VERIFY_LOG, verified.log ?? '', signal).then(
+      () => `Its whole output is in ${VERIFY_LOG}.`,
+      () => '',
+    )
+    return back(ownMessage(prompt, { command: code(command), output: codeBlock(output), rest }))
   }
 
   if (ticket.trial) {
@@ -102,7 +108,7 @@ export async function submit(
   }
 
   // Verifying can take minutes, and a push would undo a force-push that only took commits away.
-  const sinceVerified = verification.result !== 'not-configured' && (await workspace.refresh())
+  const sinceVerified = 'command' in verification && (await workspace.refresh())
   if (sinceVerified) return back(sinceVerified)
 
   const { branch, baseBranch, pullRequest, detour } = destination

@@ -2,15 +2,22 @@ import type { Verification, VerifyStep } from '@remit/core'
 import { allowMatcher } from '../check/path-matchers.ts'
 import { withImport } from '../check/with-import.ts'
 import { commitId } from '../mirror/names.ts'
-import { preparationOf, prepare as prepareIn } from '../prepare/prepare.ts'
 import type { Run } from '../runs/run.ts'
-import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import type { Workspace } from '../workspace/open-workspace.ts'
-import { runCommand, type Failure } from '../workspace/run-command.ts'
-import { checkoutImport, createWorktree, type Work } from '../worktree/worktree.ts'
+import { runTests, type Failure } from '../workspace/commands.ts'
+import type { Revision } from '../workspace/inputs.ts'
+import { checkOutClean, hasInstall, type Job } from '../workspace/install.ts'
+import type { Workspace } from '../workspace/workspace.ts'
+import { replaceWithInstalled } from '../worktree/installed-files.ts'
+import type { Work } from '../worktree/worktree.ts'
+
+export interface Verified {
+  verification: Verification
+  /** All that the failing command printed. */
+  log?: string
+}
 
 /** The commands that a change to these paths has to pass. */
-export function commandsFor(steps: VerifyStep[], changed: string[]): string[] {
+function commandsFor(steps: VerifyStep[], changed: string[]): string[] {
   const due = steps.filter(({ paths }) => {
     const matches = paths && allowMatcher(paths)
     return !matches || changed.some((path) => matches(path, false))
@@ -27,44 +34,86 @@ export async function verify(
   workspace: Workspace,
   work: Work,
   signal: AbortSignal,
-): Promise<Verification> {
-  const { prepare, services, verify: steps } = run.repository
-  if (steps.length === 0) return { result: 'not-configured' }
+): Promise<Verified> {
+  const { policy, repository, clock, installs } = run
+  const setup = await run.setups(workspace.slot.mirror, workspace.job.base.commit, repository)
+  const job: Job = { ...workspace.job, policy, repository, setup, signal }
+  const isDetected = setup.isDetected.verify
+  if (setup.verify.length === 0) {
+    return { verification: { result: 'not-configured', isOff: !isDetected } }
+  }
   const { base, changed } = await compareWithBase(run, workspace, work)
-  const commands = commandsFor(steps, changed)
-  if (commands.length === 0) return { result: 'not-configured', unmatched: true }
+  const commands = commandsFor(setup.verify, changed)
+  if (commands.length === 0) return { verification: { result: 'not-configured', unmatched: true } }
 
-  async function failuresIn(fill: (spec: SandboxSpec) => Promise<void>, due: string[]) {
-    using slot = await run.slots.open(run.ticket.repository, run.repository)
-    await fill(slot.offline)
-    const unprepared = await prepareIn({ ...preparationOf(run), signal }, slot)
-    const failures: Failure[] = unprepared ? [unprepared] : []
-    for (const command of unprepared ? [] : due) {
-      const failure = await runCommand(run, slot, command, signal, services)
+  async function attempt(revision: Revision, due: string[]) {
+    using slot = await job.slots.open(job.name, repository)
+    await checkOutClean(job, slot, revision)
+    const unprepared = hasInstall(job) ? (await installs.stage(job, revision, slot)).failure : null
+    if (hasInstall(job)) await replaceWithInstalled(slot.offline, signal)
+    // A `verify` that the Policy sets may not need what a detected `prepare` installs.
+    const isStuck = unprepared && (isDetected || !setup.isDetected.prepare)
+    const failures: Failure[] = isStuck ? [unprepared] : []
+    const startedAt = performance.now()
+    for (const command of isStuck ? [] : due) {
+      const failure = await runTests(job, slot, command)
       if (failure) failures.push(failure)
     }
     for (const host of slot.blocked) workspace.slot.blocked.add(host)
-    return failures
+    return { failures, testsMs: performance.now() - startedAt }
   }
 
-  const failures = await failuresIn((spec) => checkoutImport(spec, work, signal), commands)
-  const [first] = failures
-  if (!first) return { result: 'passed', command: commands.join(' && ') }
+  async function failuresOnBase(failures: Failure[]) {
+    const due = commands.filter((command) => failures.some((it) => it.command === command))
+    const key = JSON.stringify([base, setup, due])
+    const before =
+      workspace.baseFailures.get(key) ?? (await attempt({ commit: base }, due)).failures
+    workspace.baseFailures.set(key, before)
+    return before
+  }
 
-  const due = commands.filter((command) => failures.some((it) => it.command === command))
-  const { committer } = workspace.survey
-  const checkout = { branch: 'base', commit: base, committer, tracking: {} }
-  const key = JSON.stringify([base, prepare, due])
-  const before =
-    workspace.baseFailures.get(key) ??
-    (await failuresIn((spec) => createWorktree(spec, checkout, signal), due))
-  workspace.baseFailures.set(key, before)
-  const failedBefore = (command?: string) => before.some((it) => it.command === command)
-  const caused = failures.find(({ command }) => !failedBefore(command))
-  if (!caused) return { result: 'failed', ...first, base: 'failed' }
-  // On a base that cannot be prepared, the command never ran.
-  return { result: 'failed', ...caused, ...(!failedBefore(prepare) && { base: 'passed' as const }) }
+  // Only the tests of the change are charged, and only once it is known that they can run here.
+  return clock.free(async () => {
+    const { failures, testsMs } = await attempt(work, commands)
+    const before = failures.length > 0 ? await failuresOnBase(failures) : []
+    const { verification, log } = conclude(commands, failures, before, isDetected)
+    if (verification.result !== 'not-configured') clock.charge(testsMs)
+    const unpinned = setup.versions.filter(({ pin }) => pin && !pin.isMet)
+    return { verification: { ...verification, ...(unpinned.length > 0 && { unpinned }) }, log }
+  })
 }
+
+/** `failures` are the change's and `before` the base's. One that is not of `commands` is of `prepare`. */
+function conclude(
+  commands: string[],
+  failures: Failure[],
+  before: Failure[],
+  isDetected: boolean,
+): Verified {
+  const isOfInstall = ({ command }: Failure) => !commands.includes(command)
+  const onBase = ({ command }: Failure) => before.find((it) => it.command === command)
+  /** The same thing is missing with and without the change, so the command says nothing about it. */
+  function causeOf(failure: Failure) {
+    const other = onBase(failure)
+    if (!isDetected || !other) return undefined
+    if (isOfInstall(failure)) return other.cause ?? { kind: 'install' as const, names: [] }
+    return other.cause?.kind === failure.cause?.kind ? other.cause : undefined
+  }
+
+  const shown =
+    failures.find((it) => !onBase(it)) ?? failures.find((it) => !causeOf(it)) ?? failures[0]
+  if (!shown) return { verification: { result: 'passed', command: joined(commands) } }
+  const { command, output, log } = shown
+  const cause = causeOf(shown)
+  if (cause) return { verification: { result: 'not-configured', command, output, cause } }
+  // On a base that cannot be prepared, the command never ran.
+  const base = onBase(shown) ? 'failed' : before.some(isOfInstall) ? undefined : 'passed'
+  return { verification: { result: 'failed', command, output, base, isDetected }, log }
+}
+
+/** As one line that a person could run. */
+const joined = (commands: string[]) =>
+  commands.map((it) => (commands.length > 1 && it.startsWith('cd ') ? `(${it})` : it)).join(' && ')
 
 /** On a branch of Remit's own the whole pull request is the change; on another, what Remit adds. */
 function compareWithBase({ ticket }: Run, { slot, survey }: Workspace, work: Work) {

@@ -8,8 +8,8 @@ import {
 } from '@remit/core/store'
 import { finishPublication } from '../publish/finish-publication.ts'
 import type { RunServices } from '../services.ts'
-import { openAgentSlot } from '../slots/agent-slot.ts'
-import { glanceAtRemote } from '../workspace/glance-at-remote.ts'
+import { openAgentSlot } from '../workspace/agent-slot.ts'
+import { glanceAtRemote } from '../workspace/remote.ts'
 import { checkAuthority } from './check-authority.ts'
 import type { Hold } from './hold-lease.ts'
 import { ownMessage } from './messages.ts'
@@ -33,7 +33,7 @@ export async function executeRun(services: RunServices, taken: Taken, hold: Hold
     return { kind: 'crashed', detail, retry: isOutage(error) ? 'free' : 'counted' }
   })
   try {
-    await store.transaction((tx) => endRun(tx, taken.lease, reason))
+    await store.transaction((tx) => endRun(tx, taken.lease, reason, hold.clock.freeMs()))
     log.info({ ...fields, reason }, 'Run ended')
   } catch (error) {
     if (!(error instanceof LeaseLostError)) throw error
@@ -44,7 +44,7 @@ export async function executeRun(services: RunServices, taken: Taken, hold: Hold
 async function work(services: RunServices, taken: Taken, hold: Hold): Promise<StopReason> {
   const { store } = services
   const { ticket, mandate } = taken
-  const { signal, end } = hold
+  const { signal, end, clock } = hold
   // If it fails, the survey asks again, with patience, and reports what is wrong.
   const glance = glanceAtRemote(services, ticket).catch(() => null)
   const [authority, checkpoint, unfinished] = await Promise.all([
@@ -53,7 +53,16 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
     unfinishedPublication(store, ticket.id),
   ])
   const forge = forgeOf(services.forges, ticket.repository)
-  const run: Run = { ...services, ...taken, ...authority, forge, images: new Map(), signal, end }
+  const run: Run = {
+    ...services,
+    ...taken,
+    ...authority,
+    forge,
+    images: new Map(),
+    signal,
+    end,
+    clock,
+  }
 
   if (!unfinished) run.glance = glance
   await using _released = releasing(run)

@@ -1,10 +1,12 @@
 import { describeError, type StopReason } from '@remit/core'
 import { LeaseLostError, renewLease } from '@remit/core/store'
 import type { WorkerServices } from '../services.ts'
+import { startClock, type Clock } from './clock.ts'
 import { RunEnded, type Taken } from './run.ts'
 
 export interface Hold extends Disposable {
   signal: AbortSignal
+  clock: Clock
   end: (reason: StopReason) => void
   /** Renews the lease now, and so learns of input or a stop. */
   renew(): void
@@ -22,14 +24,14 @@ export function holdLease({ store, log }: WorkerServices, { lease, ticket, manda
   let listener: ((inboxEnd: number) => void) | undefined
 
   const leaseMs = lease.seconds * 1000
-  const leftMs = Math.min(mandate.budget.activeMs - ticket.spent.activeMs, 2 ** 31 - 1)
-  const deadline = setTimeout(() => end({ kind: 'budget', limit: 'time' }), Math.max(leftMs, 0))
+  const leftMs = mandate.budget.activeMs - ticket.spent.activeMs
+  const clock = startClock(leftMs, () => end({ kind: 'budget', limit: 'time' }))
   const silence = setTimeout(lose, leaseMs)
   const heartbeat = setInterval(renew, leaseMs / HEARTBEATS_PER_LEASE)
 
   function renew() {
     store
-      .transaction((tx) => renewLease(tx, lease))
+      .transaction((tx) => renewLease(tx, lease, clock.freeMs()))
       .then(({ ticket, run }) => {
         silence.refresh()
         if (run.interruption) end(run.interruption)
@@ -43,11 +45,13 @@ export function holdLease({ store, log }: WorkerServices, { lease, ticket, manda
 
   return {
     signal: controller.signal,
+    clock,
     end,
     renew,
     onRenewed: (given) => void (listener = given),
     [Symbol.dispose]() {
-      for (const timer of [deadline, silence, heartbeat]) clearTimeout(timer)
+      clock[Symbol.dispose]()
+      for (const timer of [silence, heartbeat]) clearTimeout(timer)
     },
   }
 }

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
-import { code, type Context, type RepositoryPolicy } from '@remit/core'
+import { code, describePaths, describeVersion, type Context, type Environment } from '@remit/core'
 import type { InboxEntry } from '@remit/core/store'
 import type { Message } from '../agent/agent.ts'
-import type { Placed } from '../workspace/make-attachments.ts'
+import type { Placed } from '../workspace/attachments.ts'
 import type { Run } from './run.ts'
 
 const SILENCE = 'NO_REPLY'
@@ -21,6 +21,7 @@ type Prompt =
   | 'evidence'
   | 'failing'
   | 'inline'
+  | 'installs-gone'
   | 'leftovers'
   | 'no-lfs'
   | 'no-progress'
@@ -49,7 +50,7 @@ export const ownMessage = (name: Prompt, values: Record<string, string> = {}) =>
 export const notice = (text: string) => tagged('notice', {}, text)
 
 /** The Mandate, as the agent needs to know it. Code enforces it whatever the agent makes of it. */
-export function assignment({ ticket, mandate, repository }: Run): string {
+export function assignment({ ticket, mandate, repository }: Run, environment: Environment): string {
   const { scope, request, actor, budget } = mandate
   const list = (globs: string[]) => globs.map(code).join(', ')
   const bounds = scope.write
@@ -57,7 +58,7 @@ export function assignment({ ticket, mandate, repository }: Run): string {
         scope.paths.length > 0 && `Change only ${list(scope.paths)}.`,
         `Do not change ${list([...scope.exclude, ...scope.protect])}.`,
         scope.approved.length > 0 && `As an exception you may change ${list(scope.approved)}.`,
-        verification(repository),
+        verification(environment),
         'Stop as soon as the change is made and has passed one check.',
       ]
     : ['This Ticket is read-only: change nothing, and stop as soon as you can answer.']
@@ -67,7 +68,9 @@ export function assignment({ ticket, mandate, repository }: Run): string {
       : request
   return ownMessage('assignment', {
     repository: ticket.repository,
-    bounds: bounds.flatMap((line) => (line ? `- ${line}` : [])).join('\n'),
+    bounds: [...bounds, ...installed(environment)]
+      .flatMap((line) => (line ? `- ${line}` : []))
+      .join('\n'),
     network: ['package registries', ...repository.hosts].join(', '),
     services:
       repository.services.length > 0
@@ -80,13 +83,18 @@ export function assignment({ ticket, mandate, repository }: Run): string {
   })
 }
 
-function verification({ verify }: RepositoryPolicy): string {
-  if (verify.length === 0) return 'Remit verifies nothing here: install and test by yourself.'
-  const steps = verify.map(({ run, paths }) =>
-    paths ? `${code(run)} for changes in ${paths.map(code).join(', ')}` : code(run),
-  )
+function verification({ verify }: Environment): string {
+  if (verify.length === 0) return 'Remit verifies nothing here: test by yourself.'
+  const steps = verify.map((step) => code(step.run) + describePaths(step))
   return `The one verification is ${steps.join('; ')}. Remit runs it itself when you submit.`
 }
+
+const installed = ({ prepare, versions }: Environment) => [
+  prepare
+    ? `Remit runs ${code(prepare)} before your first command that needs it. Install again only if you change the dependencies.`
+    : 'Remit installs no dependencies here.',
+  versions.length > 0 && `Toolchains: ${versions.map(describeVersion).join(', ')}.`,
+]
 
 export const inputId = (position: number) => `input-${position}`
 

@@ -1,11 +1,13 @@
-import { describeError, modelOf, type StopReason } from '@remit/core'
-import { OutageError, reserveCall, type Checkpoint } from '@remit/core/store'
+import { isDeepStrictEqual } from 'node:util'
+import { describeError, modelOf, type Environment, type StopReason } from '@remit/core'
+import { noteEnvironment, OutageError, reserveCall, type Checkpoint } from '@remit/core/store'
 import { firstNotes, openSession } from '../briefing/open-session.ts'
 import { supervise } from '../pace/supervise.ts'
-import type { AgentSlot } from '../slots/agent-slot.ts'
 import { makeTools } from '../tools/make-tools.ts'
-import { openWorkspace } from '../workspace/open-workspace.ts'
-import type { Survey } from '../workspace/survey-remote.ts'
+import type { AgentSlot } from '../workspace/agent-slot.ts'
+import { environmentOf } from '../workspace/environment.ts'
+import { surveyRemote } from '../workspace/remote.ts'
+import { openWorkspace, planJob } from '../workspace/workspace.ts'
 import { converse } from './converse.ts'
 import type { Hold } from './hold-lease.ts'
 import { assignment } from './messages.ts'
@@ -20,7 +22,7 @@ export async function runAgent(
   checkpoint: Checkpoint | null,
   notes: string[],
 ): Promise<StopReason> {
-  const { store, lease, ticket, mandate, log } = run
+  const { store, lease, ticket, mandate, clock, log } = run
   await using cleanup = new AsyncDisposableStack()
   const supervisor = cleanup.use(supervise(run))
   cleanup.defer(() => slot.dismiss())
@@ -37,36 +39,61 @@ export async function runAgent(
     },
   })
 
-  // DSH boots and reads its log while the worktree is being made. No message comes before both.
   const ready = Promise.withResolvers<Session>()
   const tools = makeTools(ready.promise, ticket)
-  const opening = slot.agent.then((agent) =>
-    openSession(run, agent, {
-      id: `ticket-${ticket.id}`,
-      log: checkpoint?.log,
-      model: mandate.model,
-      effort: mandate.effort,
-      instructions: run.secrets.mask(assignment(run)),
-      jobMs: mandate.budget.turn.jobMs,
-      tools: tools.all,
-      services: run.repository.services,
-    }),
-  )
-  opening.catch(() => {})
-  const {
-    workspace,
-    notes: findings,
-    hidden,
-  } = await openWorkspace(run, slot, checkpoint?.worktree)
-  const briefing = await firstNotes(run, workspace, await opening)
+
+  async function prepare() {
+    const survey = await surveyRemote(run, slot.mirror, run.glance)
+    const job = await planJob(run, slot.mirror, survey)
+    // DSH reads its log while the worktree is being made. No message comes before both.
+    const opening = slot.agent.then((agent) =>
+      openSession(run, agent, {
+        id: `ticket-${ticket.id}`,
+        log: checkpoint?.log,
+        model: mandate.model,
+        effort: mandate.effort,
+        instructions: run.secrets.mask(assignment(run, job.setup)),
+        jobMs: mandate.budget.turn.jobMs,
+        tools: tools.all,
+        services: run.repository.services,
+        env: job.setup.variables,
+        isReadOnly: !mandate.scope.write,
+        install: () =>
+          clock.free(async () => (await ready.promise).workspace.dependencies.install()),
+      }),
+    )
+    opening.catch(() => {})
+    const [{ workspace, notes }] = await Promise.all([
+      openWorkspace(run, slot, { survey, job, checkpoint }),
+      recordEnvironment(run, environmentOf(job.setup)),
+    ])
+    cleanup.defer(async () => {
+      await slot.dismiss()
+      await workspace.dependencies
+        .close()
+        .catch((error: unknown) =>
+          log.warn(
+            { ticket: ticket.id, error: describeError(error) },
+            'could not keep installed files',
+          ),
+        )
+    })
+    // A change is bound to need them, and they can be installed while the model thinks.
+    if (mandate.scope.write) void workspace.dependencies.install()
+    const briefing = await firstNotes(run, workspace, await opening)
+    return { workspace, firstWords: [...briefing, ...notes] }
+  }
+
+  const { workspace, firstWords } = await clock.free(prepare)
   const agent = await slot.agent
-  wantSpare(run, workspace.survey)
+  // A Forge with `release` wants nothing kept between Runs.
+  if (workspace.job.isDefaultBranch && !run.forge.release) run.spares.want(workspace.job)
   supervisor.start(agent, workspace, Boolean(checkpoint?.worktree.bundle))
-  const session = makeSession(run, agent, workspace, hidden)
+  const session = makeSession(run, agent, workspace)
   ready.resolve(session)
 
   try {
-    return await converse(session, hold, supervisor, [...briefing, ...findings, ...notes])
+    return await converse(session, hold, supervisor, [...firstWords, ...notes])
   } catch (error) {
     await agent.cancel(describeError(error))
     // The provider need not go on writing for as long as the checkpoint takes.
@@ -83,11 +110,7 @@ export async function runAgent(
   }
 }
 
-function wantSpare({ spares, forge, ticket, repository }: Run, survey: Survey) {
-  const { defaultBranch: branch, committer, tips } = survey
-  const commit = tips[branch]
-  // A Forge with `release` wants nothing kept between Runs.
-  if (!commit || forge.release) return
-  const tracking = { [branch]: commit }
-  spares.want(ticket.repository, repository, { branch, commit, committer, tracking })
+async function recordEnvironment({ store, lease, ticket }: Run, environment: Environment) {
+  if (isDeepStrictEqual(environment, ticket.environment)) return
+  await store.transaction((tx) => noteEnvironment(tx, lease, environment))
 }

@@ -1,7 +1,8 @@
 import type { Forge, Mandate, Policy, RepositoryPolicy, StopReason } from '@remit/core'
 import type { Lease, Ticket } from '@remit/core/store'
 import type { RunServices } from '../services.ts'
-import type { Glance } from '../workspace/glance-at-remote.ts'
+import type { Glance } from '../workspace/remote.ts'
+import type { Clock } from './clock.ts'
 
 /** A Ticket as it stood when a worker took it. */
 export interface Taken {
@@ -22,6 +23,7 @@ export interface Run extends RunServices, Taken {
   /** Aborts when the Run must end, with a `RunEnded` or a `LeaseLostError`. */
   signal: AbortSignal
   end(reason: StopReason): void
+  clock: Clock
 }
 
 /** Thrown to end a Run from wherever it is. */

@@ -10,7 +10,7 @@ import {
 } from '@remit/core/store'
 import type { Agent } from '../agent/agent.ts'
 import { withoutQuotations } from '../publish/keep-private.ts'
-import type { Workspace } from '../workspace/open-workspace.ts'
+import type { Workspace } from '../workspace/workspace.ts'
 import { readPatch } from '../worktree/read-patch.ts'
 import { saveWorktree } from '../worktree/worktree.ts'
 import { inputId } from './messages.ts'
@@ -41,8 +41,6 @@ export interface Session {
   run: Run
   agent: Agent
   workspace: Workspace
-  /** The credential files that read as a notice, which must never be published in their place. */
-  hidden: string[]
   turn: Turn
   /** The last inbox position that was sent to the agent. */
   delivered: number
@@ -62,12 +60,7 @@ export interface Session {
   speak(notice: (ticket: Ticket) => Notice | null, how: { final: boolean }): Promise<void>
 }
 
-export function makeSession(
-  run: Run,
-  agent: Agent,
-  workspace: Workspace,
-  hidden: string[],
-): Session {
+export function makeSession(run: Run, agent: Agent, workspace: Workspace): Session {
   const { store, lease } = run
   let saving: Promise<unknown> = Promise.resolve()
 
@@ -95,7 +88,6 @@ export function makeSession(
     run,
     agent,
     workspace,
-    hidden,
     turn: newTurn(),
     delivered: run.ticket.inboxRead,
     heard: run.ticket.inboxRead,

@@ -1,9 +1,9 @@
 import { addAbortListener } from 'node:events'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import type { Service } from '@remit/core'
 import type { Launch } from './bwrap-arguments.ts'
 import { NODE, WORKTREE } from './inside/paths.ts'
-import { keepTail } from './keep-tail.ts'
+import { keepEnds, keepTail } from './keep-tail.ts'
 import type { SandboxSpec } from './spec.ts'
 import { startSandbox, type Sandbox } from './start-sandbox.ts'
 
@@ -14,6 +14,8 @@ export type { SandboxSpec } from './spec.ts'
 
 const DEFAULT_MAX_BYTES = 64 * 1024 ** 2
 const TAIL_CHARS = 16_000
+/** Of a longer output, this much of the start is kept, and as much of the end. */
+const HALF_OUTPUT_CHARS = 2 * 1024 ** 2
 
 /**
  * Node gives a child sockets for output, on which a script's `> /dev/stderr` fails, so `cat` relays
@@ -54,7 +56,7 @@ export interface ShellResult {
   /** Null when it timed out. */
   exitCode: number | null
   timedOut: boolean
-  /** The end of stdout and stderr, in the order written. */
+  /** stdout and stderr in the order written, less the middle if they are very long. */
   output: string
   durationMs: number
 }
@@ -103,7 +105,7 @@ export async function runShell(
   const startedAt = performance.now()
   const argv = ['bash', '-c', THROUGH_A_PIPE, command]
   const sandbox = await startCommand(spec, { argv, cwd: WORKTREE }, services)
-  const output = keepTail([sandbox.stdout, sandbox.stderr], TAIL_CHARS)
+  const output = keepEnds([sandbox.stdout, sandbox.stderr], HALF_OUTPUT_CHARS)
   sandbox.stdin.end()
 
   let timedOut = false
@@ -114,6 +116,18 @@ export async function runShell(
   const exitCode = await exitOrAbort(sandbox, signal).finally(() => clearTimeout(timer))
   const durationMs = Math.round(performance.now() - startedAt)
   return { exitCode: timedOut ? null : exitCode, timedOut, output: output(), durationMs }
+}
+
+/** Writes a file from inside, as an agent may have put a link where it is to go. */
+export async function writeInSandbox(
+  spec: SandboxSpec,
+  path: string,
+  input: Uint8Array | string,
+  signal: AbortSignal,
+): Promise<void> {
+  const write = ['sh', '-c', 'mkdir -p "$1" && cat >"$2"', 'sh', dirname(path), path]
+  const { exitCode, stderr } = await execInSandbox(spec, write, { input, signal })
+  if (exitCode !== 0) throw new Error(stderr)
 }
 
 /** Only a command that may use the network pays for starting Node, to forward the proxy. */

@@ -1,76 +1,131 @@
+// What `remit doctor` and `remit init` find out about a repository, with no model and no Ticket.
 import { mkdir, mkdtemp } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Finding, Forge, RepositoryPolicy } from '@remit/core'
+import {
+  describeEnvironment,
+  wordCause,
+  wordGaps,
+  type Environment,
+  type Finding,
+  type Forge,
+  type Policy,
+  type RepositoryPolicy,
+} from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
 import { allowingPolicy } from '../egress/allowing-policy.ts'
+import { ensureBareRepository } from '../mirror/ensure-bare-repository.ts'
+import { hostGit } from '../mirror/host-git.ts'
 import { branchRef } from '../mirror/names.ts'
-import { prepare as prepareIn } from '../prepare/prepare.ts'
-import { makePreparedTrees } from '../prepare/prepared-trees.ts'
 import { removeSlot } from '../sandbox/sandbox.ts'
-import { makeSlots, type SlotSettings } from '../slots/slots.ts'
-import { createWorktree } from '../worktree/worktree.ts'
-import { runCommand, type Failure } from './run-command.ts'
+import { replaceWithInstalled } from '../worktree/installed-files.ts'
+import { runTests, type Failure } from './commands.ts'
+import { chooseSetup } from './environment.ts'
+import { checkOutClean, hasInstall, type Job } from './install.ts'
+import { makeInstalls } from './installs.ts'
+import { makeSlots, type SlotSettings } from './slots.ts'
 
-/** As bash, dash and `env` say it. */
-const NOT_FOUND = /([\w.+-]+): (?:command )?not found\b|env: .([\w.+-]+).: No such file/g
+export interface Subject {
+  forge: Forge
+  name: string
+  policy: Policy
+  repository: RepositoryPolicy
+}
 
-const missingTools = (output: string) => [
-  ...new Set(Array.from(output.matchAll(NOT_FOUND), ([, shell, env]) => shell ?? env)),
-]
+/** A running worker's slots and mirrors are its own, so this works in a directory apart. */
+async function makeWorkDir(dataDir: string, cleanup: AsyncDisposableStack): Promise<string> {
+  await mkdir(dataDir, { recursive: true, mode: 0o700 })
+  return cleanup.adopt(await mkdtemp(join(dataDir, 'doctor-')), removeSlot)
+}
+
+/** Says which commands and toolchains a Ticket would get. It fetches one commit, and runs nothing. */
+export async function describeRepository(
+  { forge, name, repository }: Subject,
+  { dataDir, mounts }: SlotSettings,
+): Promise<Finding> {
+  await using cleanup = new AsyncDisposableStack()
+  const dir = await makeWorkDir(dataDir, cleanup)
+  await ensureBareRepository(dir)
+  const [{ defaultBranch }, remote] = await Promise.all([
+    forge.repository(name),
+    forge.remote(name),
+  ])
+  const fetch = ['fetch', '--quiet', '--no-tags', '--depth=1', '--', remote.url]
+  await hostGit(dir, [...fetch, branchRef(defaultBranch)], { remote })
+  const commit = (await hostGit(dir, ['rev-parse', 'FETCH_HEAD'])).stdout.toString().trim()
+  return chosen(name, await chooseSetup(mounts, { dir }, commit, repository))
+}
+
+function chosen(name: string, environment: Environment): Finding {
+  const { verify, isDetected, versions } = environment
+  const found = {
+    check: 'commands',
+    detail: [name, ...describeEnvironment(environment)].join('\n'),
+  }
+  if (verify.length === 0 && isDetected.verify) {
+    const fix = 'Nothing is verified. Set `verify` to the command that runs the tests, or to `off`.'
+    return { ...found, status: 'warning', fix }
+  }
+  if (versions.some(({ version, pin }) => !version || pin?.isMet === false)) {
+    return { ...found, status: 'warning', fix: wordCause({ kind: 'version', names: [] }, 'en').fix }
+  }
+  return { ...found, status: 'ok' }
+}
 
 function findingsOf(check: string, subject: string, failure: Failure | null): Finding[] {
   if (!failure) return [{ check, status: 'ok', detail: subject }]
-  const fix = 'See to what its output says, or mend the command in the Policy.'
-  return [
-    { check, status: 'failed', detail: `${subject}\n${failure.output}`, fix },
-    ...missingTools(failure.output).map((tool): Finding => ({
-      check: 'tool',
-      status: 'failed',
-      detail: `${tool} is not on the sandbox's PATH.`,
-      fix: `Install ${tool} under /usr, add the directory that holds it to REMIT_SANDBOX_MOUNTS, or have \`prepare\` install it.`,
-    })),
-  ]
+  const { command, output, cause } = failure
+  const detail = `${check === 'services' ? subject : command}\n${output}`
+  const fix = 'See to what its output says, or set another command in the Policy.'
+  const failed: Finding = { check, status: 'failed', detail, fix }
+  // Each blocked host is listed below, with the Policy that allows it.
+  if (!cause || cause.kind === 'host') return [failed]
+  const words = wordCause(cause, 'en')
+  return [failed, { check: cause.kind, status: 'failed', detail: words.cause, fix: words.fix }]
 }
 
 /** Runs `prepare`, the services and every `verify` on the default branch, as a Ticket would. */
 export async function tryRepository(
-  { forge, secrets }: { forge: Forge; secrets: Secrets },
+  subject: Subject,
   settings: SlotSettings,
-  name: string,
-  repository: RepositoryPolicy,
+  secrets: Secrets,
 ): Promise<Finding[]> {
-  const { prepare, services, verify, hosts } = repository
-  const { dataDir } = settings
-  const { signal } = new AbortController()
+  const { forge, name, repository } = subject
+  const { services, hosts } = repository
   await using cleanup = new AsyncDisposableStack()
-  await mkdir(dataDir, { recursive: true, mode: 0o700 })
-  // A running worker's slots and mirrors are its own.
-  const workDir = cleanup.adopt(await mkdtemp(join(dataDir, 'doctor-')), removeSlot)
-  const slots = cleanup.use(await makeSlots(settings, workDir))
+  const slots = cleanup.use(await makeSlots(settings, await makeWorkDir(settings.dataDir, cleanup)))
+  const installs = cleanup.use(makeInstalls())
   const slot = cleanup.use(await slots.open(name, repository))
 
   const { defaultBranch: branch, committer } = await forge.repository(name)
   const ref = branchRef(branch)
   const commit = (await slot.mirror.fetch(await forge.remote(name), [ref])).get(ref)
   if (!commit) throw new Error(`${name} has no commit on ${branch}.`)
-  await createWorktree(slot.offline, { branch, commit, committer, tracking: { [branch]: commit } })
+  const setup = await chooseSetup(settings.mounts, slot.mirror, commit, repository)
+  const base = { branch, commit, committer, tracking: { [branch]: commit } }
+  const { signal } = new AbortController()
+  const job: Job = { ...subject, slots, secrets, setup, base, isDefaultBranch: false, signal }
 
-  const findings: Finding[] = []
-  const job = { slots, trees: makePreparedTrees(), secrets, name, repository, signal }
-  const run = (command: string) => runCommand(job, slot, command, signal, services)
+  const findings = [chosen(name, setup)]
+  const gaps = await checkOutClean(job, slot, { commit })
+  if (gaps.length > 0) {
+    const fix = 'If the tests need these, do as it says above.'
+    findings.push({ check: 'checkout', status: 'warning', detail: wordGaps(gaps, 'en'), fix })
+  }
   function passes(check: string, subject: string, failure: Failure | null) {
     findings.push(...findingsOf(check, subject, failure))
     return !failure
   }
-  const names = services.map((service) => service.name).join(', ')
-  const isPrepared = !prepare || passes('prepare', prepare, await prepareIn(job, slot))
-  const areReady = services.length === 0 || passes('services', names, await run('true'))
-  for (const step of isPrepared && areReady ? verify : []) {
-    passes('verify', step.run, await run(step.run))
+  async function install() {
+    const { failure } = await installs.stage(job, { commit: base.commit }, slot)
+    await replaceWithInstalled(slot.offline, signal)
+    return passes('prepare', setup.prepare ?? 'The package manager is there.', failure)
   }
-  if (verify.length === 0) {
-    const fix = `Set repositories.${name}.verify in the Policy.`
-    findings.push({ check: 'verify', status: 'warning', detail: 'Nothing is verified.', fix })
+  const names = services.map((service) => service.name).join(', ')
+  const isPrepared = !hasInstall(job) || (await install())
+  const areReady =
+    services.length === 0 || passes('services', names, await runTests(job, slot, 'true'))
+  for (const step of isPrepared && areReady ? setup.verify : []) {
+    passes('verify', step.run, await runTests(job, slot, step.run))
   }
 
   const status = findings.some((finding) => finding.status === 'failed') ? 'failed' : 'warning'

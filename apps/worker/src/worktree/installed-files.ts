@@ -24,6 +24,7 @@ rm -rf ${STAGED}`
 
 // All this happens in the staged tree, where the agent's own files cannot be mistaken for it.
 const SORT_STAGED = String.raw`${ENTER_WORK}${FIND_CREDENTIALS}
+flock -x 9
 base=$1
 shift
 not_in_worktree() {

@@ -1,3 +1,4 @@
+import { SLOT } from '../sandbox/inside/paths.ts'
 import {
   execInSandbox,
   OutputLimitError,
@@ -34,6 +35,9 @@ fail() { echo "$1" >&2; exit ${EXPLAINED}; }
 export const ENTER = String.raw`
 wrecked() { fail "${WORKTREE} is no longer a git repository with a commit checked out."; }
 cd ${WORKTREE} || wrecked
+# Installed files are moved in under the same lock, so that no script sees half of them.
+exec 9<${SLOT}
+flock -s 9
 export GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD" GIT_COMMON_DIR=/tmp/git
 mkdir -p /tmp/git/info
 ln -s "$GIT_DIR/info/exclude" /tmp/git/info

@@ -1,5 +1,6 @@
 import type { Budget } from '../budget/budget.ts'
 import type { Violation } from '../mandates/violation.ts'
+import type { Cause, ToolVersion } from '../tickets/environment.ts'
 import type { StopReason } from '../tickets/ticket-state.ts'
 import type { Obstacle } from '../upkeep/next-step.ts'
 import type {
@@ -21,6 +22,11 @@ export interface Catalogue {
   spent: (spent: Budget) => string
   /** What a failed verification did without the change. */
   onBase: Record<'passed' | 'failed', string>
+  /** For a detected command that also fails without the change. */
+  ifMisdetected: string
+  /** Why a command could not run, and the fix. */
+  causes: (names: string[]) => Record<Cause['kind'], { cause: string; fix: string }>
+  unpinned: (version: Required<ToolVersion>) => string
   /** Leads into a piece of Policy. */
   blocked: (hosts: string[]) => string
   overLimit: Record<MessageLimit, (most: number) => string>

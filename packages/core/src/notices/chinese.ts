@@ -51,7 +51,13 @@ export const chinese: Catalogue = {
       case 'failed':
         return `**验证失败**：${code(verification.command)} 在干净的检出上未通过。`
       case 'not-configured':
-        return `**未验证**：没有为${verification.unmatched ? '改动的路径' : '此仓库'}配置 \`verify\` 命令。`
+        if (verification.cause) {
+          return `**未验证**：自动识别的命令 ${code(verification.command)} 无法在此运行，没有此改动时也是如此。`
+        }
+        if (verification.isOff) return '**未验证**：此仓库已关闭 `verify`。'
+        return verification.unmatched
+          ? '**未验证**：没有为改动的路径配置 `verify` 命令。'
+          : '**未验证**：Remit 没有找到可运行的测试。如需指定命令，请在策略中为此仓库设置 `verify`。'
     }
   },
 
@@ -61,6 +67,51 @@ export const chinese: Catalogue = {
     passed: '没有此改动时，该命令可以通过。',
     failed: '没有此改动时该命令同样失败。我没有比较两次失败的内容，因此此改动仍可能引入新的失败。',
   },
+
+  ifMisdetected:
+    '此命令由 Remit 自动识别。如果测试应以其他方式运行，请在策略中为此仓库设置 `prepare` 和 `verify`。',
+
+  causes: (names) => ({
+    tool: {
+      cause: `沙箱中没有 ${names.map(code).join('、')}。`,
+      fix: '请将其安装到运行 Remit 的用户的 `PATH` 中并重启 Remit，或在策略中设置 `image` 或 `prepare`。',
+    },
+    host: {
+      cause: `沙箱未获准访问 ${names.map(code).join('、')}。`,
+      fix: '请在策略中将其加入该仓库的 `hosts`。',
+    },
+    version: {
+      cause: '它需要其他版本的工具链。',
+      fix: '请为运行 Remit 的用户安装该版本并重启 Remit，或在策略中设置 `image`。',
+    },
+    service: {
+      cause: '它需要的服务（例如数据库）没有运行。',
+      fix: '请在策略中将其加入该仓库的 `services`，或把 `verify` 设为不依赖它的测试。',
+    },
+    package: {
+      cause: '它需要的软件包没有安装。',
+      fix: '请在策略中把 `prepare` 设为能安装它的命令；如果是系统库，请设置 `image`。',
+    },
+    'no-tests': {
+      cause: '它没有找到测试。',
+      fix: '请在策略中把 `verify` 设为运行测试的命令，或设为 `off`。',
+    },
+    timeout: {
+      cause: '它没有在限定时间内完成。',
+      fix: '请调高策略中的 `timeoutMinutes`，或把 `verify` 设为耗时更短的命令。',
+    },
+    limit: {
+      cause: '它超出了沙箱的限制。',
+      fix: '请在策略中调高输出里提到的 `sandbox` 限制。',
+    },
+    install: {
+      cause: '依赖安装失败。',
+      fix: '请根据输出修复问题，或在策略中把 `prepare` 设为可用的命令。',
+    },
+  }),
+
+  unpinned: ({ tool, version, pin }) =>
+    `${code(pin.file)} 要求 ${tool} ${code(pin.wanted)}，但该版本没有安装。${version ? `实际使用的是 ${version}。` : ''}`,
 
   blocked: (hosts) =>
     `我的沙箱未获准访问 ${hosts.map(code).join('、')}。如果工作需要，管理员可以在策略中放行：`,

@@ -53,7 +53,13 @@ export const english: Catalogue = {
       case 'failed':
         return `**Verification failed:** ${code(verification.command)} did not pass on a clean checkout.`
       case 'not-configured':
-        return `**Not verified:** there is no \`verify\` command for ${verification.unmatched ? 'the paths that changed' : 'this repository'}.`
+        if (verification.cause) {
+          return `**Not verified:** ${code(verification.command)}, which Remit detected, cannot run here, even without this change.`
+        }
+        if (verification.isOff) return '**Not verified:** `verify` is off for this repository.'
+        return verification.unmatched
+          ? '**Not verified:** there is no `verify` command for the paths that changed.'
+          : '**Not verified:** Remit found no tests to run. To name a command, set `verify` for this repository in the Policy.'
     }
   },
 
@@ -65,6 +71,51 @@ export const english: Catalogue = {
     failed:
       'The command also fails without this change. I did not compare the two failures, so the change may add one of its own.',
   },
+
+  ifMisdetected:
+    'Remit detected this command. If the tests are run in another way, set `prepare` and `verify` for this repository in the Policy.',
+
+  causes: (names) => ({
+    tool: {
+      cause: `The sandbox has no ${names.map(code).join(', ')}.`,
+      fix: 'Install it on the `PATH` of the user who runs Remit, and restart Remit. Or set `image` or `prepare` in the Policy.',
+    },
+    host: {
+      cause: `The sandbox may not reach ${names.map(code).join(', ')}.`,
+      fix: "Add it to the repository's `hosts` in the Policy.",
+    },
+    version: {
+      cause: 'It needs another version of a toolchain.',
+      fix: 'Install that version for the user who runs Remit, and restart Remit. Or set `image` in the Policy.',
+    },
+    service: {
+      cause: 'It needs a service, such as a database, that is not running.',
+      fix: "Add it to the repository's `services` in the Policy, or set `verify` to tests that do not need it.",
+    },
+    package: {
+      cause: 'It needs a package that is not installed.',
+      fix: 'Set `prepare` in the Policy to a command that installs it, or set `image` for a system library.',
+    },
+    'no-tests': {
+      cause: 'It found no tests.',
+      fix: 'Set `verify` in the Policy to the command that runs them, or to `off`.',
+    },
+    timeout: {
+      cause: 'It did not finish in time.',
+      fix: 'Raise `timeoutMinutes` in the Policy, or set `verify` to a shorter command.',
+    },
+    limit: {
+      cause: 'It passed a limit of the sandbox.',
+      fix: "Raise the repository's `sandbox` limit that the output names, in the Policy.",
+    },
+    install: {
+      cause: 'Installing the dependencies failed.',
+      fix: 'Mend what the output says, or set `prepare` in the Policy to a command that works.',
+    },
+  }),
+
+  unpinned: ({ tool, version, pin }) =>
+    `${code(pin.file)} asks for ${tool} ${code(pin.wanted)}, which is not installed. ${version ? `Version ${version} was used.` : ''}`.trim(),
 
   blocked: (hosts) =>
     `My sandbox was not allowed to reach ${hosts.map(code).join(', ')}. If the work needs that, an admin can allow it in the Policy:`,

@@ -1,4 +1,5 @@
 import type { Budget } from '../budget/budget.ts'
+import type { Cause, ToolVersion } from '../tickets/environment.ts'
 import type { StopReason, TicketState } from '../tickets/ticket-state.ts'
 import type { Obstacle } from '../upkeep/next-step.ts'
 
@@ -25,13 +26,25 @@ export type Gap = 'submodules' | 'lfs'
 export type Detour = 'fork' | 'default-branch' | 'protected' | 'unverified'
 
 /** What Remit itself saw when it ran the repository's `verify` command. */
-export type Verification = { gaps?: (Missing | Gap)[] } &
+export type Verification = {
+  gaps?: (Missing | Gap)[]
+  /** The toolchains that ran in place of a pinned version. */
+  unpinned?: ToolVersion[]
+} &
   /** `unmatched`: the repository has some, but none for the paths that changed. */
   (
-    | { result: 'not-configured'; unmatched?: boolean }
+    | { result: 'not-configured'; unmatched?: boolean; isOff?: boolean; cause?: undefined }
+    /** A detected command could not run, with or without the change. */
+    | { result: 'not-configured'; command: string; output: string; cause: Cause }
     | { result: 'passed'; command: string }
     /** `base` is how the same command fared without the change. */
-    | { result: 'failed'; command: string; output: string; base?: 'passed' | 'failed' }
+    | {
+        result: 'failed'
+        command: string
+        output: string
+        base?: 'passed' | 'failed'
+        isDetected?: boolean
+      }
   )
 
 export interface PullRequestLink {

@@ -1,4 +1,5 @@
 import type { Violation } from '../mandates/violation.ts'
+import type { Cause } from '../tickets/environment.ts'
 import type { Catalogue } from './catalogue.ts'
 import { english } from './english.ts'
 import { chinese } from './chinese.ts'
@@ -91,15 +92,26 @@ export function wordNotice(
   }
 }
 
-export const wordVerification = (verification: Verification, language: Language): string =>
-  paragraphs(
-    CATALOGUES[language].verification(verification),
-    verification.result === 'failed' &&
-      verification.base &&
-      CATALOGUES[language].onBase[verification.base],
-    verification.result === 'failed' && codeBlock(verification.output),
+export function wordVerification(verification: Verification, language: Language): string {
+  const say = CATALOGUES[language]
+  const failed = verification.result === 'failed' ? verification : undefined
+  const cause =
+    'cause' in verification && verification.cause && wordCause(verification.cause, language)
+  return paragraphs(
+    say.verification(verification),
+    failed?.base && say.onBase[failed.base],
+    failed?.base === 'failed' && failed.isDetected && say.ifMisdetected,
+    cause && `${cause.cause} ${cause.fix}`,
+    'output' in verification && codeBlock(verification.output),
+    verification.unpinned
+      ?.map(({ pin, ...used }) => pin && say.unpinned({ ...used, pin }))
+      .join(' '),
     wordGaps(verification.gaps ?? [], language),
   )
+}
+
+export const wordCause = ({ kind, names }: Cause, language: Language) =>
+  CATALOGUES[language].causes(names)[kind]
 
 /** Names that are missing for one reason are listed together. */
 export function wordGaps(gaps: (Missing | Gap)[], language: Language): string {

@@ -41,8 +41,26 @@ const stepSchema = z.strictObject({
 
 export type VerifyStep = z.output<typeof stepSchema>
 
+/** YAML reads `false` as a boolean, and `off` as text. */
+const no = z.boolean().refine((value) => !value, 'remove the line to have the command detected')
+
+const isOff = (value: unknown): value is boolean | 'off' => value === false || value === 'off'
+
+/** Undefined: it is to be detected. Null: it is off. */
+export const prepareSchema = z
+  .union([command, no])
+  .transform((prepare) => (isOff(prepare) ? null : prepare))
+  .optional()
+  .describe('Installs what the tests need: a command, or `off`. By default it is detected.')
+
+/** Undefined: it is to be detected. Empty: it is off. */
 export const verifySchema = z
-  .union([command, z.array(stepSchema)])
-  .default([])
-  .transform((verify): VerifyStep[] => (typeof verify === 'string' ? [{ run: verify }] : verify))
-  .describe('Must pass before a change counts as verified: a command, or a list of { run, paths }.')
+  .union([command, z.array(stepSchema), no])
+  .transform((verify): VerifyStep[] => {
+    if (isOff(verify)) return []
+    return typeof verify === 'string' ? [{ run: verify }] : verify
+  })
+  .optional()
+  .describe(
+    'Must pass before a change counts as verified: a command, a list of { run, paths }, or `off`. By default it is detected.',
+  )

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { DEFAULT_MODEL, DEFAULT_PROTECTED_PATHS } from './defaults.ts'
-import { envSchema, servicesSchema, verifySchema } from './environment.ts'
+import { envSchema, prepareSchema, servicesSchema, verifySchema } from './environment.ts'
 import { danglingInFeishu, feishuSchema, openId } from './feishu.ts'
 import { judgeSchema } from './judge.ts'
 import { modelsSchema } from './model.ts'
@@ -31,12 +31,12 @@ export const repositorySchema = section({
     .array(z.string().toLowerCase())
     .default([])
     .describe('Repositories in which a follow-up on an issue here may open a linked Ticket.'),
-  prepare: z.string().min(1).optional().describe('Installs what the tests need.'),
+  prepare: prepareSchema,
   prepareFrom: z
     .array(z.string().min(1))
     .min(1)
     .optional()
-    .describe('The only files that `prepare` sees. What it makes of them is reused.'),
+    .describe('The only files that `prepare` sees. By default it sees all.'),
   verify: verifySchema,
   timeoutMinutes: z
     .number()

@@ -21,3 +21,4 @@ function makeLine<Type extends Question['type']>() {
 
 export const toolCalls = makeLine<'call-tool'>()
 export const maskings = makeLine<'mask'>()
+export const installs = makeLine<'install'>()

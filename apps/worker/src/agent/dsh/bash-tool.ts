@@ -1,4 +1,4 @@
-import { addAbortListener, once } from 'node:events'
+import { addAbortListener } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { JobHooks } from '@deepseek-ai/dsh-jobs'
@@ -12,15 +12,14 @@ export const FOREGROUND_MS = 5000
 
 /**
  * DSH's own `bash` kills a slow command. Ours lets it go on as a background job, until `jobMs`.
- * Commands wait for the services that are `starting`, and the first tells of one that did not.
+ * A command starts once `untilReady` resolves, and what that gives goes before its output.
  */
 export function bashTool(
   ctx: Context,
   env: Record<string, string>,
   jobMs: number,
-  starting: Promise<string | null>,
+  untilReady: (command: string, signal: AbortSignal) => Promise<string>,
 ): ToolDefinition {
-  let isTold = false
   return defineTool({
     name: 'bash',
     description:
@@ -29,10 +28,7 @@ export function bashTool(
     parameters: { command: { type: 'string', required: true } },
     output: textOutput,
     async execute({ command }, { agent, signal }) {
-      const problem = await Promise.race([starting, once(signal, 'abort').then(() => null)])
-      signal.throwIfAborted()
-      const warning = problem && !isTold ? `[${problem}]\n` : ''
-      isTold = true
+      const warning = await untilReady(command, signal)
 
       const request = { command: throughAPipe(command), workdir: WORKTREE, env }
       const shell = ctx.shell.start(ctx.shell.resolve(request))

@@ -3,9 +3,8 @@ import { createInterface } from 'node:readline'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { forwardEgress } from '../../sandbox/inside/forward.ts'
-import { startServices } from '../../sandbox/inside/start-services.ts'
 import type { HostLine, Request } from '../protocol.ts'
-import { maskings, toolCalls } from './ask-host.ts'
+import { installs, maskings, toolCalls } from './ask-host.ts'
 import { bashTool } from './bash-tool.ts'
 import { boot } from './boot.ts'
 import { briefSteps } from './brief-steps.ts'
@@ -17,14 +16,15 @@ import { reportEvents } from './report-events.ts'
 import { sendSnapshot } from './send-snapshot.ts'
 import { makeSteering, type Steering } from './steering.ts'
 import { keepTodoList } from './todo-list.ts'
+import { waitForInstall } from './wait-for-install.ts'
 
 // An agent that tidies up with `pkill node` should not end itself.
 process.title = 'remit-agent'
 
 let ctx: Context
-let env: Record<string, string>
+let bootEnv: Record<string, string>
+let egressEnv: Record<string, string>
 let session: { agent: Agent; steering: Steering; nudge(text: string): void } | undefined
-const firstMessage = Promise.withResolvers<void>()
 
 function opened() {
   if (!session) throw new Error('No session is open.')
@@ -35,7 +35,8 @@ async function answer(request: Request): Promise<{ read?: string[] }> {
   switch (request.type) {
     case 'boot':
       ctx = await boot()
-      env = { ...request.env, ...(request.hasEgress && (await forwardEgress(request.env))) }
+      bootEnv = request.env
+      egressEnv = request.hasEgress ? await forwardEgress(bootEnv) : {}
       return {}
     case 'prime':
       await prime(ctx)
@@ -44,11 +45,9 @@ async function answer(request: Request): Promise<{ read?: string[] }> {
       if (session) throw new Error('A session is already open.')
       const { agent } = await openSession(ctx, request)
       reportEvents(ctx)
-      const starting = firstMessage.promise.then(() =>
-        startServices(request.services, { ...process.env, ...env }),
-      )
+      const env = { ...bootEnv, ...request.env, ...egressEnv }
       for (const schema of request.tools) ctx.tools.register(hostTool(schema))
-      ctx.tools.register(bashTool(ctx, env, request.jobMs, starting))
+      ctx.tools.register(bashTool(ctx, env, request.jobMs, waitForInstall(ctx, request, env)))
       keepTodoList(ctx, agent)
       session = { agent, steering: makeSteering(ctx, agent), ...briefSteps(ctx, agent) }
       return {}
@@ -64,10 +63,9 @@ async function answer(request: Request): Promise<{ read?: string[] }> {
 async function obey(line: Exclude<HostLine, { type: 'masked' }>): Promise<void> {
   if (line.type === 'tool-answer') toolCalls.answer(line.call, line.result)
   else if (line.type === 'nudge') opened().nudge(line.text)
-  else if (line.type === 'send') {
-    firstMessage.resolve()
-    opened().steering.send(line.messages)
-  } else {
+  else if (line.type === 'installed') installs.answer(line.call, line.note)
+  else if (line.type === 'send') opened().steering.send(line.messages)
+  else {
     try {
       tellHost({ type: 'done', ...(await answer(line)) })
     } catch (error) {

@@ -10,6 +10,7 @@ export type { Patch }
 
 /** All that another worker needs to carry on. */
 export interface Checkpoint {
+  runId: number
   log: Uint8Array
   worktree: { head: string; needs: string[]; bundle: Uint8Array | null }
   midTurn: boolean
@@ -19,7 +20,13 @@ export interface Checkpoint {
 export async function saveCheckpoint(
   tx: Tx,
   lease: Lease,
-  { log, worktree, midTurn, inboxRead, patch }: Checkpoint & { inboxRead: number; patch?: Patch },
+  {
+    log,
+    worktree,
+    midTurn,
+    inboxRead,
+    patch,
+  }: Omit<Checkpoint, 'runId'> & { inboxRead: number; patch?: Patch },
 ): Promise<Ticket> {
   const values = {
     ...worktree,
@@ -36,10 +43,7 @@ export async function saveCheckpoint(
   return updateTicket(tx, ticket, { inboxRead })
 }
 
-export async function loadCheckpoint(
-  { db }: Reader,
-  ticketId: number,
-): Promise<(Checkpoint & { runId: number }) | null> {
+export async function loadCheckpoint({ db }: Reader, ticketId: number): Promise<Checkpoint | null> {
   const [row] = await db.select().from(checkpoints).where(eq(checkpoints.ticketId, ticketId))
   if (!row) return null
   const { head, needs, bundle, midTurn, runId } = row

@@ -2,6 +2,7 @@ import { and, desc, eq, isNull, sql } from 'drizzle-orm'
 import type { Mandate } from '../../mandates/mandate.ts'
 import { limitCrashes, MAX_CRASHES } from '../../tickets/limit-crashes.ts'
 import { needsPerson, type StopReason } from '../../tickets/ticket-state.ts'
+import type { Environment } from '../../tickets/environment.ts'
 import type { Trial } from '../../tickets/trial.ts'
 import { endTicket, tellUnanswered } from '../tickets/end-ticket.ts'
 import { awaitingPlaces } from '../tickets/inbox.ts'
@@ -81,22 +82,41 @@ export async function fenceAction(tx: Tx, lease: Lease): Promise<Ticket> {
   return ticket
 }
 
-/** The heartbeat. It also charges the time that has passed since the last one. */
-export async function renewLease(tx: Tx, lease: Lease): Promise<{ ticket: Ticket; run: Run }> {
+/**
+ * The heartbeat. It also charges the time that has passed since the last one. `freeMs` is how much
+ * of the whole Run is not to be charged.
+ */
+export async function renewLease(
+  tx: Tx,
+  lease: Lease,
+  freeMs: number,
+): Promise<{ ticket: Ticket; run: Run }> {
   const { ticket, run: before } = await fence(tx, lease)
   const run = only(
     await tx.db
       .update(runs)
-      .set({ renewedAt: sql`clock_timestamp()`, leaseExpiresAt: expiry(lease.seconds) })
+      .set({
+        renewedAt: sql`clock_timestamp()`,
+        leaseExpiresAt: expiry(lease.seconds),
+        freeMs: Math.round(freeMs),
+      })
       .where(eq(runs.id, lease.runId))
       .returning(),
   )
-  const activeMs = ticket.spent.activeMs + run.renewedAt.getTime() - before.renewedAt.getTime()
+  const activeMs = ticket.spent.activeMs + chargedMs(run) - chargedMs(before)
   return { ticket: await updateTicket(tx, ticket, { spent: { ...ticket.spent, activeMs } }), run }
 }
 
-export async function endRun(tx: Tx, lease: Lease, reason: StopReason): Promise<void> {
-  const { ticket, run } = await renewLease(tx, lease)
+const chargedMs = ({ startedAt, renewedAt, freeMs }: Run) =>
+  Math.max(0, renewedAt.getTime() - startedAt.getTime() - freeMs)
+
+export async function endRun(
+  tx: Tx,
+  lease: Lease,
+  reason: StopReason,
+  freeMs: number,
+): Promise<void> {
+  const { ticket, run } = await renewLease(tx, lease, freeMs)
   await close(tx, ticket, run, reason)
 }
 
@@ -155,4 +175,8 @@ async function close(tx: Tx, before: Ticket, run: Run, ownReason: StopReason): P
 export async function noteTrial(tx: Tx, lease: Lease, found: Partial<Trial>): Promise<void> {
   const { ticket } = await fence(tx, lease)
   if (ticket.trial) await updateTicket(tx, ticket, { trial: { ...ticket.trial, ...found } })
+}
+
+export async function noteEnvironment(tx: Tx, lease: Lease, environment: Environment) {
+  await updateTicket(tx, (await fence(tx, lease)).ticket, { environment })
 }

@@ -27,6 +27,8 @@ export const runs = pgTable(
     startedAt: now(),
     renewedAt: now(),
     leaseExpiresAt: instant().notNull(),
+    /** Time spent on preparing, which is not charged to the Ticket. */
+    freeMs: int8().notNull().default(0),
     /** Set by the router. From then on the Run may save its work, and do nothing else. */
     interruption: json<StopReason>(),
     endedAt: instant(),

@@ -16,6 +16,7 @@ import type { Actor, Effort, Scope } from '../../mandates/mandate.ts'
 import type { Violation } from '../../mandates/violation.ts'
 import type { Language } from '../../notices/language.ts'
 import type { PullRequestLink } from '../../notices/notice.ts'
+import type { Environment } from '../../tickets/environment.ts'
 import type { Input } from '../../tickets/input.ts'
 import type { TicketState } from '../../tickets/ticket-state.ts'
 import type { Trial } from '../../tickets/trial.ts'
@@ -45,6 +46,8 @@ export const tickets = pgTable(
     refusal: json<Violation[]>(),
     /** The hosts that its sandboxes were refused, and that people have been told of. */
     blockedHosts: json<string[]>().notNull().default([]),
+    /** How its latest Run installed and tested the repository. */
+    environment: json<Environment>(),
     /** A Ticket in another repository that this one was opened with, or from. */
     linkedTo: int8().references((): AnyPgColumn => tickets.id),
     trial: json<Trial>(),

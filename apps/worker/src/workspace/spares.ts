@@ -4,12 +4,15 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { describeError, type Policy, type RepositoryPolicy } from '@remit/core'
 import type { RunServices } from '../services.ts'
-import { openAgentSlot, type AgentSlot } from '../slots/agent-slot.ts'
-import type { Checkout } from '../worktree/worktree.ts'
-import { fillSpare } from './fill-spare.ts'
+import { openAgentSlot, type AgentSlot, type Ahead } from './agent-slot.ts'
+import { mayHoldCredentials } from '../worktree/hide-credentials.ts'
+import { createWorktree, refreshIndex, standByToTakeOver } from '../worktree/worktree.ts'
+import { hasInstall, type Job } from './install.ts'
 
 /** The Run that asked for a spare gets to start first. */
 const HEAD_START_MS = 1000
+/** Git rereads every file that was written in the same second as the index. */
+const RACY_MS = 1000
 
 export interface SpareSettings {
   /** How many repositories have one: the most recently used. */
@@ -23,15 +26,14 @@ export interface Spares extends AsyncDisposable {
   take(name: string, repository: RepositoryPolicy): AgentSlot | undefined
   /** The default branch, as it was when the repository's spare was asked for. */
   branchOf(name: string): string | undefined
-  /** Has one made on this checkout of the default branch. */
-  want(name: string, repository: RepositoryPolicy, checkout: Checkout): void
+  /** Has one made on the job's base, which must be the default branch. */
+  want(job: Job): void
   /** Lets go of those whose repository this Policy describes otherwise, or not at all. */
   obey(policy: Policy): void
 }
 
 interface Spare {
-  repository: RepositoryPolicy
-  checkout: Checkout
+  job: Job
   idle: NodeJS.Timeout
   release: AbortController
   /** Set once it is ready. Gives the slot away, unless something has happened to it. */
@@ -39,10 +41,10 @@ interface Spare {
 }
 
 export function makeSpares(
-  services: Omit<RunServices, 'spares'>,
+  services: Pick<RunServices, 'log' | 'secrets' | 'installs'>,
   { spares: most, spareMinutes }: SpareSettings,
 ): Spares {
-  const { log, secrets } = services
+  const { log, secrets, installs } = services
   /** The least recently wanted first. */
   const spares = new Map<string, Spare>()
   const lives = new Set<Promise<void>>()
@@ -54,14 +56,31 @@ export function makeSpares(
     spares.delete(name)
   }
 
-  async function keep(name: string, spare: Spare) {
-    const { repository, checkout } = spare
-    const { signal } = spare.release
+  /** Does all that a Ticket needs and that is the same for any. */
+  async function fill(job: Job, slot: AgentSlot): Promise<Ahead> {
+    const { base, repository, signal } = job
+    const { offline } = slot
+    await createWorktree(offline, base, signal)
+    const settled = sleep(RACY_MS)
+    await (await slot.agent).prime()
+    if (hasInstall(job)) await installs.stage(job, { commit: base.commit }, slot)
+    await settled
+    await refreshIndex(offline)
+    return {
+      ...base,
+      mayHoldCredentials: await mayHoldCredentials(offline, repository.reveal),
+      takeOver: standByToTakeOver(offline, base, slot.dismissed),
+    }
+  }
+
+  async function keep(spare: Spare) {
+    const { job } = spare
+    const { name, repository, base, signal } = job
     await sleep(HEAD_START_MS, null, { signal })
     await using owned = new AsyncDisposableStack()
-    const slot = owned.use(await openAgentSlot(services, name, repository))
+    const slot = owned.use(await openAgentSlot(job, name, repository))
     const mounted = identify(slot)
-    slot.ahead = await fillSpare({ ...services, name, repository, signal }, slot, checkout)
+    slot.ahead = await fill(job, slot)
     const agent = await slot.agent
     signal.throwIfAborted()
     spare.handOver = () => {
@@ -69,17 +88,19 @@ export function makeSpares(
       void owned.move()
       return slot
     }
-    log.info({ repository: name, commit: checkout.commit }, 'a spare is ready')
+    log.info({ repository: name, commit: base.commit }, 'a spare is ready')
     await once(signal, 'abort')
   }
 
-  function start(name: string, repository: RepositoryPolicy, checkout: Checkout): Spare {
+  function start(job: Job): Spare {
+    const { name } = job
     const idle = setTimeout(() => {
       log.info({ repository: name }, 'a spare was not needed, and is let go')
       letGo(name)
     }, spareMinutes * 60_000)
-    const spare = { repository, checkout, idle, release: new AbortController() }
-    const life = keep(name, spare)
+    const release = new AbortController()
+    const spare = { job: { ...job, signal: release.signal }, idle, release }
+    const life = keep(spare)
       .catch((error: unknown) => {
         if (spare.release.signal.aborted) return
         letGo(name)
@@ -95,26 +116,29 @@ export function makeSpares(
     take(name, repository) {
       const spare = spares.get(name)
       if (!spare?.handOver) return undefined
-      const slot = isDeepStrictEqual(spare.repository, repository) ? spare.handOver() : undefined
+      const slot = isDeepStrictEqual(spare.job.repository, repository)
+        ? spare.handOver()
+        : undefined
       letGo(name)
       return slot
     },
-    branchOf: (name) => spares.get(name)?.checkout.branch,
-    want(name, repository, checkout) {
+    branchOf: (name) => spares.get(name)?.job.base.branch,
+    want(job) {
+      const { name, repository, base } = job
       const known = spares.get(name)
       const fits =
-        known?.checkout.commit === checkout.commit &&
-        isDeepStrictEqual(known.repository, repository)
+        known?.job.base.commit === base.commit &&
+        isDeepStrictEqual(known.job.repository, repository)
       if (fits) {
         known.idle.refresh()
         spares.delete(name)
       } else letGo(name)
-      if (most > 0) spares.set(name, fits ? known : start(name, repository, checkout))
+      if (most > 0) spares.set(name, fits ? known : start(job))
       for (const oldest of spares.keys()) if (spares.size > most) letGo(oldest)
     },
     obey({ repositories }) {
-      for (const [name, { repository }] of spares) {
-        if (!isDeepStrictEqual(repository, repositories[name])) letGo(name)
+      for (const [name, { job }] of spares) {
+        if (!isDeepStrictEqual(job.repository, repositories[name])) letGo(name)
       }
     },
     async [Symbol.asyncDispose]() {

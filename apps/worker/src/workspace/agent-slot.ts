@@ -1,4 +1,4 @@
-import type { Gap, RepositoryPolicy } from '@remit/core'
+import type { RepositoryPolicy } from '@remit/core'
 import { startAgent, type Agent } from '../agent/agent.ts'
 import { startGateway, type Gateway } from '../gateway/start-gateway.ts'
 import type { RunServices } from '../services.ts'
@@ -7,9 +7,6 @@ import type { Slot } from './slots.ts'
 
 /** What was done in a spare before any Ticket had it. */
 export interface Ahead extends Checkout {
-  gaps: Gap[]
-  /** `prepare` has run in this checkout, which is therefore good for no other commit. */
-  isPrepared: boolean
   /** False if there is nothing to hide for as long as the files stay as they are. */
   mayHoldCredentials: boolean
   takeOver: TakeOver

@@ -4,7 +4,7 @@ import { patiently } from '../runs/patiently.ts'
 import type { Run } from '../runs/run.ts'
 import { imageType } from '../sandbox/inside/image-type.ts'
 import { ATTACHMENTS } from '../sandbox/inside/paths.ts'
-import { execInSandbox, type SandboxSpec } from '../sandbox/sandbox.ts'
+import { writeInSandbox, type SandboxSpec } from '../sandbox/sandbox.ts'
 
 const MAX_PER_MESSAGE = 10
 const MAX_NAME_CHARS = 60
@@ -58,10 +58,7 @@ export function makeAttachments(
       const bytes = await patiently(() => download(attachment), signal)
       const type = imageType(bytes)
       const path = `${ATTACHMENTS}/${position}-${index + 1}-${fileName(attachment, type)}`
-      // From inside, as the agent may have put a link where the file is to go.
-      const write = ['sh', '-c', 'mkdir -p "$1" && cat >"$2"', 'sh', ATTACHMENTS, path]
-      const { exitCode, stderr } = await execInSandbox(slot, write, { input: bytes, signal })
-      if (exitCode !== 0) return { attachment, problem: stderr }
+      await writeInSandbox(slot, path, bytes, signal)
       if (type && modelOf(policy, mandate.model).images && bytes.length <= MAX_IMAGE_BYTES) {
         images.set(path, `data:${type};base64,${Buffer.from(bytes).toString('base64')}`)
       }

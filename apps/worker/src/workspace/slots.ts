@@ -1,14 +1,19 @@
-import { mkdir, mkdtemp, rm } from 'node:fs/promises'
-import { join } from 'node:path'
+import { randomUUID } from 'node:crypto'
+import { mkdir, mkdtemp, rename, rm, statfs } from 'node:fs/promises'
+import { basename, join } from 'node:path'
 import type { RepositoryPolicy } from '@remit/core'
+import { destinationOf, parseAuthority } from '../egress/allow-list.ts'
+import type { Registries } from '../egress/registries.ts'
 import { openRegistries } from '../egress/open-registries.ts'
 import { startEgress } from '../egress/start-egress.ts'
 import { makeMirrors, type Mirror } from '../mirror/mirror.ts'
 import { removeUnusedMirrors } from '../mirror/remove-unused-mirrors.ts'
+import { STAGED } from '../sandbox/inside/paths.ts'
 import { removeSlot, type SandboxSpec } from '../sandbox/sandbox.ts'
-import { slotEnv } from './slot-env.ts'
 
 const MAX_BLOCKED = 10
+const MIN_FREE_BYTES = 64 * 1024 ** 2
+const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
 
 /** An empty directory for sandboxes to run over, with a way out to the package registries. */
 export interface Slot extends Disposable {
@@ -21,8 +26,8 @@ export interface Slot extends Disposable {
   gatewaySocket: string
   /** The first hosts that its sandboxes were refused, as the Policy would name them. */
   blocked: Set<string>
-  /** The key of the prepared tree of which a copy waits beside its worktree. */
-  staged?: string
+  /** The install of which a copy waits beside its worktree. */
+  staged?: WeakRef<object>
 }
 
 /** A slot that is disposed of is deleted with nobody waiting. Disposing of this waits for all that. */
@@ -96,7 +101,7 @@ export async function makeSlots(
           ...offline,
           egressSocket,
           files: registries.files,
-          env: slotEnv(registries, policy, mounts),
+          env: slotEnv(registries, policy),
         },
         blocked,
         gatewaySocket: join(socketDir, 'gateway'),
@@ -104,4 +109,36 @@ export async function makeSlots(
       }
     },
   }
+}
+
+/** The variables that lead to the registries and the allowed hosts. The repository's own come last. */
+function slotEnv(
+  registries: Pick<Registries, 'origins' | 'env'>,
+  { hosts, env: { PATH: _, ...own } }: RepositoryPolicy,
+): Record<string, string> {
+  const loopback = [
+    ...registries.origins.map((origin) => destinationOf(new URL(origin))),
+    ...hosts.map(parseAuthority),
+  ].flatMap((to) => (to?.port && LOOPBACK.includes(to.hostname) ? `${to.hostname}:${to.port}` : []))
+  return { ...registries.env, ...own, REMIT_LOOPBACK_HOSTS: loopback.join(' ') }
+}
+
+/**
+ * Sets aside what waits beside the slot's worktree, and moves `dir` there instead if it is given.
+ * A rename follows no link, so this is safe in a slot that an agent can write to.
+ */
+export async function replaceStaged(slot: Slot, dir?: string): Promise<void> {
+  const { slotDir } = slot.offline
+  const staged = join(slotDir, basename(STAGED))
+  slot.staged = undefined
+  await rename(staged, `${staged}-${randomUUID()}`).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ENOENT') throw error
+  })
+  if (dir) await rename(dir, staged)
+}
+
+/** False for a disk on which any Run would fail, whatever its Ticket. */
+export async function hasRoom(dir: string): Promise<boolean> {
+  const { bavail, bsize } = await statfs(dir)
+  return bavail * bsize >= MIN_FREE_BYTES
 }

@@ -1,0 +1,54 @@
+import type { TicketDetail } from '@remit/api'
+import { Card } from '../controls/card.tsx'
+import { useWords } from '../words/use-words.ts'
+
+export function EnvironmentCard({ environment }: Pick<TicketDetail, 'environment'>) {
+  const words = useWords().environment
+  if (!environment) return null
+  const { prepare, verify, isDetected, versions } = environment
+
+  const commands = (key: 'prepare' | 'verify', lines: string[]) => (
+    <>
+      <dt>{words[key]}</dt>
+      <dd>
+        {lines.map((line) => (
+          <p key={line}>
+            <code>{line}</code>
+          </p>
+        ))}
+        <p className="muted small">
+          {lines.length > 0
+            ? words[isDetected[key] ? 'detected' : 'set']
+            : words[isDetected[key] ? 'noneDetected' : 'off']}
+        </p>
+      </dd>
+    </>
+  )
+
+  return (
+    <Card title={words.title}>
+      <dl className="pairs">
+        {commands('prepare', prepare ? [prepare] : [])}
+        {commands(
+          'verify',
+          verify.map(({ run }) => run),
+        )}
+        {versions.length > 0 && (
+          <>
+            <dt>{words.toolchains}</dt>
+            <dd>
+              {versions.map(({ tool, version, pin }) => (
+                <p key={`${tool} ${pin?.file}`}>
+                  {tool} {version ?? words.missing}
+                  {pin?.isMet === false && (
+                    <span className="muted small"> {words.unmet(pin.file, pin.wanted)}</span>
+                  )}
+                </p>
+              ))}
+            </dd>
+          </>
+        )}
+      </dl>
+    </Card>
+  )
+}

@@ -1,0 +1,97 @@
+import { code, codeBlock, describeError } from '@remit/core'
+import { ownMessage } from '../runs/messages.ts'
+import type { Run } from '../runs/run.ts'
+import { addInstalled } from '../worktree/installed-files.ts'
+import { areUnchanged, type Inputs, type Revision } from './inputs.ts'
+import { hasInstall, type Job } from './install.ts'
+import { keyOf } from './installs.ts'
+import { replaceStaged, type Slot } from './slots.ts'
+
+/** What `prepare` makes, on its way into an agent's worktree while the agent reads and thinks. */
+export interface Dependencies {
+  /** The worktree has all that the Ticket's last Run left in it. */
+  isAsLeft: boolean
+  /** Starts installing, if it has not. Resolves to what the agent should know. It never rejects. */
+  install(): Promise<string | null>
+  /** Once the agent has gone, stops installing, and keeps the files for the Ticket's next Run. */
+  close(): Promise<void>
+}
+
+interface Worktree {
+  start: string
+  /** Its files now, before the agent has done anything. */
+  revision: Revision
+  /** The Run that saved the Ticket's checkpoint, and the files that it saved. */
+  earlier: { runId: number; revision: Revision } | null
+  /** The credential files that are hidden. Those among the installed files are added. */
+  hidden: string[]
+}
+
+export async function openDependencies(
+  { installs, leftovers, ticket, lease, log }: Run,
+  job: Job,
+  slot: Slot,
+  { start, revision, earlier, hidden }: Worktree,
+): Promise<Dependencies> {
+  const { repository, secrets, setup } = job
+  const key = keyOf(job)
+  const closing = new AbortController()
+  let inputs: Inputs | null = null
+  let isWhole = true
+
+  /** It is never interrupted, as half an install would be kept for the next Run. */
+  async function moveIn() {
+    isWhole = false
+    const { signal } = new AbortController()
+    const { reveal } = repository
+    hidden.push(...(await addInstalled(slot.offline, { base: start, reveal, signal })))
+    isWhole = true
+  }
+
+  async function takeLeftover(): Promise<boolean> {
+    using left = await leftovers.take(ticket.id)
+    if (!left || left.runId !== earlier?.runId || left.key !== key) return false
+    // Others may have pushed since. After a force-push, the old files may not even exist.
+    const fits =
+      !left.inputs ||
+      (await areUnchanged(slot.mirror, left.inputs, earlier.revision, revision).catch(() => false))
+    if (!fits) return false
+    await replaceStaged(slot, left.dir)
+    await moveIn()
+    inputs = left.inputs
+    return true
+  }
+
+  async function install(): Promise<string | null> {
+    if (inputs || !hasInstall(job)) return null
+    const signal = AbortSignal.any([job.signal, closing.signal])
+    try {
+      const staged = await installs.stage({ ...job, signal }, revision, slot)
+      await moveIn()
+      inputs = staged.inputs
+      if (!staged.failure) return null
+      const { command, output } = staged.failure
+      return ownMessage('prepare-failed', { command: code(command), output: codeBlock(output) })
+    } catch (error) {
+      if (signal.aborted) return null
+      const output = secrets.mask(describeError(error))
+      log.warn({ ticket: ticket.id, error: output }, 'dependencies could not be installed')
+      const command = code(setup.prepare ?? 'prepare')
+      return ownMessage('prepare-failed', { command, output: codeBlock(output) })
+    }
+  }
+
+  let installing: Promise<string | null> | undefined
+  return {
+    isAsLeft: await takeLeftover(),
+    install: () => (installing ??= install()),
+    async close() {
+      closing.abort()
+      await installing
+      // A Forge with `release` wants nothing kept between Runs.
+      if (!isWhole || job.forge.release) return
+      const leftover = { repository: job.name, runId: lease.runId, key, inputs }
+      await leftovers.keep(ticket.id, slot, leftover)
+    },
+  }
+}

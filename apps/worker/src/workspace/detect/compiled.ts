@@ -1,0 +1,83 @@
+// Go, Cargo, Maven, Gradle and make. Their `prepare` only downloads, so that it does not depend on
+// the sources and its result outlasts a change to them.
+import { z } from 'zod'
+import { parseToml, type Detector } from './project.ts'
+
+export const go: Detector = {
+  manifests: ['go.mod', 'go.work'],
+  async detect(directory) {
+    const isWorkspace = directory.has('go.work')
+    return {
+      needs: ['go'],
+      prepare: directory.has('vendor/modules.txt') ? undefined : 'go mod download',
+      verify: isWorkspace ? `go test $(go list -m -f '{{.Path}}/...')` : 'go test ./...',
+      // `./...` stops at a nested module.
+      ownsNested: isWorkspace,
+    }
+  },
+}
+
+const cargoSchema = z
+  .object({ workspace: z.object({ 'default-members': z.unknown().optional() }).optional() })
+  .catch({})
+
+export const cargo: Detector = {
+  manifests: ['Cargo.toml'],
+  async detect(directory) {
+    const { workspace } = cargoSchema.parse(parseToml(await directory.read('Cargo.toml')))
+    const testsAll = workspace && !workspace['default-members']
+    return {
+      needs: ['rust'],
+      prepare: 'cargo fetch',
+      verify: testsAll ? 'cargo test --workspace' : 'cargo test',
+      ownsNested: true,
+    }
+  },
+}
+
+const GRADLE_FILES = ['build.gradle', 'build.gradle.kts', 'settings.gradle', 'settings.gradle.kts']
+
+/** The wrapper downloads Gradle from outside any registry, so the machine's own comes first. */
+const GRADLE_OR_WRAPPER = String.raw`command -v gradle >/dev/null || {
+  mkdir -p ~/.local/bin
+  printf '#!/bin/sh\nexec bash ./gradlew "$@"\n' >~/.local/bin/gradle
+  chmod +x ~/.local/bin/gradle
+}`
+
+export const java: Detector = {
+  manifests: ['pom.xml', ...GRADLE_FILES],
+  async detect(directory) {
+    if (!directory.has('pom.xml')) {
+      return {
+        needs: ['java', 'gradle'],
+        bootstrap: directory.has('gradlew') ? GRADLE_OR_WRAPPER : undefined,
+        prepare: 'gradle --no-daemon --dry-run --write-verification-metadata sha256 help',
+        verify: 'gradle --no-daemon test',
+        ownsNested: true,
+      }
+    }
+    const hasWrapper =
+      directory.has('mvnw') && directory.has('.mvn/wrapper/maven-wrapper.properties')
+    const mvn = hasWrapper ? 'bash mvnw -B' : 'mvn -B'
+    // `dependency:go-offline` fails on modules that depend on each other.
+    const skips = ['main', 'test', 'resources'].map((step) => `-Dmaven.${step}.skip`).join(' ')
+    return {
+      needs: hasWrapper ? ['java'] : ['java', 'maven'],
+      prepare: `${mvn} -q --fail-never ${skips} test`,
+      verify: `${mvn} test`,
+      ownsNested: true,
+    }
+  },
+}
+
+/** In the order in which make looks for them. */
+const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile']
+
+export const make: Detector = {
+  manifests: MAKEFILES,
+  async detect(directory) {
+    const text = await directory.read(MAKEFILES.find((name) => directory.has(name)) ?? '')
+    const hasTarget = /^(?:[\w.-]+ +)*test(?: +[\w.-]+)* *::?(?![:=])/m.test(text)
+    return hasTarget ? { needs: [], verify: 'make test', ownsNested: true } : null
+  },
+}

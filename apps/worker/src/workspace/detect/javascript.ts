@@ -1,0 +1,148 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { detect, LOCKS, resolveCommand, type Agent } from 'package-manager-detector'
+import semver from 'semver'
+import { z } from 'zod'
+import { parseJson, quote, type Detector, type Directory } from './project.ts'
+
+const MAX_MEMBERS_READ = 50
+
+const manifestSchema = z
+  .object({
+    scripts: z.record(z.string(), z.unknown()).catch({}),
+    workspaces: z.unknown().optional(),
+    packageManager: z.string().catch(''),
+  })
+  .catch({ scripts: {}, packageManager: '' })
+
+type Manifest = z.output<typeof manifestSchema>
+
+/** The pnpm that reads each older format of its lockfile. */
+const PNPM_FOR_LOCKFILE: Record<string, string> = { '5.3': '6', '5.4': '7', '6.0': '8', '6.1': '8' }
+
+/** The Yarn that writes each older format of its lockfile. */
+const YARN_FOR_LOCKFILE: Record<string, string> = { 4: '2', 5: '3', 6: '3' }
+
+const TEST_ALL_MEMBERS: Partial<Record<Agent, string>> = {
+  npm: 'npm test --workspaces --if-present',
+  // `yarn workspaces run` fails on a member that lacks the script.
+  yarn: 'npm test --workspaces --if-present',
+  'yarn@berry': 'yarn workspaces foreach --all run test',
+  pnpm: 'pnpm --recursive --if-present run test',
+  'pnpm@6': 'pnpm --recursive --if-present run test',
+}
+
+export const javascript: Detector = {
+  manifests: ['package.json'],
+  async detect(directory) {
+    const manifest = await readManifest(directory, 'package.json')
+    const agent = await packageManagerOf(directory)
+    const name = agent.replace(/[@-].*/, '')
+    const isWorkspace = Boolean(manifest.workspaces) || directory.has('pnpm-workspace.yaml')
+
+    let test: string | undefined
+    if (hasTests(manifest)) test = name === 'bun' ? 'bun run test' : `${name} test`
+    else if (isWorkspace && (await anyMemberHasTests(directory))) test = TEST_ALL_MEMBERS[agent]
+    const build = test && (await buildsBeforeTests(directory, manifest)) && `${name} run build`
+
+    return {
+      needs: ['node'],
+      bootstrap: await bootstrap(directory, manifest, agent, name),
+      prepare: installCommand(directory, agent, name),
+      verify: build ? `${build} && ${test}` : test,
+      // A root that only delegates, as in `cd web && npm test`, has not installed `web`.
+      ownsNested: isWorkspace || (Boolean(test) && !/\bcd |--prefix|--cwd/.test(testOf(manifest))),
+    }
+  },
+}
+
+const readManifest = async (directory: Directory, path: string) =>
+  manifestSchema.parse(parseJson(await directory.read(path)))
+
+const testOf = ({ scripts: { test } }: Manifest) => (typeof test === 'string' ? test.trim() : '')
+
+/** `npm init` writes a script that only fails, and people replace it with one that only passes. */
+const hasTests = (manifest: Manifest) =>
+  !/^(?:echo [^&;|]*(?:&& exit \d)?|exit 0|true|)$/.test(testOf(manifest))
+
+async function anyMemberHasTests(directory: Directory): Promise<boolean> {
+  const members = directory.paths.filter((path) => path.endsWith('/package.json'))
+  for (const path of members.slice(0, MAX_MEMBERS_READ)) {
+    if (hasTests(await readManifest(directory, path))) return true
+  }
+  return false
+}
+
+/** The detector reads a directory, so it is given one with the files that it looks for. */
+async function packageManagerOf(directory: Directory): Promise<Agent> {
+  const dir = await mkdtemp(join(tmpdir(), 'remit-detect-'))
+  try {
+    await writeFile(join(dir, 'package.json'), await directory.read('package.json'))
+    for (const lock of Object.keys(LOCKS)) {
+      if (directory.has(lock)) await writeFile(join(dir, lock), '')
+    }
+    const { agent = 'npm', version } = (await detect({ cwd: dir, stopDir: dir })) ?? {}
+    // It knows a newer Yarn only by a pin.
+    const isBerry = agent === 'yarn' && !version && (await yarnLockVersion(directory))
+    return isBerry ? 'yarn@berry' : agent
+  } finally {
+    await rm(dir, { recursive: true })
+  }
+}
+
+const yarnLockVersion = async (directory: Directory) =>
+  /^__metadata:\s+version: (\d+)/m.exec(await directory.read('yarn.lock'))?.[1]
+
+function installCommand(directory: Directory, agent: Agent, name: string): string | undefined {
+  const isLocked = Object.entries(LOCKS).some(
+    ([file, owner]) => owner === name && !file.includes('workspace') && directory.has(file),
+  )
+  if (name === 'npm' && !isLocked) return 'npm install --no-package-lock'
+  const resolved = resolveCommand(agent, isLocked ? 'frozen' : 'install', [])
+  return resolved
+    ? [resolved.command, ...resolved.args].join(' ').replace(/ i\b/, ' install')
+    : undefined
+}
+
+/** Whether tests need a build cannot be read from a manifest, but the repository's CI shows it. */
+async function buildsBeforeTests(directory: Directory, { scripts }: Manifest): Promise<boolean> {
+  if (!scripts.build || /\bbuild\b/.test(JSON.stringify([scripts.pretest, scripts.test]))) {
+    return false
+  }
+  const jobs = (await directory.workflows()).split(/^\s*steps:/m)
+  const runs = (script: string) => String.raw`\b(?:npm|pnpm|yarn|bun|nr) (?:run |-r )*${script}`
+  const buildThenTest = new RegExp(String.raw`${runs('build')}\s[^]*${runs('test')}`)
+  return jobs.some((job) => buildThenTest.test(job))
+}
+
+async function bootstrap(directory: Directory, manifest: Manifest, agent: Agent, name: string) {
+  const pinned = manifest.packageManager.startsWith(`${name}@`)
+    ? semver.valid(manifest.packageManager.slice(name.length + 1))
+    : null
+  if (agent === 'yarn@berry') {
+    // A Yarn that is checked in is started by any other.
+    const isCheckedIn = /^yarnPath:/m.test(await directory.read('.yarnrc.yml'))
+    if (isCheckedIn) return fromRegistry('yarn', '@yarnpkg/cli-dist', '4', '?*')
+    const forLockfile = YARN_FOR_LOCKFILE[(await yarnLockVersion(directory)) ?? '']
+    return fromRegistry('yarn', '@yarnpkg/cli-dist', pinned ?? forLockfile ?? '4')
+  }
+  if (name === 'yarn') return fromRegistry(name, name, pinned ?? '1')
+  if (pinned && (name === 'npm' || name === 'pnpm')) return fromRegistry(name, name, pinned)
+  if (name !== 'pnpm') return undefined
+  const format = /^lockfileVersion: '?([\d.]+)/m.exec(await directory.read('pnpm-lock.yaml'))?.[1]
+  const older = PNPM_FOR_LOCKFILE[format ?? '']
+  return older ? fromRegistry(name, name, older) : fromRegistry(name, name, '10', '@(9|??).*')
+}
+
+/** Corepack refuses a mirror that serves no signatures, and Node 25 lacks it, so npm fetches these. */
+function fromRegistry(
+  program: string,
+  name: string,
+  version: string,
+  accepted = `${version}?(.*)`,
+) {
+  const present = `$(cd / && COREPACK_ENABLE_NETWORK=0 ${program} --version 2>/dev/null)`
+  const install = `npm install --global --prefix ~/.local --force ${quote(`${name}@${version}`)}`
+  return `[[ ${present} == ${accepted} ]] || (cd && ${install})`
+}

@@ -1,0 +1,174 @@
+import { z } from 'zod'
+import { parseToml, quote, type Detector, type Directory } from './project.ts'
+
+const table = z.record(z.string(), z.unknown()).catch({})
+
+/** Any part of a manifest may be missing, or of another type. */
+const optional = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined)
+
+const pyprojectSchema = z.object({
+  project: optional(z.object({ 'optional-dependencies': table })),
+  'build-system': optional(z.object({})),
+  'dependency-groups': table,
+  tool: optional(
+    z.object({
+      uv: optional(z.object({ workspace: optional(z.object({})) })),
+      poetry: optional(z.object({ extras: table, group: table })),
+    }),
+  ),
+})
+
+type Pyproject = z.output<typeof pyprojectSchema>
+
+/** What projects call the packages that their tests need, the narrowest first. */
+const TEST_NAMES = ['test', 'tests', 'testing', 'dev', 'develop', 'development']
+
+const requirementFiles = (name: string) => [
+  ...['-', '_', '.'].map((separator) => `requirements${separator}${name}.txt`),
+  ...['-', '_'].map((separator) => `${name}${separator}requirements.txt`),
+  `requirements/${name}.txt`,
+  `${name}/requirements.txt`,
+]
+
+const PYTEST_FILE = /(?:^|\/)(?:test_[^/]*|[^/]*_test)\.py$/
+const SINGLE_TEST_FILES = ['tests.py', 'test.py']
+
+export const python: Detector = {
+  manifests: [
+    'pyproject.toml',
+    'setup.py',
+    'setup.cfg',
+    'requirements.txt',
+    'pytest.ini',
+    'tox.ini',
+  ].concat(TEST_NAMES.flatMap(requirementFiles).filter((file) => !file.includes('/'))),
+  async detect(directory) {
+    if (!directory.paths.some((path) => path.endsWith('.py'))) return null
+    const pyproject = pyprojectSchema.parse(parseToml(await directory.read('pyproject.toml')))
+    const verify = await testCommand(directory)
+    const pytest = verify?.includes('pytest') ? ['pytest'] : []
+    const common = {
+      needs: ['python' as const],
+      verify,
+      hasVenv: true,
+      ownsNested: Boolean(verify),
+    }
+    const isUv = directory.has('uv.lock') || (pyproject.tool?.uv && !directory.has('poetry.lock'))
+    if (isUv) return { ...common, ...(await withUv(directory, pyproject, pytest)) }
+    if (directory.has('poetry.lock') || pyproject.tool?.poetry) {
+      return { ...common, ...(await withPoetry(directory, pyproject, pytest)) }
+    }
+    return { ...common, prepare: await withPip(directory, pyproject, pytest) }
+  },
+}
+
+/** pytest also runs tests that were written for `unittest`. */
+async function testCommand(directory: Directory): Promise<string | undefined> {
+  const configs = ['pyproject.toml', 'pytest.ini', 'setup.cfg', 'tox.ini']
+  const config = (await Promise.all(configs.map((path) => directory.read(path)))).join('\n')
+  if (directory.has('manage.py') && !/DJANGO_SETTINGS_MODULE|pytest-django/.test(config)) {
+    return 'python3 manage.py test'
+  }
+  const namesItsTests = /^(?:python_files|testpaths)\s*=/m.test(config)
+  if (namesItsTests || directory.paths.some((path) => PYTEST_FILE.test(path))) {
+    return 'python3 -m pytest'
+  }
+  const single = SINGLE_TEST_FILES.flatMap((name) => [name, `tests/${name}`, `test/${name}`])
+  const file = single.find((path) => directory.has(path))
+  return file && `python3 -m pytest ${file}`
+}
+
+/** `dev` often brings linters and documentation too, so it counts only if nothing narrower exists. */
+const forTests = (names: string[]) => TEST_NAMES.filter((name) => names.includes(name)).slice(0, 1)
+
+const extrasOf = ({ project, tool }: Pyproject) =>
+  Object.keys({ ...project?.['optional-dependencies'], ...tool?.poetry?.extras })
+
+async function extraFlags(directory: Directory, pyproject: Pyproject, flag: string) {
+  const extras = extrasOf(pyproject)
+  const wantsAll = extras.length > 0 && (await directory.workflows()).includes('--all-extras')
+  return wantsAll ? ['--all-extras'] : forTests(extras).flatMap((name) => [flag, name])
+}
+
+async function withUv(directory: Directory, pyproject: Pyproject, pytest: string[]) {
+  const sync = [
+    'uv sync',
+    ...(directory.has('uv.lock') ? ['--frozen'] : []),
+    ...(pyproject.tool?.uv?.workspace ? ['--all-packages'] : []),
+    ...forTests(Object.keys(pyproject['dependency-groups'])).flatMap((name) => ['--group', name]),
+    ...(await extraFlags(directory, pyproject, '--extra')),
+  ].join(' ')
+  const more = await undeclared(directory, pytest)
+  return {
+    bootstrap: fromPyPi('uv'),
+    prepare: more ? `${sync} && uv pip install ${more}` : sync,
+  }
+}
+
+async function withPoetry(directory: Directory, pyproject: Pyproject, pytest: string[]) {
+  const groups = { ...pyproject.tool?.poetry?.group, ...pyproject['dependency-groups'] }
+  const install = [
+    'poetry install',
+    ...forTests(Object.keys(groups)).flatMap((name) => ['--with', name]),
+    ...(await extraFlags(directory, pyproject, '--extras')),
+  ].join(' ')
+  const more = await undeclared(directory, pytest)
+  return {
+    bootstrap: fromPyPi('poetry'),
+    prepare: more ? `${install} && poetry run pip install ${more}` : install,
+    env: { POETRY_VIRTUALENVS_IN_PROJECT: 'true', POETRY_KEYRING_ENABLED: 'false' },
+  }
+}
+
+/** What the tests need and `pyproject.toml` does not list. Empty if it lists pytest. */
+async function undeclared(directory: Directory, pytest: string[]): Promise<string> {
+  if (/["']pytest|^pytest\S* *=/m.test(await directory.read('pyproject.toml'))) return ''
+  return [...(await testRequirements(directory)), ...pytest].map(quote).join(' ')
+}
+
+async function withPip(directory: Directory, pyproject: Pyproject, pytest: string[]) {
+  const setup = `${await directory.read('setup.py')}\n${await directory.read('setup.cfg')}`
+  const isPackage =
+    directory.has('setup.py') || Boolean(pyproject.project ?? pyproject['build-system'])
+  const inSetup = TEST_NAMES.filter((name) =>
+    new RegExp(String.raw`extras_require[^]*(?:["']${name}["']\s*:|\b${name}\s*=)`, 'i').test(
+      setup,
+    ),
+  )
+  const [extra] = forTests([...extrasOf(pyproject), ...inSetup])
+  const [group] = forTests(Object.keys(pyproject['dependency-groups']))
+  const isDeclared = [extra, group].some((name) => name?.startsWith('test'))
+  const wanted = [
+    ...(isPackage ? ['-e', extra ? `.[${extra}]` : '.'] : []),
+    ...(directory.has('requirements.txt') ? ['-r', 'requirements.txt'] : []),
+    ...(group ? ['--group', group] : []),
+    ...(isDeclared ? [] : await testRequirements(directory)),
+    ...pytest,
+  ]
+  return [
+    'python3 -m venv .venv',
+    // Groups came with pip 25.1.
+    ...(group ? ['pip install --upgrade pip'] : []),
+    ...(wanted.length > 0 ? [`pip install ${wanted.map(quote).join(' ')}`] : []),
+  ].join(' && ')
+}
+
+/** pip's arguments for a file of test requirements, or else for the packages that tox installs. */
+async function testRequirements(directory: Directory): Promise<string[]> {
+  const file = TEST_NAMES.flatMap(requirementFiles).find((path) => directory.has(path))
+  if (file) return ['-r', file]
+  const section = /^\[testenv\]([^]*?)(?=^\[|(?![^]))/m.exec(await directory.read('tox.ini'))?.[1]
+  const deps = /^deps\s*=(.*(?:\r?\n(?:[ \t].*)?)*)/m.exec(section ?? '')?.[1] ?? ''
+  // A line such as `py38: mock` is for one of tox's environments only.
+  return deps
+    .split('\n')
+    .map((line) => line.replace(/#.*/, '').trim())
+    .filter((line) => /^\w[^:{]*$/.test(line))
+}
+
+function fromPyPi(program: string): string {
+  const venv = `~/.local/share/programs/${program}`
+  const link = `mkdir -p ~/.local/bin && ln -sf ${venv}/bin/${program} ~/.local/bin`
+  const install = `python3 -m venv ${venv} && ${venv}/bin/pip install --quiet ${program} && ${link}`
+  return `${program} --version >/dev/null 2>&1 || (cd && ${install})`
+}

@@ -1,0 +1,123 @@
+import type { Forge, Policy } from '@remit/core'
+import { HOME, PREPARED, STAGED, WORKTREE } from '../sandbox/inside/paths.ts'
+import { ENTER, runScript } from '../worktree/run-script.ts'
+import { checkoutImport, createWorktree, type Checkout } from '../worktree/worktree.ts'
+import { runCommand, type CommandContext, type Failure } from './commands.ts'
+import { completeCheckout } from './complete-checkout.ts'
+import { globPathspec, nulSeparated, observe, type Inputs, type Revision } from './inputs.ts'
+import { replaceStaged, type Slot, type Slots } from './slots.ts'
+
+/** A repository, and all that is needed to check it out and run its commands. */
+export interface Job extends CommandContext {
+  slots: Slots
+  forge: Forge
+  name: string
+  policy: Policy
+  /** The base branch at its head, from which `setup` was chosen. */
+  base: Checkout
+  /** Only an install that is made of the default branch is shared with other Tickets. */
+  isDefaultBranch: boolean
+}
+
+/** A slot that holds what `prepare` made and nothing else. No agent ever writes to it. */
+export interface Install {
+  slot: Slot
+  revision: Revision
+  inputs: Inputs
+  /** What was made before the failure is still there. */
+  failure: Failure | null
+}
+
+export const hasInstall = ({ setup }: Job) => Boolean(setup.prepare) || setup.bootstrap.length > 0
+
+/** Fills an empty slot with exactly this revision. Returns what the checkout lacks. */
+export async function checkOutClean(job: Job, slot: Slot, revision: Revision) {
+  const { commit, bundle } = revision
+  if (bundle) await checkoutImport(slot.offline, { commit, bundle }, job.signal)
+  else await createWorktree(slot.offline, { ...job.base, commit }, job.signal)
+  return completeCheckout({ ...job, trusted: job.base.commit }, slot)
+}
+
+/** Package managers check what they take from these, so an old copy cannot give a stale result. */
+const DOWNLOAD_CACHES = [
+  '.npm/_cacache',
+  '.local/share/pnpm/store',
+  '.cache/yarn',
+  '.yarn/berry/cache',
+  '.cache/pip',
+  '.cache/uv',
+  '.cache/pypoetry/artifacts',
+  'go/pkg/mod',
+  '.cargo/registry',
+  '.m2/repository',
+  '.m2/wrapper',
+  '.gradle/caches/modules-2',
+  '.gradle/wrapper',
+]
+
+const COPY_CACHES = `
+cd ${PREPARED}/home
+for cache; do
+  if [ -d "$cache" ]; then cp -a --reflink=auto --parents "$cache" ${HOME}; fi
+done`
+
+const KEEP_ONLY_NAMED = `${ENTER}
+git ls-files -z | sort -z >/tmp/all
+GIT_LITERAL_PATHSPECS=0 git ls-files -z -- "$@" | sort -z >/tmp/named
+comm -z -23 /tmp/all /tmp/named | xargs -0 -r rm -rf --
+rm -rf .git
+find . -mindepth 1 -type d -empty -delete
+cat /tmp/named`
+
+const REMOVE_FILES = `mkdir -p ${WORKTREE}; cd ${WORKTREE}; rm -rf .git; xargs -0 -r rm -f --`
+const REMOVE_EMPTY = `cd ${WORKTREE}; xargs -0 -r rmdir -- 2>/dev/null || true`
+
+/** Runs `prepare` on a clean checkout. `earlier` lends its downloads. The slot is the caller's. */
+export async function makeInstall(job: Job, revision: Revision, earlier?: Slot): Promise<Install> {
+  const { slots, name, repository, setup, signal } = job
+  using owned = new DisposableStack()
+  const slot = owned.use(await slots.open(name, repository))
+  const { offline } = slot
+  await checkOutClean(job, slot, revision)
+  if (earlier) {
+    const spec = { ...offline, preparedDir: earlier.offline.slotDir }
+    await runScript(spec, COPY_CACHES, { args: DOWNLOAD_CACHES, signal })
+  }
+
+  const { prepareFrom } = repository
+  const finish = prepareFrom
+    ? await keepOnlyNamed(slot, prepareFrom, signal)
+    : await observe(offline, setup.prepare ?? '', signal)
+  let failure: Failure | null = null
+  for (const command of [...setup.bootstrap, ...(setup.prepare ? [setup.prepare] : [])]) {
+    // The repository's own command may bring its package manager along.
+    if (!failure || !setup.isDetected.prepare) failure = await runCommand(job, slot, command)
+  }
+  const { inputs, untouched } = await finish()
+
+  await runScript(offline, REMOVE_FILES, { input: nulSeparated(untouched.files), signal })
+  const deepestFirst = nulSeparated(untouched.directories.toReversed())
+  await runScript(offline, REMOVE_EMPTY, { input: deepestFirst, signal })
+  owned.move()
+  // A command that stopped early has not read all that it depends on.
+  return { slot, revision, inputs: failure ? { kind: 'commit' } : inputs, failure }
+}
+
+/** A list that is too short then fails every time, and never gives a stale result. */
+async function keepOnlyNamed({ offline }: Slot, globs: string[], signal: AbortSignal) {
+  const named = await runScript(offline, KEEP_ONLY_NAMED, { args: globs.map(globPathspec), signal })
+  const files = named.toString('latin1').split('\0').slice(0, -1)
+  const inputs: Inputs = { kind: 'named', globs }
+  return async () => ({ inputs, untouched: { files, directories: [] } })
+}
+
+const COPY = `mkdir ${STAGED}; cp -a --reflink=auto ${PREPARED}/repo ${PREPARED}/home ${STAGED}`
+
+/** Puts a copy of an install beside a slot's worktree. The copy shares nothing with it. */
+export async function stageCopy(install: Install, slot: Slot, signal: AbortSignal): Promise<void> {
+  if (slot.staged?.deref() === install) return
+  await replaceStaged(slot)
+  const spec = { ...slot.offline, preparedDir: install.slot.offline.slotDir }
+  await runScript(spec, COPY, { signal })
+  slot.staged = new WeakRef(install)
+}

@@ -1,0 +1,173 @@
+import { isDeepStrictEqual } from 'node:util'
+import { PermanentError, type Gap } from '@remit/core'
+import { lastDelivered, type Checkpoint } from '@remit/core/store'
+import type { Mirror } from '../mirror/mirror.ts'
+import { ownMessage } from '../runs/messages.ts'
+import type { Run } from '../runs/run.ts'
+import { parseBundle } from '../worktree/bundle.ts'
+import { followRewrite } from '../worktree/follow-rewrite.ts'
+import { hideCredentials } from '../worktree/hide-credentials.ts'
+import { useInstructionsOf } from '../worktree/use-instructions-of.ts'
+import {
+  catchUp,
+  createWorktree,
+  emptySlot,
+  restoreWorktree,
+  saveWorktree,
+  updateTracking,
+  type Checkout,
+  type SavedWorktree,
+} from '../worktree/worktree.ts'
+import type { AgentSlot } from './agent-slot.ts'
+import type { Failure } from './commands.ts'
+import { completeCheckout } from './complete-checkout.ts'
+import { openDependencies, type Dependencies } from './dependencies.ts'
+import type { Revision } from './inputs.ts'
+import type { Job } from './install.ts'
+import { fetchSaved, surveyRemote, type Survey } from './remote.ts'
+import type { Slot } from './slots.ts'
+
+/** A Ticket's worktree, and what is known of its remote. */
+export interface Workspace {
+  slot: Slot
+  survey: Survey
+  job: Job
+  dependencies: Dependencies
+  gaps: Gap[]
+  /** The credential files that read as a notice, which must never be published in their place. */
+  hidden: string[]
+  /** The saved worktree could not be restored, and this one began at the branch's head. */
+  rebuilt: boolean
+  /** What `verify` found on a base, so that a second submission need not wait for it again. */
+  baseFailures: Map<string, Failure[]>
+  /** Commits that the remote has, and that bundles therefore leave out. */
+  known(): string[]
+  /** Looks at the remote again. Returns what the agent must do, if it cannot simply be followed. */
+  refresh(): Promise<string | null>
+}
+
+/** How the repository is checked out, installed and tested, going by its base branch. */
+export async function planJob(run: Run, mirror: Mirror, survey: Survey): Promise<Job> {
+  const { slots, secrets, forge, policy, repository, signal } = run
+  const { tips, destination, defaultBranch, committer } = survey
+  const branch = tips[destination.baseBranch] ? destination.baseBranch : defaultBranch
+  const commit = tips[branch]
+  const name = run.ticket.repository
+  if (!commit) throw new PermanentError(`${name} has no branch ${branch}.`)
+  const base = { branch, commit, committer, tracking: { [branch]: commit } }
+  const setup = await run.setups(mirror, commit, repository)
+  const isDefaultBranch = branch === defaultBranch
+  return { slots, secrets, forge, name, policy, repository, setup, base, isDefaultBranch, signal }
+}
+
+/** Fills the slot and hides its credential files. `notes` are what the agent should know of that. */
+export async function openWorkspace(
+  run: Run,
+  slot: AgentSlot,
+  { survey, job, checkpoint }: { survey: Survey; job: Job; checkpoint: Checkpoint | null },
+): Promise<{ workspace: Workspace; notes: string[] }> {
+  const { store, ticket, repository, signal } = run
+  const { mirror, offline } = slot
+  const saved = checkpoint?.worktree
+  const delivered = await lastDelivered(store, ticket.id)
+  /** Commits that the remote is known to have had. */
+  const seen = new Set([...(saved?.needs ?? []), ...(delivered ? [delivered.commit] : [])])
+
+  async function keepUp({ tips, start, destination: { branch } }: Survey, tip = tips[branch]) {
+    if (!tip) return null
+    const published = [start, ...Object.values(tips)]
+    const dropped = await followRewrite(offline, { tip, seen, published })
+    seen.add(tip)
+    if (dropped) return ownMessage('rewritten', { branch, tip, dropped })
+    return (await catchUp(offline, tip)) === 'diverged' ? ownMessage('behind', { branch }) : null
+  }
+
+  const notes: string[] = []
+  const { destination, start, tips, askedOn } = survey
+  const { branch, detour } = destination
+  const isFork = askedOn?.headBranch === null
+  const isAtStart = saved && isJust(saved, start) && (tips[branch] ?? start) === start && !isFork
+  const toRestore = isAtStart ? undefined : saved
+  const isAsInSpare = (await checkOut(slot, survey, signal)) && !toRestore && !isFork
+  if (tips[branch]) seen.add(tips[branch])
+  let revision: Revision = { commit: start }
+  let rebuilt = false
+  if (toRestore && (await fetchSaved(run, mirror, toRestore.needs))) {
+    await restoreWorktree(offline, toRestore)
+    // A fork's new commits are taken in where that is easy. Nothing of ours has to wait for them.
+    if (detour === 'fork' && !tips[branch]) await keepUp(survey, start)
+    const task = await keepUp(survey)
+    if (task) notes.push(task)
+    revision = revisionOf(await saveWorktree(offline, [start, ...Object.values(tips)]))
+  } else if (toRestore) {
+    rebuilt = true
+    notes.push(ownMessage('rebuilt'))
+  }
+  const gaps = await completeCheckout({ ...job, trusted: job.base.commit }, slot)
+
+  // Whoever can open a pull request from a fork must not get to instruct the agent.
+  if (isFork) await useInstructionsOf(offline, job.base.commit)
+
+  const hasNothingToHide = isAsInSpare && !slot.ahead?.mayHoldCredentials
+  const hidden = hasNothingToHide ? [] : await hideCredentials(offline, start, repository.reveal)
+
+  const earlier = checkpoint && {
+    runId: checkpoint.runId,
+    revision: revisionOf(checkpoint.worktree),
+  }
+  const dependencies = await openDependencies(run, job, slot, { start, revision, earlier, hidden })
+  if (earlier && !dependencies.isAsLeft) notes.push(ownMessage('installs-gone'))
+
+  const workspace: Workspace = {
+    slot,
+    survey,
+    job,
+    dependencies,
+    gaps,
+    hidden,
+    rebuilt,
+    baseFailures: new Map(),
+    known() {
+      // On a branch that never got its pull request, work is pushed and yet not published.
+      const { start, tips, destination } = workspace.survey
+      const { [destination.branch]: _, ...others } = tips
+      return [start, ...Object.values(others)]
+    },
+    async refresh() {
+      const before = workspace.survey
+      const now = await surveyRemote(run, mirror)
+      workspace.survey = now
+      const task = await keepUp(now)
+      // A task names `origin/BRANCH`, which the agent may have moved.
+      if (task || !isDeepStrictEqual(now.tips, before.tips)) await updateTracking(offline, now.tips)
+      return task
+    },
+  }
+  return { workspace, notes }
+}
+
+/** Puts the worktree at the survey's start. True if a spare had those very files. */
+async function checkOut(
+  { ahead, offline }: AgentSlot,
+  { destination, start, committer, tips, defaultBranch }: Survey,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const wanted: Checkout = { branch: destination.branch, commit: start, committer, tracking: tips }
+  if (ahead?.branch === defaultBranch && isDeepStrictEqual(ahead.committer, committer)) {
+    await ahead.takeOver(wanted)
+    return ahead.commit === start
+  }
+  if (ahead) await emptySlot(offline)
+  await createWorktree(offline, wanted, signal)
+  return false
+}
+
+/** The saved files, committed or not. */
+const revisionOf = ({ head, bundle }: SavedWorktree): Revision => ({
+  commit: (bundle && parseBundle(bundle)?.tip) ?? head,
+  bundle,
+})
+
+/** Whether what was saved is this commit, with no change on top. */
+const isJust = (saved: SavedWorktree, commit: string) =>
+  saved.head === commit && revisionOf(saved).commit === commit
