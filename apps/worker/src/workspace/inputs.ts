@@ -137,7 +137,7 @@ export async function areUnchanged(
     const names = new Set<string>()
     for (const [, oldMode, newMode, path = ''] of changes) {
       const name = asText(posix.basename(path))
-      if (inputs.files.has(path) || inputs.command.includes(name)) return false
+      if (inputs.files.has(path) || mentions(inputs.command, name)) return false
       if (oldMode === newMode && newMode !== SUBMODULE) continue
       if (oldMode === SUBMODULE && inputs.directories.keys().some(isInside(path))) return false
       if (oldMode === newMode) continue
@@ -153,6 +153,9 @@ const SUBMODULE = '160000'
 
 export const globPathspec = (glob: string) => `:(glob)${glob.replace(/^\/+/, '')}`
 
+const mentions = (text: string, name: string) =>
+  new RegExp(String.raw`(?<!\w)${RegExp.escape(name)}(?!\w)`).test(text)
+
 const isInside = (dir: string) => (path: string) => `${path}/`.startsWith(`${dir}/`)
 
 function nearestDirectory(path: string, existing: Set<string>): string {
@@ -164,7 +167,7 @@ async function isAnyMentioned(git: Git, commit: string, files: string[], names: 
   if (names.length === 0 || files.length === 0) return false
   if (files.length > MAX_SEARCHED) return true
   const pathspecs = files.map((path) => `:(literal)${asText(path)}`)
-  const args = ['grep', '-q', '-F', '-f', '-', commitId(commit), '--', ...pathspecs]
+  const args = ['grep', '-q', '-w', '-F', '-f', '-', commitId(commit), '--', ...pathspecs]
   return !(await git(args, { input: names.join('\n'), mayDecline: true })).declined
 }
 
