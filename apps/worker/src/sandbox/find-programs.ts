@@ -9,8 +9,11 @@ import type { Manager } from './version-managers.ts'
 const PARTS =
   /^(s?bin|lib(32|64|exec)?|include|share|pyvenv\.cfg|ssl|.*-conda-linux-gnu|Cellar|opt)$/
 
-/** A directory with one of these is a JDK, Go or Maven, and all of it is the toolchain. */
-const TOOLCHAIN_MARKS = ['lib/jvm.cfg', 'jre/lib/rt.jar', 'pkg/include/textflag.h', 'bin/m2.conf']
+/** A directory with one of these is a JDK or Go, and all of it is the toolchain. */
+const TOOLCHAIN_MARKS = ['lib/jvm.cfg', 'jre/lib/rt.jar', 'pkg/include/textflag.h']
+
+/** People also keep Maven's downloads in its directory. */
+const MAVEN_PARTS = /^(bin|boot|conf|lib)$/
 
 /** Inside a toolchain: other projects' environments and packages, and scripts that set logins. */
 const PRIVATE = /^(envs|pkgs|conda-bld|conda-meta|init\.d|packages|registry|\.?git)$/
@@ -86,14 +89,14 @@ export function findPrograms(dirs: readonly string[], managers: readonly Manager
     if (prefixes.has(prefix)) return true
     if (isHome(prefix) || basename(prefix) === '.local') return false
     const has = (path: string) => statOf(join(prefix, path))
-    if (version || TOOLCHAIN_MARKS.some(has)) showParts(prefix, (name) => !PRIVATE.test(name))
+    if (has('bin/m2.conf')) showParts(prefix, (name) => MAVEN_PARTS.test(name))
+    else if (version || TOOLCHAIN_MARKS.some(has)) showParts(prefix, (name) => !PRIVATE.test(name))
     else if (inProject(prefix) || !['lib', 'lib64', 'libexec', 'share'].some(has)) return false
     else showParts(prefix, (name) => PARTS.test(name))
     prefixes.add(prefix)
     // A virtual environment runs on the Python that made it.
     const base = /^home *= *(.+)/m.exec(textOf(join(prefix, 'pyvenv.cfg')))?.[1]
-    if (base)
-      for (const python of [join(prefix, 'bin/python'), join(base, 'python3')]) follow(python)
+    if (base) [join(prefix, 'bin/python'), join(base, 'python3')].forEach(follow)
     return true
   }
 
@@ -114,9 +117,9 @@ export function findPrograms(dirs: readonly string[], managers: readonly Manager
     if (interpreter) follow(interpreter)
   }
 
-  for (const path of managers.flatMap(({ reads }) => reads.flatMap((it) => reach(it) ?? [])))
-    shown.add(path)
-  for (const dir of dirs.flatMap((it) => reach(it) ?? [])) {
+  const reachAll = (paths: readonly string[]) => paths.flatMap((path) => reach(path) ?? [])
+  for (const path of reachAll(managers.flatMap(({ reads }) => reads))) shown.add(path)
+  for (const dir of reachAll(dirs)) {
     if (visited.has(dir)) continue
     visited.add(dir)
     const paths = namesIn(dir).map((name) => join(dir, name))

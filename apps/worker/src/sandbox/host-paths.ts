@@ -19,7 +19,7 @@ function attempt<T>(look: () => T): T | undefined {
 export const statOf = (path: string) => attempt(() => statSync(path, { throwIfNoEntry: false }))
 export const lstatOf = (path: string) => attempt(() => lstatSync(path, { throwIfNoEntry: false }))
 export const realPathOf = (path: string) => statOf(path) && attempt(() => realpathSync.native(path))
-export const namesIn = (dir: string) => attempt(() => readdirSync(dir)) ?? []
+export const namesIn = (dir: string) => (statOf(dir) && attempt(() => readdirSync(dir))) ?? []
 export const textOf = (file: string) => attempt(() => readFileSync(file, 'utf8')) ?? ''
 
 export function realPaths(paths: readonly string[]): string[] {

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { OWN_ETC, sandboxEtc } from './copy-etc.ts'
 import type { Programs } from './find-programs.ts'
 import { contains, linksTo, realPathOf, realPaths } from './host-paths.ts'
-import { REMIT_ROOT, statOf } from './host-paths.ts'
+import { namesIn, REMIT_ROOT, statOf } from './host-paths.ts'
 import { NODE } from './inside/paths.ts'
 import type { SandboxSpec } from './spec.ts'
 import { findToolchains, SUPPORT } from './toolchains.ts'
@@ -20,7 +20,7 @@ const CREDENTIAL_FILES = [
   'etc/gitconfig',
   'etc/pip.conf',
   'lib/node_modules/npm/npmrc',
-  'conf/settings.xml',
+  'conf/management/jmxremote.password',
   'pip.conf',
   'credentials',
   'credentials.toml',
@@ -63,9 +63,9 @@ export function systemView(spec: SandboxSpec): string[] {
       ['.', 'local', ...globSync(VERSION_PREFIXES, { cwd: dir })].map((it) => join(dir, it)),
     ),
   ]
-  const credentials = realPaths(
-    prefixes.flatMap((prefix) => CREDENTIAL_FILES.map((file) => `${prefix}/${file}`)),
-  ).filter((path) => isVisible(path) && statOf(path)?.isFile())
+  const credentials = realPaths(prefixes.flatMap(credentialFilesOf)).filter(
+    (path) => isVisible(path) && statOf(path)?.isFile(),
+  )
 
   return [
     // A toolchain may have been removed a moment ago.
@@ -105,6 +105,13 @@ function layer(shown: string[], hidden: string[]): { path: string; isShown: bool
     if (next.isShown !== (around?.isShown ?? false)) layers.push(next)
   }
   return layers
+}
+
+function credentialFilesOf(prefix: string): string[] {
+  // Maven's own settings, and the copies that people keep beside them.
+  const settings = namesIn(`${prefix}/conf`).filter((name) => name.includes('settings'))
+  const files = [...CREDENTIAL_FILES, ...settings.map((name) => `conf/${name}`)]
+  return files.map((file) => `${prefix}/${file}`)
 }
 
 /** Maven does not start if its settings are not XML. */

@@ -27,6 +27,7 @@ describe("the user's PATH", () => {
     program('go/bin/gopls', 'go')
     const maven = '.sdkman/candidates/maven'
     program(`${maven}/3.9.9/bin/mvn`, `sdkman $(cat ${home.at(maven)}/current/conf/settings.xml)`)
+    write(`${maven}/3.9.9/bin/m2.conf`, '')
     link(`${maven}/current`, `${maven}/3.9.9`)
     program('.asdf/installs/ruby/3.3.0/bin/ruby', 'asdf')
     program('.asdf/shims/ruby', 'a shim')
@@ -45,6 +46,7 @@ describe("the user's PATH", () => {
       .nvm/versions/node/v22.1.0/etc/npmrc .nvm/.cache/a .pyenv/versions/3.11.9/envs/shop/lib/a.py
       .cargo/credentials.toml .cargo/registry/src/a.rs .cargo/git/a.rs go/pkg/mod/a.go go/src/a.go
       ${maven}/3.9.9/conf/settings.xml miniconda3/pkgs/a miniconda3/envs/shop/a miniconda3/.condarc
+      ${maven}/3.9.9/conf/settings.xml.old ${maven}/3.9.9/repository/a.jar
       miniconda3/etc/conda/activate.d/a.sh ../opt/x/etc/a.conf ../opt/x/.env`.split(/\s+/)
     for (const path of secrets) write(path, 'planted')
     home.usePath(

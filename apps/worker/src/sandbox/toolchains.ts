@@ -3,7 +3,8 @@ import { findPrograms, headOf, interpreterOf, type Programs } from './find-progr
 import { contains, lstatOf, namesIn, newestFirst, realPathOf } from './host-paths.ts'
 import { realPaths, REMIT_ROOT, stampOf, statOf } from './host-paths.ts'
 import { HOME, NODE_PREFIX } from './inside/paths.ts'
-import { installation, installationsIn, type Installation, type Tool } from './installations.ts'
+import { installation, installationsIn, PROGRAMS } from './installations.ts'
+import type { Installation, Tool } from './installations.ts'
 import { behindShims, binsOf, defaultFiles, findManagers } from './version-managers.ts'
 import { rustupDefault, type Manager } from './version-managers.ts'
 
@@ -18,6 +19,13 @@ const LAST = [join(NODE_PREFIX, 'bin'), `${LINKS}/last`]
 const SYSTEM = ['/usr/local', '/usr', '/'].flatMap((dir) => [join(dir, 'bin'), join(dir, 'sbin')])
 /** Where packages put programs that they keep off the usual `PATH`. */
 const SYSTEM_EXTRAS = newestFirst('/usr', '{local/go,lib/go-*,lib/postgresql/*,pgsql-*}/bin')
+
+/** The other toolchains always have a directory of their own. */
+const IN_SHARED_DIRECTORIES: Partial<Record<Tool, { names: string[]; companions: string[] }>> = {
+  node: { names: ['node'], companions: ['npm', 'npx'] },
+  python: { names: ['python', 'python3'], companions: ['pip', 'pip3'] },
+  rust: { names: ['rustc'], companions: ['cargo', 'rustdoc'] },
+}
 
 const SETTINGS = {
   // It sets npm's prefix. nvm refuses to work if `npm_config_prefix` does.
@@ -102,7 +110,6 @@ function survey(mounts: readonly string[], path: string[], managers: Manager[]):
   ]
   const found = [...onPath, ...managed.flatMap(installationsIn)]
   const programs = findPrograms([...dirs, ...managed, ...found.map(({ bin }) => bin)], managers)
-
   const ownBins = [...realPaths(managed), join(NODE_PREFIX, 'bin')]
   const ours = installation('node', process.execPath, join(NODE_PREFIX, 'bin'))
   const isVisible = ({ program }: Installation) =>
@@ -153,14 +160,14 @@ function searchPath(mounts: readonly string[], path: string[], managers: Manager
     .toSorted((a, b) => isVirtual(a) - isVirtual(b))
 }
 
-/** Gives Node or Python a directory of its own, since one like /usr/bin would select other tools too. */
+/** Gives a toolchain a directory of its own, since one like /usr/bin would select other tools too. */
 function setApart(it: Installation, links: Map<string, string>): Installation {
-  if (it.tool !== 'node' && it.tool !== 'python') return it
+  const { names, companions } = IN_SHARED_DIRECTORIES[it.tool] ?? {}
+  if (!names || !companions) return it
   const bin = join(LINKS, it.program)
-  const isMain = it.tool === 'node' || realPathOf(join(it.bin, 'python3')) === it.program
-  const own = it.tool === 'node' ? ['node'] : ['python', 'python3']
-  const companions = it.tool === 'node' ? ['npm', 'npx'] : ['pip', 'pip3']
-  for (const name of own) links.set(join(bin, name), it.program)
+  for (const name of names) links.set(join(bin, name), it.program)
+  // Beside several Pythons, `pip` belongs to the one that is `python3`.
+  const isMain = realPathOf(join(it.bin, PROGRAMS[it.tool])) === it.program
   for (const name of isMain ? companions : []) {
     if (statOf(join(it.bin, name))) links.set(join(bin, name), join(it.bin, name))
   }

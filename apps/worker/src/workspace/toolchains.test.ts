@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { filesFrom, scratchHome, scratchSlot } from '../../../../test/support/scratch-machine.ts'
 import { readPins } from './pins.ts'
 import { chooseToolchains } from './toolchains.ts'
@@ -88,6 +88,14 @@ test('choosing a Node in a directory of many programs changes no other tool', as
   expect(lines).toEqual(['v70.0.0', 'Python 3.51.9'])
 })
 
+test('the JDK in JAVA_HOME is the default, for `javac` too', async () => {
+  vi.stubEnv('JAVA_HOME', installAll().at('.sdkman/candidates/java/61.0.2-tem'))
+
+  const { lines } = await scratchSlot().run('javac', { needs: [{ tool: 'java', dir: '.' }] })
+
+  expect(lines).toEqual(['javac 61.0.2'])
+})
+
 test("a pin wins, then the user's default, and an unmet pin is reported", async () => {
   installAll()
   const engines = (node) => JSON.stringify({ engines: { node } })
@@ -136,6 +144,17 @@ test("a pin wins, then the user's default, and an unmet pin is reported", async 
 const python = (range) => ({ 'pyproject.toml': `[project]\nrequires-python = "${range}"` })
 const wrapper = (version) => ({
   'gradle/wrapper/gradle-wrapper.properties': `distributionUrl=https\\://services.gradle.org/distributions/gradle-${version}-bin.zip`,
+})
+
+test('the files of the build tool that is not run pin nothing', async () => {
+  installAll()
+  const files = filesFrom({ ...wrapper('6.3'), 'pom.xml': '<release>8</release>' })
+
+  const { versions } = await chooseToolchains([], files, [{ tool: 'maven', dir: '.' }])
+
+  expect(versions.flatMap(({ pin }) => pin ?? [])).toEqual([
+    { wanted: '>=8', file: 'pom.xml', isMet: true },
+  ])
 })
 
 test.each([

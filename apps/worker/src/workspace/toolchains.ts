@@ -34,6 +34,9 @@ interface Choice {
 /** Nobody expects one of these unless they ask for it. */
 const UNUSUAL = /nightly|beta|alpha|\d(a|b|rc)\d|-ea\b|pypy|graalpy|conda|freethreaded|\dt\b/
 
+const GRADLE_FILE = /(gradle-wrapper\.properties|build\.gradle(\.kts)?)$/
+const MAVEN_FILE = /(maven-wrapper\.properties|pom\.xml)$/
+
 /** Picks among the machine's toolchains, by what the base branch's `files` pin. */
 export async function chooseToolchains(
   mounts: readonly string[],
@@ -44,18 +47,24 @@ export async function chooseToolchains(
   const needed = needs.flatMap((need): Need[] =>
     need.tool === 'maven' || need.tool === 'gradle' ? [need, { ...need, tool: 'java' }] : [need],
   )
+  // A project may keep the files of both build tools, and only one is run.
+  const uses = (tool: Tool) => needs.some((need) => need.tool === tool)
+  const applies = ({ file }: Pin) =>
+    uses('maven') === uses('gradle') || !(uses('maven') ? GRADLE_FILE : MAVEN_FILE).test(file)
   const all = await Promise.all(
     TOOLS.map(async (tool) => {
       const dirs = needed.filter((need) => need.tool === tool).map(({ dir }) => dir)
       const read = await Promise.all([...new Set([...dirs, '.'])].map((it) => readPins(files, it)))
-      const pins = read.flat().filter((pin) => pin.tool === tool)
+      const pins = read.flat().filter((pin) => pin.tool === tool && applies(pin))
       if (dirs.length === 0 && pins.length === 0) return []
       return [{ tool, pins, options: rank(tool, await optionsFor(tool, machine), pins) }]
     }),
   )
   const choices = all.flat()
+  // The JDK in `JAVA_HOME` is the default, but it may not be the first on `PATH`.
+  const isFirst = (it: Option) => it.isDefault && it.installation.prefix !== machine.env.JAVA_HOME
   const bins = choices.flatMap(({ options: [best] }) =>
-    best && !best.isDefault ? best.installation.bin : [],
+    best && !isFirst(best) ? best.installation.bin : [],
   )
   return {
     env: Object.assign({}, machine.env, ...choices.map((it) => variablesFor(it, machine)), {
@@ -109,11 +118,12 @@ function variablesFor({ tool, pins, options: [best] }: Choice, { env }: Machine)
   return isOverruled ? { UV_PYTHON: lineOf(tool, best.version).join('.') } : {}
 }
 
-/** A pin that nothing installed meets is the one to tell of. */
+/** Of several pins it names one that nothing installed meets, or else one that rules out the default. */
 function report({ tool, pins, options }: Choice): ToolVersion {
   const [best] = options
   const unmet = pins.find((pin) => !options.some(pin.accepts))
-  const pin = unmet ?? pins[0]
+  const usual = options.find(({ isDefault }) => isDefault)
+  const pin = unmet ?? pins.find((it) => usual && !it.accepts(usual)) ?? pins[0]
   return {
     tool,
     version: best?.version ?? null,
