@@ -119,7 +119,7 @@ test.concurrent('the commands come from the base branch, and are shown', async (
   expect(shop.agentCalls()[0].text).toContain('The one verification is `make test`')
   const { id, environment } = await shop.ticket('review')
   expect(environment).toMatchObject({ prepare: null, verify: [{ run: 'make test' }] })
-  expect((await world.cli('ticket', String(id))).stdout).toContain('verify: make test (detected)')
+  expect((await world.cli('tickets', String(id))).stdout).toContain('verify: make test (detected)')
 })
 
 test.concurrent('a fork does not choose the commands', async () => {

@@ -6,8 +6,8 @@ const PATIENCE_MS = 60_000
  * Waits for `look` to give something truthy, and returns that. A look that is slow is repeated
  * seldom, or many waiting tests would take from Remit the very time that it needs to get there.
  */
-export async function until(look) {
-  const deadline = Date.now() + PATIENCE_MS
+export async function until(look, patienceMs = PATIENCE_MS) {
+  const deadline = Date.now() + patienceMs
   for (;;) {
     const startedAt = Date.now()
     try {
