@@ -60,7 +60,7 @@ function stepsBetween(before: string, after: string, hasOwnEndings: boolean): St
   refuseAmbiguity(steps)
   if (!hasOwnEndings) {
     const last = steps.at(-1)
-    return last?.action === 'add' ? steps.with(-1, { ...last, action: 'append' }) : steps
+    return last?.action === 'add' ? [...steps.slice(0, -1), { ...last, action: 'append' }] : steps
   }
   return steps.flatMap(({ action, text }): Step[] => {
     if (action !== 'keep') return [{ action: action === 'add' ? 'add-exactly' : action, text }]
