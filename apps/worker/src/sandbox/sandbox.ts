@@ -118,6 +118,12 @@ export async function runShell(
   return { exitCode: timedOut ? null : exitCode, timedOut, output: output(), durationMs }
 }
 
+/** The same slot with the system's programs alone, so that nothing an agent installed is run. */
+export function forOwnScripts(spec: SandboxSpec): SandboxSpec {
+  const { env: _env, image: _image, egressSocket: _egress, gatewaySocket: _gateway, ...rest } = spec
+  return { ...rest, systemOnly: true }
+}
+
 /** Writes a file from inside, as an agent may have put a link where it is to go. */
 export async function writeInSandbox(
   spec: SandboxSpec,
@@ -126,7 +132,7 @@ export async function writeInSandbox(
   signal: AbortSignal,
 ): Promise<void> {
   const write = ['sh', '-c', 'mkdir -p "$1" && cat >"$2"', 'sh', dirname(path), path]
-  const { exitCode, stderr } = await execInSandbox(spec, write, { input, signal })
+  const { exitCode, stderr } = await execInSandbox(forOwnScripts(spec), write, { input, signal })
   if (exitCode !== 0) throw new Error(stderr)
 }
 

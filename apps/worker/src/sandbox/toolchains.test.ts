@@ -1,10 +1,11 @@
-import { rmSync } from 'node:fs'
+import { readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { describe, expect, test } from 'vitest'
 import { scratchHome, scratchSlot } from '../../../../test/support/scratch-machine.ts'
 import { runScript } from '../worktree/run-script.ts'
 import { REMIT_ROOT } from './host-paths.ts'
+import { writeInSandbox } from './sandbox.ts'
 import { toolchainEnv } from './toolchains.ts'
 
 /** Prints each file of the scratch machine that the sandbox can read a planted secret from. */
@@ -144,10 +145,12 @@ test("Remit's own scripts run neither the user's programs nor the agent's", asyn
   home.program('bin/git', "the user's")
   home.usePath('bin')
   const plant =
-    'mkdir -p ~/.local/bin; for name in sh git; do ln -s /bin/false ~/.local/bin/$name; done'
+    'mkdir -p ~/.local/bin; for name in sh bash git; do ln -s /bin/false ~/.local/bin/$name; done'
   expect((await run(`git; ${plant}`)).lines).toEqual(["the user's"])
 
   expect(String(await runScript(spec, 'git --version'))).toMatch(/^git version/)
+  await writeInSandbox(spec, '/slot/note', 'written', AbortSignal.timeout(60_000))
+  expect(readFileSync(join(spec.slotDir, 'note'), 'utf8')).toBe('written')
 })
 
 describe('a sandbox installs for itself', () => {

@@ -1,5 +1,6 @@
 import type { Repository } from '@remit/core'
 import { branchRef, commitId } from '../mirror/names.ts'
+import { HOME } from '../sandbox/inside/paths.ts'
 import { MIRROR_OBJECTS, WORKTREE, type SandboxSpec } from '../sandbox/sandbox.ts'
 import { parseBundle, type Work } from './bundle.ts'
 import { IGNORE_BY_PRODUCTS } from './by-products.ts'
@@ -14,7 +15,8 @@ export interface Checkout {
 }
 
 const INIT = `
-mkdir -p ${WORKTREE}
+# npx 9 and "npm ls -g" fail if npm's global directory is missing.
+mkdir -p ${WORKTREE} ${HOME}/.local/lib
 cd ${WORKTREE}
 [ -z "$(ls -A)" ] || fail '${WORKTREE} is not empty.'
 GIT_DEFAULT_HASH=sha1 GIT_DEFAULT_REF_FORMAT=files git init -q --template=

@@ -1,6 +1,7 @@
 import { SLOT } from '../sandbox/inside/paths.ts'
 import {
   execInSandbox,
+  forOwnScripts,
   OutputLimitError,
   WORKTREE,
   type ExecOptions,
@@ -94,7 +95,7 @@ export async function runScript(
     setTimeout(() => overtime.abort(), TIMEOUT_SECONDS * 1000).unref(),
   )
   const { exitCode, stdout, stderr } = await execInSandbox(
-    { ...spec, systemOnly: true, env: {}, egressSocket: undefined, gatewaySocket: undefined },
+    forOwnScripts(spec),
     ['bash', '--norc', '-c', ISOLATE + script, 'bash', ...args],
     {
       input,

@@ -31,6 +31,11 @@ test('a new worktree is clean, on its branch, and shares nothing with another', 
   expect(await agent('git stash pop -q; cat a.txt')).toBe('mine')
 })
 
+test("a new slot has npm's global directory", async () => {
+  const { agent } = await setUp()
+  expect(await agent('npm ls --global --parseable')).toBe('/slot/home/.local/lib')
+})
+
 test('submitted work is committed, and checks out in an empty slot', async () => {
   const { spec, agent, base, submit, show, emptySlot } = await setUp()
   await agent('put c.txt three; save; put a.txt edited; put new.txt new; put debug.log noise')
