@@ -79,7 +79,10 @@ export async function startWorker(
 
   async function cleanDisk() {
     const { mirrorDays } = (await currentPolicy(store)).policy.retention
-    return { mirrors: await slots.removeUnusedMirrors(mirrorDays) }
+    return {
+      mirrors: await slots.removeUnusedMirrors(mirrorDays),
+      images: await slots.images.removeUnused(mirrorDays),
+    }
   }
   const cleaning = keepClean(cleanDisk, given.log, stopping.signal)
 

@@ -125,6 +125,7 @@ const environment = z.object({
       pin: z.object({ wanted: z.string(), file: z.string(), isMet: z.boolean() }).optional(),
     }),
   ),
+  image: z.object({ name: z.string(), digest: z.string() }).optional(),
 })
 
 /** Its lists are oldest first. With its steps, `inbox` and `notices` make the timeline. */

@@ -9,7 +9,7 @@ type Variables = Record<string, string | undefined>
 
 /** What the machine's package managers read, and what their files may refer to. */
 const MIRROR_VARIABLE =
-  /^(?:npm_|pip_|yarn_|uv_|cargo_registries_|corepack_|ORG_GRADLE_PROJECT_|GO(?:PROXY|SUMDB|NOSUMDB|PRIVATE)$|NETRC$)/i
+  /^(?:npm_|pip_|yarn_|uv_|cargo_registries_|corepack_|ORG_GRADLE_PROJECT_|GO(?:PROXY|SUMDB|NOSUMDB|PRIVATE)$|NETRC$|DOCKER_CONFIG$|REGISTRY_AUTH_FILE$)/i
 
 function proxyUrl(env: Variables, name: string): string | undefined {
   const value = env[name.toLowerCase()] ?? env[name]

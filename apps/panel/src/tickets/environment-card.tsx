@@ -5,7 +5,7 @@ import { useWords } from '../words/use-words.ts'
 export function EnvironmentCard({ environment }: Pick<TicketDetail, 'environment'>) {
   const words = useWords().environment
   if (!environment) return null
-  const { prepare, verify, isDetected, versions } = environment
+  const { prepare, verify, isDetected, versions, image } = environment
 
   const commands = (key: 'prepare' | 'verify', lines: string[]) => (
     <>
@@ -32,6 +32,19 @@ export function EnvironmentCard({ environment }: Pick<TicketDetail, 'environment
         {commands(
           'verify',
           verify.map(({ run }) => run),
+        )}
+        {image && (
+          <>
+            <dt>{words.image}</dt>
+            <dd>
+              <p>
+                <code>{image.name}</code>
+              </p>
+              <p className="muted small" title={image.digest}>
+                {image.digest.slice(0, 19)}
+              </p>
+            </dd>
+          </>
         )}
         {versions.length > 0 && (
           <>

@@ -220,6 +220,7 @@ export const chinese: Words = {
     title: '运行环境',
     prepare: '安装',
     verify: '测试',
+    image: '镜像',
     toolchains: '工具链',
     detected: '从目标分支自动识别',
     set: '由管理员设置',

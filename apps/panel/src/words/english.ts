@@ -246,6 +246,7 @@ export const english = {
     title: 'Environment',
     prepare: 'Install',
     verify: 'Tests',
+    image: 'Image',
     toolchains: 'Toolchains',
     detected: 'Detected from the base branch',
     set: 'Set by an admin',

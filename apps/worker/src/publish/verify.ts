@@ -36,7 +36,13 @@ export async function verify(
   signal: AbortSignal,
 ): Promise<Verified> {
   const { policy, repository, clock, installs } = run
-  const setup = await run.setups(workspace.slot.mirror, workspace.job.base.commit, repository)
+  const { image } = workspace.job
+  const setup = await run.setups(
+    workspace.slot.mirror,
+    workspace.job.base.commit,
+    repository,
+    image,
+  )
   const job: Job = { ...workspace.job, policy, repository, setup, signal }
   const isDetected = setup.isDetected.verify
   if (setup.verify.length === 0) {
@@ -47,7 +53,7 @@ export async function verify(
   if (commands.length === 0) return { verification: { result: 'not-configured', unmatched: true } }
 
   async function attempt(revision: Revision, due: string[]) {
-    using slot = await job.slots.open(job.name, repository)
+    using slot = await job.slots.open(job.name, repository, image)
     await checkOutClean(job, slot, revision)
     const unprepared = hasInstall(job) ? (await installs.stage(job, revision, slot)).failure : null
     if (hasInstall(job)) await replaceWithInstalled(slot.offline, signal)

@@ -76,13 +76,23 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
     if (ticket.refusal) return { kind: 'refused', violations: ticket.refusal }
     return { kind: unfinished ? 'submitted' : 'finished' }
   }
+  const image = await openImage(run)
   await using slot =
-    services.spares.take(ticket.repository, run.repository) ??
-    (await openAgentSlot(services, ticket.repository, run.repository))
+    services.spares.take(ticket.repository, run.repository, image) ??
+    (await openAgentSlot(services, ticket.repository, run.repository, image))
   try {
     return await runAgent(run, hold, slot, checkpoint, notes)
   } finally {
     // A Run that was stopped, or lost its lease, has nothing more to say.
     await reportBlocked(run, slot.blocked).catch(() => {})
   }
+}
+
+/** A Ticket keeps the digest of its first Run, for as long as the Policy names the same image. */
+async function openImage({ repository: { image: name }, ticket, slots, clock, signal }: Run) {
+  if (!name) return undefined
+  const pinned = ticket.environment?.image
+  return await clock.free(() =>
+    slots.images.open(pinned?.name === name ? pinned : { name }, signal),
+  )
 }

@@ -89,7 +89,9 @@ function verification({ verify }: Environment): string {
   return `The one verification is ${steps.join('; ')}. Remit runs it itself when you submit.`
 }
 
-const installed = ({ prepare, versions }: Environment) => [
+const installed = ({ prepare, versions, image }: Environment) => [
+  image &&
+    `Your commands run in the image ${code(image.name)}. Its files are read-only, and you are not root.`,
   prepare
     ? `Remit runs ${code(prepare)} before your first command that needs it. Install again only if you change the dependencies.`
     : 'Remit installs no dependencies here.',

@@ -44,7 +44,7 @@ export async function runAgent(
 
   async function prepare() {
     const survey = await surveyRemote(run, slot.mirror, run.glance)
-    const job = await planJob(run, slot.mirror, survey)
+    const job = await planJob(run, slot, survey)
     // DSH reads its log while the worktree is being made. No message comes before both.
     const opening = slot.agent.then((agent) =>
       openSession(run, agent, {

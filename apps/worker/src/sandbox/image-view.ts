@@ -2,8 +2,10 @@
 import { readdirSync, readlinkSync } from 'node:fs'
 import { chmod, lstat, mkdir, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { OWN_ETC } from './copy-etc.ts'
 import * as paths from './inside/paths.ts'
 import { readOnly } from './system-view.ts'
+import { SUPPORT } from './toolchains.ts'
 
 const { HOME, HOST_PROGRAMS, NODE } = paths
 
@@ -25,10 +27,19 @@ const RESERVED = new Set(
 )
 
 /** They name the sandbox's user and host. */
-const OWN_ETC = ['hosts', 'passwd', 'group', 'nsswitch.conf']
+const OWN_FILES = ['hosts', 'passwd', 'group', 'nsswitch.conf']
 
 /** What Docker gives an image that sets none. */
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'
+
+/** What a sandbox installs for itself comes before the image's programs, and so does our `corepack`. */
+const FIRST_ON_PATH = [...['.local', '.cargo', 'go'].map((dir) => `${HOME}/${dir}/bin`), SUPPORT]
+
+/** They send `npm install --global` and `pip install` to the home. */
+const INSTALL_IN_HOME = {
+  npm_config_globalconfig: `${SUPPORT}/npmrc`,
+  PIP_BREAK_SYSTEM_PACKAGES: '1',
+}
 
 /**
  * Each tells a tool where to write, and the root is read-only. Without it, the tool writes under the
@@ -60,9 +71,10 @@ export function imageEnv(lines: readonly string[]): Image['env'] {
   return {
     ...(rustup && { RUSTUP_HOME: `${rustup}/.rustup` }),
     ...given,
+    ...INSTALL_IN_HOME,
     // Ruby's default is in the root too. A final colon keeps the gems that come with Ruby.
     ...(GEM_HOME && { GEM_HOME: `${HOME}/.local`, GEM_PATH: `${GEM_HOME}:${GEM_PATH ?? ''}` }),
-    PATH: `${HOME}/.local/bin:${PATH}:${HOST_PROGRAMS}/bin`,
+    PATH: [...FIRST_ON_PATH, PATH, `${HOST_PROGRAMS}/bin`].join(':'),
   }
 }
 
@@ -80,7 +92,7 @@ export async function makeMountPoints(rootDir: string): Promise<void> {
     }
     await chmod(dir, 0o755)
   }
-  for (const name of OWN_ETC) {
+  for (const name of OWN_FILES) {
     await rm(join(etc, name), { recursive: true, force: true })
     await writeFile(join(etc, name), '', { flag: 'wx' })
   }
@@ -97,8 +109,9 @@ export function imageView({ rootDir, programsDir }: Image): string[] {
       if (entry.isSymbolicLink()) return ['--symlink', readlinkSync(source), target]
       return readOnly(source, target)
     }),
-    ...OWN_ETC.flatMap((name) => readOnly(join(import.meta.dirname, 'etc', name), `/etc/${name}`)),
+    ...OWN_FILES.flatMap((name) => readOnly(join(OWN_ETC, name), `/etc/${name}`)),
     ...readOnly(process.execPath, NODE),
+    ...readOnly(join(import.meta.dirname, 'support'), SUPPORT),
     ...readOnly(programsDir, HOST_PROGRAMS),
   ]
 }

@@ -156,6 +156,12 @@ describe('a pull', () => {
     expect(registry.requests).toEqual([])
   })
 
+  test('by a digest gets that image after its tag has moved', async () => {
+    const pinned = await registry.push('moved:1', { files: { which: 'old' } })
+    await registry.push('moved:1', { files: { which: 'new' } })
+    expect(await inside(await images.open(pinned, signal), 'cat /which')).toBe('old')
+  })
+
   test('that is cut off leaves nothing, and one that was killed is cleared at the next start', async () => {
     const downloading = Promise.withResolvers()
     registry.intercept = ({ url }) => url.includes('/blobs/') && (downloading.resolve(), true)
@@ -205,13 +211,14 @@ describe('a pull', () => {
     expect(await named('other')).toContain('Correct the name or the tag')
     expect(await named(`plain:1@sha256:${'0'.repeat(64)}`)).toContain('If the image was deleted')
     vi.stubEnv('DOCKER_CONFIG', root)
-    expect(await named('plain:1')).toContain(`docker login ${registry.host}`)
+    expect(await named('plain:1')).toContain(`config.json ${registry.host}`)
     vi.stubEnv('PATH', root)
     expect(await named('plain:1')).toContain('apt-get install skopeo umoci')
   })
 
   test("uses the company's proxy and CA, and a login in containers' auth.json", async () => {
-    const { ca, ...identity } = await makeAuthority(['registry.invalid'])
+    const { ca, identityFor } = await makeAuthority()
+    const identity = await identityFor('registry.invalid')
     const splice = (socket, port) => pipeline(socket, connect(port, '127.0.0.1'), socket, () => {})
     await using secure = tls.createServer(identity, (socket) => splice(socket, registry.port))
     await using proxy = createServer().on('connect', ({ headers }, socket) => {
@@ -274,7 +281,11 @@ test("the official images' variables lead to their tools, and to nowhere read-on
   ])
 
   expect(env).toEqual({
-    PATH: '/slot/home/.local/bin:/usr/local/cargo/bin:/usr/bin:/remit/host/bin',
+    PATH: expect.stringMatching(
+      /^\/slot\/home\/.local\/bin:.*:\/usr\/local\/cargo\/bin:\/usr\/bin:/,
+    ),
+    npm_config_globalconfig: '/remit/support/npmrc',
+    PIP_BREAK_SYSTEM_PACKAGES: '1',
     RUSTUP_HOME: '/usr/local/rustup',
     GOTOOLCHAIN: 'local',
     MAVEN_HOME: '/usr/share/maven',

@@ -13,10 +13,10 @@ import { execInSandbox, removeSlot } from './sandbox.ts'
 import { download, ImageError, lookUpDigest, type SkopeoSettings } from './skopeo.ts'
 
 export type { Image } from './image-view.ts'
+export { ImageError } from './skopeo.ts'
 
 const DAY_MS = 86_400_000
 const CHECK_SECONDS = 60
-const MAX_DETAIL_CHARS = 600
 
 /** About two minutes. */
 const RETRIES = 7
@@ -32,9 +32,11 @@ const UNPACK = `
   find root -type d ! -perm -700 -exec chmod u+rwx {} ';' -o -type p -delete`
 
 export interface Images extends AsyncDisposable {
+  /** The digest that a name has now. It pulls nothing. */
+  lookUp(name: string, signal: AbortSignal): Promise<string>
   /**
-   * The image with this digest, or without one, the image that the name has now. Rejects with a
-   * `PermanentError` that names the fix. The signal ends the wait, but not a pull, which others share.
+   * The image with this digest, or without one, the image that the name has now. Rejects with an
+   * `ImageError` that names the fix. The signal ends the wait, but not a pull, which others share.
    */
   open(wanted: { name: string; digest?: string }, signal: AbortSignal): Promise<Image>
   /** Returns how many went. One that is needed again is pulled again. */
@@ -71,35 +73,42 @@ export function makeImages(dir: string, retries = RETRIES): Images {
     return { programsDir, skopeo: { caFile, retries, signal: stopping.signal } }
   }
 
-  async function pullAndCheck(name: string, digest: string, tools: Tools) {
+  async function pullAndCheck(name: string, digest: string) {
+    const { programsDir, skopeo } = await tools()
     await using cleanup = new AsyncDisposableStack()
     const workDir = cleanup.adopt(await scratchDir(), removeSlot)
     const imageDir = dirOf(digest)
     if (!existsSync(imageDir)) {
-      await rename(await pull(name, digest, workDir, tools.skopeo), imageDir)
+      await rename(await pull(name, digest, workDir, skopeo), imageDir)
     }
     const lines = z
       .array(z.string())
       .parse(JSON.parse(await readFile(join(imageDir, 'env.json'), 'utf8')))
-    const { programsDir } = tools
     const image = { digest, rootDir: join(imageDir, 'root'), env: imageEnv(lines), programsDir }
     await check({ ...image, name }, workDir)
     return image
   }
 
+  function tools(): Promise<Tools> {
+    findImageTools()
+    return (settingUp ??= setUp().catch((error: unknown) => {
+      settingUp = undefined
+      throw error
+    }))
+  }
+
+  const lookUp = async (name: string, signal: AbortSignal) =>
+    await lookUpDigest(name, { ...(await tools()).skopeo, signal })
+
   return {
+    lookUp,
+
     async open({ name, digest: pinned }, signal) {
-      findImageTools()
-      settingUp ??= setUp().catch((error: unknown) => {
-        settingUp = undefined
-        throw error
-      })
-      const tools = await settingUp
-      const digest = pinned ?? (await lookUpDigest(name, { ...tools.skopeo, signal }))
+      const digest = pinned ?? (await lookUp(name, signal))
       if (existsSync(dirOf(digest))) utimesSync(dirOf(digest), new Date(), new Date())
       const opening =
         opened.get(digest) ??
-        pullAndCheck(name, digest, tools).catch((error: unknown) => {
+        pullAndCheck(name, digest).catch((error: unknown) => {
           opened.delete(digest)
           throw error
         })
@@ -137,7 +146,7 @@ export function makeImages(dir: string, retries = RETRIES): Images {
 }
 
 /** Returns where umoci is. Throws, with the fix, if it or skopeo is not installed. */
-export function findImageTools(): string {
+function findImageTools(): string {
   const find = (program: string) =>
     (process.env.PATH ?? '')
       .split(delimiter)
@@ -146,9 +155,10 @@ export function findImageTools(): string {
   const umoci = find('umoci')
   const missing = ['skopeo', 'umoci'].filter((program) => !find(program))
   if (umoci && missing.length === 0) return umoci
-  throw new ImageError(
-    `The Policy's \`image\` needs ${missing.join(' and ')}, which the worker does not have. On Debian or Ubuntu, run: sudo apt-get install ${missing.join(' ')}`,
-  )
+  throw new ImageError({
+    what: `The Policy's \`image\` needs ${missing.join(' and ')}, which the worker does not have.`,
+    fix: `On Debian or Ubuntu, run: sudo apt-get install ${missing.join(' ')}`,
+  })
 }
 
 /** Returns a new directory in `workDir`, which holds the image's `root` and `env.json`. */
@@ -164,9 +174,8 @@ async function pull(name: string, digest: string, workDir: string, skopeo: Skope
   const { signal } = skopeo
   const { exitCode, stderr } = await execInSandbox(spec, ['sh', '-c', UNPACK], { signal })
   if (exitCode !== 0) {
-    throw new ImageError(
-      `The image ${name} could not be unpacked. Check that the worker's disk has room, or name another image.\n${stderr.trim().slice(-MAX_DETAIL_CHARS)}`,
-    )
+    const fix = "Check that the worker's disk has room, or name another image."
+    throw new ImageError({ what: `The image ${name} could not be unpacked.`, fix }, stderr)
   }
   await rename(join(slotDir, 'root'), join(imageDir, 'root'))
   await makeMountPoints(join(imageDir, 'root'))
@@ -187,22 +196,25 @@ async function check(image: Image, slotDir: string): Promise<void> {
     { signal: AbortSignal.timeout(CHECK_SECONDS * 1000) },
   )
   if (exitCode === 0 && stdout.length === 0) return
-  const problem =
+  const [lack, fix] =
     exitCode === 0
-      ? `it has no ${stdout.toString().slice(0, MAX_DETAIL_CHARS)} on its PATH. Add bash and coreutils to it.`
-      : whyNodeFails(stderr.trim())
-  throw new ImageError(`Remit cannot run commands in the image ${image.name}: ${problem}`)
+      ? [`has no ${stdout.toString().slice(0, 100)} on its PATH`, 'Add bash and coreutils to it.']
+      : whyNodeFails(stderr)
+  throw new ImageError({ what: `The image ${image.name} ${lack}.`, fix }, stderr)
 }
 
-function whyNodeFails(said: string): string {
+function whyNodeFails(said: string): [lack: string, fix: string] {
+  const useDebian =
+    'Use an image that is based on a recent Debian or Ubuntu, such as a "-slim" tag.'
   if (/execvp \S+ No such file|Error relocating|Error loading shared library/.test(said)) {
-    return 'it has no glibc, which Remit\'s Node needs. Alpine and other musl images have none. Use an image that is based on Debian or Ubuntu, such as a "-slim" tag.'
+    return [
+      "has no glibc, which Remit's Node needs. Alpine and other musl images have none",
+      useDebian,
+    ]
   }
   const version = /version [`'](\S+)' not found/.exec(said)?.[1]
-  if (version) {
-    return `its libraries are too old for Remit's Node, which needs ${version}. Use an image that is based on a newer system, such as Debian 12.`
-  }
+  if (version) return [`is too old for Remit's Node, which needs ${version}`, useDebian]
   const library = /error while loading shared libraries: ([^\s:]+)/.exec(said)?.[1]
-  if (library) return `it has no ${library}, which Remit's Node needs. Add that library to it.`
-  return `Remit's Node does not start in it. Use an image that is based on Debian or Ubuntu.\n${said.slice(-MAX_DETAIL_CHARS)}`
+  if (library) return [`has no ${library}, which Remit's Node needs`, 'Add that library to it.']
+  return ["cannot start Remit's Node", useDebian]
 }

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { PermanentError } from '@remit/core'
 import { execa } from 'execa'
 import pRetry from 'p-retry'
@@ -10,12 +10,15 @@ import { z } from 'zod'
 
 const LOOK_UP_MINUTES = 3
 const DOWNLOAD_MINUTES = 60
-const MAX_DETAIL_CHARS = 600
+const MAX_OUTPUT_CHARS = 600
 
 /** As images spell it. */
 const ARCHITECTURE = process.arch === 'x64' ? 'amd64' : process.arch
 
 const LOOPBACK = /^(?:localhost|127(?:\.\d{1,3}){3})(?::\d+)?$/
+
+const REFUSED_LOGIN =
+  /unauthorized: |denied: |authentication required|invalid username|40[13] \(?(?:Unauthorized|Forbidden)/i
 
 const imageConfig = z.object({
   os: z.string(),
@@ -23,9 +26,23 @@ const imageConfig = z.object({
   config: z.object({ Env: z.array(z.string()).nullish() }).nullish(),
 })
 
-/** Only a person can mend it. The message names the cause and the fix. */
+interface Problem {
+  what: string
+  fix: string
+}
+
+/** Only a person can mend it. `said` is the output of the tool that found it. */
 export class ImageError extends PermanentError {
   override name = 'ImageError'
+  detail: string
+  fix: string
+
+  constructor({ what, fix }: Problem, said = '') {
+    const output = said.trim().slice(-MAX_OUTPUT_CHARS)
+    super(`${what} ${fix}\n${output}`.trim())
+    this.detail = `${what}\n${output}`.trim()
+    this.fix = fix
+  }
 }
 
 export interface SkopeoSettings {
@@ -79,9 +96,10 @@ export async function download(
   const printed = await skopeo(source, inspect, LOOK_UP_MINUTES, { ...settings, retries: 0 })
   const { os, architecture, config } = imageConfig.parse(JSON.parse(printed.toString()))
   if (os === 'linux' && architecture === ARCHITECTURE) return config?.Env ?? []
-  throw new ImageError(
-    `The image ${name} is for ${os}/${architecture}, and this worker is linux/${ARCHITECTURE}. Name an image that is built for it.`,
-  )
+  throw new ImageError({
+    what: `The image ${name} is for ${os}/${architecture}, and the worker is linux/${ARCHITECTURE}.`,
+    fix: 'Name an image that is built for the worker.',
+  })
 }
 
 /** The machine's own rules on signatures hold. Without such a file, skopeo would copy nothing. */
@@ -89,6 +107,10 @@ const hasSignaturePolicy = () =>
   ['/etc', join(homedir(), '.config')].some((dir) =>
     existsSync(join(dir, 'containers/policy.json')),
   )
+
+/** skopeo looks here for logins first, and fails if root has made /run/containers its own. */
+const hasRuntimeDir = () =>
+  Boolean(process.env.XDG_RUNTIME_DIR) || existsSync(`/run/containers/${process.getuid?.()}`)
 
 async function skopeo(
   name: string,
@@ -98,7 +120,7 @@ async function skopeo(
 ): Promise<Buffer> {
   async function attempt(count: number) {
     const result = await execa('skopeo', args, {
-      env: { SSL_CERT_FILE: caFile },
+      env: { SSL_CERT_FILE: caFile, ...(!hasRuntimeDir() && { XDG_RUNTIME_DIR: dirname(caFile) }) },
       stdin: 'ignore',
       encoding: 'buffer',
       stripFinalNewline: false,
@@ -113,10 +135,11 @@ async function skopeo(
       : fatalMessage(Buffer.from(result.stderr ?? []).toString() || (result.shortMessage ?? ''))
     const refusal = explainRefusal(name, said)
     if (!refusal && !result.timedOut && count <= retries) throw new Error(said)
-    const problem =
-      refusal ??
-      `The image ${name} could not be fetched. Check that the worker can reach ${parseImageName(name).registry}, through HTTPS_PROXY if it needs one.`
-    throw new ImageError(`${problem}\nskopeo: ${said.slice(-MAX_DETAIL_CHARS)}`)
+    const unreachable = {
+      what: `The image ${name} could not be fetched.`,
+      fix: `Check that the worker can reach ${parseImageName(name).registry}, through HTTPS_PROXY if it needs one.`,
+    }
+    throw new ImageError(refusal ?? unreachable, said)
   }
   const shouldRetry = ({ error }: { error: Error }) => !(error instanceof ImageError)
   return await pRetry(attempt, { retries, signal, shouldRetry })
@@ -130,41 +153,59 @@ function fatalMessage(stderr: string): string {
     .trim()
 }
 
-/** The cause and the fix, if asking again would not help. */
-function explainRefusal(name: string, said: string): string | undefined {
+/** Undefined if asking again may help. */
+function explainRefusal(name: string, said: string): Problem | undefined {
   const { registry, digest } = parseImageName(name)
-  // The name is quoted, and may hold any of the words below.
-  const reason = said.replaceAll(/\S*\/\S*[/:@]\S*/g, '')
-  if (/no image found in (?:manifest list|image index)/.test(reason)) {
-    return `The image ${name} has no build for linux/${ARCHITECTURE}, which this worker is. Name an image that has one.`
+  if (/no image found in (?:manifest list|image index)/.test(said)) {
+    return {
+      what: `The image ${name} has no build for linux/${ARCHITECTURE}.`,
+      fix: 'Name an image that is built for the worker.',
+    }
   }
-  if (/manifest unknown|name unknown|: not found|404 \(?Not Found/i.test(reason)) {
-    return digest
-      ? `The registry does not have ${name}. If the image was deleted, change \`image\` in the Policy, or start a new Ticket.`
-      : `The registry has no image ${name}. Correct the name or the tag in the Policy's \`image\`.`
+  if (/manifest unknown|name unknown|: not found|404 \(?Not Found/i.test(said)) {
+    return {
+      what: `The registry has no image ${name}.`,
+      fix: digest
+        ? 'If the image was deleted, change `image` in the Policy, or start a new Ticket.'
+        : "Correct the name or the tag in the Policy's `image`.",
+    }
   }
-  if (reason.includes('Proxy Authentication Required')) {
-    return `The proxy refused to reach ${registry}. Check the login in HTTPS_PROXY.`
+  if (said.includes('Proxy Authentication Required')) {
+    return {
+      what: `The proxy refused to reach ${registry}.`,
+      fix: 'Check the login in HTTPS_PROXY.',
+    }
   }
   // Docker Hub answers in this way for a name that does not exist, too.
-  if (
-    /unauthorized: |denied: |authentication required|invalid username|40[13] \(?(?:Unauth|Forb)/i.test(
-      reason,
-    )
-  ) {
-    return `The registry refused access to ${name}. Check the name. If the image is private, run \`skopeo login --authfile ~/.docker/config.json ${registry}\` or \`docker login ${registry}\` as the user who runs the worker.`
+  if (REFUSED_LOGIN.test(said)) {
+    return {
+      what: `The registry refused access to ${name}.`,
+      fix: `Check the name. If the image is private, log in as the user who runs the worker: skopeo login --authfile ~/.docker/config.json ${registry}`,
+    }
   }
-  if (reason.includes('x509: ')) {
-    return `The certificate of ${registry} is not trusted. Give the worker its CA in NODE_EXTRA_CA_CERTS.`
+  if (said.includes('x509: ')) {
+    return {
+      what: `The certificate of ${registry} is not trusted.`,
+      fix: 'Give the worker its CA in NODE_EXTRA_CA_CERTS.',
+    }
   }
-  if (reason.includes('HTTP response to HTTPS client')) {
-    return `${registry} speaks plain HTTP, which Remit allows only on loopback. Serve it over HTTPS.`
+  if (said.includes('HTTP response to HTTPS client')) {
+    return {
+      what: `${registry} speaks plain HTTP, which Remit allows only on loopback.`,
+      fix: 'Serve it over HTTPS.',
+    }
   }
-  if (reason.includes('Source image rejected')) {
-    return `The worker's containers/policy.json rejects the image ${name}. Allow it there, or name another.`
+  if (said.includes('Source image rejected')) {
+    return {
+      what: `The worker's containers/policy.json rejects the image ${name}.`,
+      fix: 'Allow it there, or name another.',
+    }
   }
-  if (reason.includes('no space left on device')) {
-    return `The worker's disk is too full for the image ${name}. Make room in REMIT_DATA_DIR.`
+  if (said.includes('no space left on device')) {
+    return {
+      what: `The worker's disk is too full for the image ${name}.`,
+      fix: 'Make room in REMIT_DATA_DIR.',
+    }
   }
   return undefined
 }

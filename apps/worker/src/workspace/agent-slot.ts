@@ -1,6 +1,7 @@
 import type { RepositoryPolicy } from '@remit/core'
 import { startAgent, type Agent } from '../agent/agent.ts'
 import { startGateway, type Gateway } from '../gateway/start-gateway.ts'
+import type { Image } from '../sandbox/images.ts'
 import type { RunServices } from '../services.ts'
 import type { Checkout, TakeOver } from '../worktree/worktree.ts'
 import type { Slot } from './slots.ts'
@@ -26,9 +27,10 @@ export async function openAgentSlot(
   { slots, secrets }: Pick<RunServices, 'slots' | 'secrets'>,
   repository: string,
   policy: RepositoryPolicy,
+  image: Image | undefined,
 ): Promise<AgentSlot> {
   await using cleanup = new AsyncDisposableStack()
-  const slot = cleanup.use(await slots.open(repository, policy))
+  const slot = cleanup.use(await slots.open(repository, policy, image))
   const running = cleanup.use(new AsyncDisposableStack())
   const dismissal = running.adopt(new AbortController(), (it) => it.abort())
   const { gatewaySocket } = slot

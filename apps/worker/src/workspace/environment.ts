@@ -1,5 +1,6 @@
 import { makeCache, type Environment, type RepositoryPolicy } from '@remit/core'
 import type { Mirror } from '../mirror/mirror.ts'
+import type { Image } from '../sandbox/images.ts'
 import { detect } from './detect/detect.ts'
 import { filesOf } from './files.ts'
 import { chooseToolchains } from './toolchains.ts'
@@ -18,13 +19,14 @@ export type Setups = (
   mirror: Mirror,
   commit: string,
   repository: RepositoryPolicy,
+  image: Image | undefined,
 ) => Promise<Setup>
 
 export function makeSetups(mounts: readonly string[]): Setups {
   const cache = makeCache<Setup>(() => KEEP_MS)
-  return (mirror, commit, repository) =>
-    cache.get(JSON.stringify([commit, repository]), () =>
-      chooseSetup(mounts, mirror, commit, repository),
+  return (mirror, commit, repository, image) =>
+    cache.get(JSON.stringify([commit, repository, image?.digest]), () =>
+      chooseSetup(mounts, mirror, commit, repository, image),
     )
 }
 
@@ -33,10 +35,13 @@ export async function chooseSetup(
   mirror: Pick<Mirror, 'dir'>,
   commit: string,
   { prepare, verify, env }: RepositoryPolicy,
+  image: Pick<Image, 'name' | 'digest' | 'env'> | undefined,
 ): Promise<Setup> {
   const files = await filesOf(mirror, commit)
   const detected = await detect(files)
-  const toolchains = await chooseToolchains(mounts, files, detected.needs)
+  const toolchains = image
+    ? { env: { PATH: image.env.PATH }, versions: [] }
+    : await chooseToolchains(mounts, files, detected.needs)
   const ownPath = env.PATH?.split(':').filter((dir) => dir !== '$PATH') ?? []
   const isAllOff = prepare === null && verify?.length === 0
   return {
@@ -44,6 +49,7 @@ export async function chooseSetup(
     verify: verify ?? detected.verify,
     isDetected: { prepare: prepare === undefined, verify: verify === undefined },
     versions: toolchains.versions,
+    ...(image && { image: { name: image.name, digest: image.digest } }),
     bootstrap: isAllOff ? [] : detected.bootstrap,
     variables: {
       ...toolchains.env,

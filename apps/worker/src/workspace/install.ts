@@ -1,4 +1,5 @@
 import type { Forge, Policy } from '@remit/core'
+import type { Image } from '../sandbox/images.ts'
 import { HOME, PREPARED, STAGED, WORKTREE } from '../sandbox/inside/paths.ts'
 import { ENTER, runScript } from '../worktree/run-script.ts'
 import { checkoutImport, createWorktree, type Checkout } from '../worktree/worktree.ts'
@@ -13,6 +14,7 @@ export interface Job extends CommandContext {
   forge: Forge
   name: string
   policy: Policy
+  image: Image | undefined
   /** The base branch at its head, from which `setup` was chosen. */
   base: Checkout
   /** Only an install that is made of the default branch is shared with other Tickets. */
@@ -76,7 +78,7 @@ const REMOVE_EMPTY = `cd ${WORKTREE}; xargs -0 -r rmdir -- 2>/dev/null || true`
 export async function makeInstall(job: Job, revision: Revision, earlier?: Slot): Promise<Install> {
   const { slots, name, repository, setup, signal } = job
   using owned = new DisposableStack()
-  const slot = owned.use(await slots.open(name, repository))
+  const slot = owned.use(await slots.open(name, repository, job.image))
   const { offline } = slot
   await checkOutClean(job, slot, revision)
   if (earlier) {

@@ -110,7 +110,12 @@ export function makeInstalls(): Installs {
   }
 
   const candidates = (job: Job) => list.filter(({ key }) => key === keyOf(job))
-  const lender = ({ name }: Job) => list.find((kept) => kept.name === name && kept.made)
+  // A cache may hold packages that were compiled against one image's libraries.
+  const lender = ({ name, image }: Job) =>
+    list.find(
+      (kept) =>
+        kept.name === name && kept.made && kept.made.slot.online.image?.digest === image?.digest,
+    )
 
   /** Holds the kept install that is right for a revision, if there is one. */
   async function find(

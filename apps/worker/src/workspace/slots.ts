@@ -8,6 +8,7 @@ import { openRegistries } from '../egress/open-registries.ts'
 import { startEgress } from '../egress/start-egress.ts'
 import { makeMirrors, type Mirror } from '../mirror/mirror.ts'
 import { removeUnusedMirrors } from '../mirror/remove-unused-mirrors.ts'
+import { makeImages, type Image, type Images } from '../sandbox/images.ts'
 import { STAGED } from '../sandbox/inside/paths.ts'
 import { removeSlot, type SandboxSpec } from '../sandbox/sandbox.ts'
 
@@ -20,7 +21,7 @@ export interface Slot extends Disposable {
   mirror: Mirror
   /** With no network, for our own git commands. */
   offline: SandboxSpec
-  /** With the egress proxy. */
+  /** With the egress proxy, and the repository's image. */
   online: SandboxSpec
   /** A short path at which this slot's gateway may listen. */
   gatewaySocket: string
@@ -35,22 +36,26 @@ export interface Slots extends AsyncDisposable {
   mirrorOf(repository: string): Promise<Mirror>
   /** Returns how many went. */
   removeUnusedMirrors(days: number): Promise<number>
-  open(repository: string, policy: RepositoryPolicy): Promise<Slot>
+  images: Images
+  open(repository: string, policy: RepositoryPolicy, image: Image | undefined): Promise<Slot>
 }
 
 export interface SlotSettings {
   dataDir: string
   mounts: readonly string[]
+  /** How often an image's registry that is down is asked again. */
+  registryRetries?: number
 }
 
-/** Slots and mirrors go under `workDir`, which no other process may be using. */
+/** Slots, mirrors and images go under `workDir`, which no other process may be using. */
 export async function makeSlots(
-  { dataDir, mounts }: SlotSettings,
+  { dataDir, mounts, registryRetries }: SlotSettings,
   workDir = dataDir,
 ): Promise<Slots> {
   const slotsDir = join(workDir, 'slots')
   const mirrorsDir = join(workDir, 'mirrors')
   const mirrorOf = makeMirrors(mirrorsDir)
+  const images = makeImages(join(workDir, 'images'), registryRetries)
   // Whatever is here was left by a worker that was killed. Checkpoints hold what mattered.
   await removeSlot(slotsDir)
   await mkdir(slotsDir, { recursive: true, mode: 0o700 })
@@ -71,11 +76,12 @@ export async function makeSlots(
 
   return {
     async [Symbol.asyncDispose]() {
-      await Promise.all(removals)
+      await Promise.all([...removals, images[Symbol.asyncDispose]()])
     },
     mirrorOf,
     removeUnusedMirrors: (days) => removeUnusedMirrors(mirrorsDir, days),
-    async open(repository, policy) {
+    images,
+    async open(repository, policy, image) {
       const { hosts, sandbox: limits } = policy
       const blocked = new Set<string>()
       const onBlocked = (host: string) => {
@@ -99,9 +105,10 @@ export async function makeSlots(
         offline,
         online: {
           ...offline,
+          image,
           egressSocket,
           files: registries.files,
-          env: slotEnv(registries, policy),
+          env: { ...image?.env, ...slotEnv(registries, policy) },
         },
         blocked,
         gatewaySocket: join(socketDir, 'gateway'),

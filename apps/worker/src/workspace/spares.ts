@@ -3,6 +3,7 @@ import { statSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { describeError, type Policy, type RepositoryPolicy } from '@remit/core'
+import type { Image } from '../sandbox/images.ts'
 import type { RunServices } from '../services.ts'
 import { openAgentSlot, type AgentSlot, type Ahead } from './agent-slot.ts'
 import { mayHoldCredentials } from '../worktree/hide-credentials.ts'
@@ -22,8 +23,8 @@ export interface SpareSettings {
 
 /** Sandboxes that are started ahead, one for a repository, and that no agent has worked in. */
 export interface Spares extends AsyncDisposable {
-  /** The repository's spare, if one is ready and was made under this Policy. It is the caller's. */
-  take(name: string, repository: RepositoryPolicy): AgentSlot | undefined
+  /** The repository's spare, if one is ready and was made under this Policy and image. It is the caller's. */
+  take(name: string, repository: RepositoryPolicy, image: Image | undefined): AgentSlot | undefined
   /** The default branch, as it was when the repository's spare was asked for. */
   branchOf(name: string): string | undefined
   /** Has one made on the job's base, which must be the default branch. */
@@ -78,7 +79,7 @@ export function makeSpares(
     const { name, repository, base, signal } = job
     await sleep(HEAD_START_MS, null, { signal })
     await using owned = new AsyncDisposableStack()
-    const slot = owned.use(await openAgentSlot(job, name, repository))
+    const slot = owned.use(await openAgentSlot(job, name, repository, job.image))
     const mounted = identify(slot)
     slot.ahead = await fill(job, slot)
     const agent = await slot.agent
@@ -113,12 +114,10 @@ export function makeSpares(
   }
 
   return {
-    take(name, repository) {
+    take(name, repository, image) {
       const spare = spares.get(name)
       if (!spare?.handOver) return undefined
-      const slot = isDeepStrictEqual(spare.job.repository, repository)
-        ? spare.handOver()
-        : undefined
+      const slot = isMadeFor(spare, repository, image) ? spare.handOver() : undefined
       letGo(name)
       return slot
     },
@@ -126,9 +125,7 @@ export function makeSpares(
     want(job) {
       const { name, repository, base } = job
       const known = spares.get(name)
-      const fits =
-        known?.job.base.commit === base.commit &&
-        isDeepStrictEqual(known.job.repository, repository)
+      const fits = known?.job.base.commit === base.commit && isMadeFor(known, repository, job.image)
       if (fits) {
         known.idle.refresh()
         spares.delete(name)
@@ -149,9 +146,12 @@ export function makeSpares(
   }
 }
 
+const isMadeFor = ({ job }: Spare, repository: RepositoryPolicy, image: Image | undefined) =>
+  isDeepStrictEqual(job.repository, repository) && job.image?.digest === image?.digest
+
 /** A sandbox goes on seeing a directory that was deleted, and not the one made in its place. */
-const identify = ({ offline: { slotDir, objectsDir } }: AgentSlot) =>
-  [slotDir, objectsDir]
+const identify = ({ online: { slotDir, objectsDir, image } }: AgentSlot) =>
+  [slotDir, objectsDir, ...(image ? [image.rootDir] : [])]
     .map((dir) => statSync(dir, { throwIfNoEntry: false }))
     .map((stats) => `${stats?.ino}@${stats?.birthtimeMs}`)
     .join()

@@ -16,6 +16,8 @@ import { allowingPolicy } from '../egress/allowing-policy.ts'
 import { ensureBareRepository } from '../mirror/ensure-bare-repository.ts'
 import { hostGit } from '../mirror/host-git.ts'
 import { branchRef } from '../mirror/names.ts'
+import { imageEnv } from '../sandbox/image-view.ts'
+import { ImageError, makeImages } from '../sandbox/images.ts'
 import { removeSlot } from '../sandbox/sandbox.ts'
 import { replaceWithInstalled } from '../worktree/installed-files.ts'
 import { runTests, type Failure } from './commands.ts'
@@ -23,6 +25,9 @@ import { chooseSetup } from './environment.ts'
 import { checkOutClean, hasInstall, type Job } from './install.ts'
 import { makeInstalls } from './installs.ts'
 import { makeSlots, type SlotSettings } from './slots.ts'
+
+/** Somebody is waiting for the answer. */
+const REGISTRY_RETRIES = 2
 
 export interface Subject {
   forge: Forge
@@ -45,6 +50,15 @@ export async function describeRepository(
   await using cleanup = new AsyncDisposableStack()
   const dir = await makeWorkDir(dataDir, cleanup)
   await ensureBareRepository(dir)
+  const images = cleanup.use(makeImages(join(dir, 'images'), REGISTRY_RETRIES))
+  const { signal } = new AbortController()
+  const lookUp = async (name: string) => ({
+    name,
+    digest: await images.lookUp(name, signal),
+    env: imageEnv([]),
+  })
+  const image = repository.image ? await lookUp(repository.image).catch(asFinding) : undefined
+  if (image && 'check' in image) return { ...image, detail: `${name}\n${image.detail}` }
   const [{ defaultBranch }, remote] = await Promise.all([
     forge.repository(name),
     forge.remote(name),
@@ -52,7 +66,12 @@ export async function describeRepository(
   const fetch = ['fetch', '--quiet', '--no-tags', '--depth=1', '--', remote.url]
   await hostGit(dir, [...fetch, branchRef(defaultBranch)], { remote })
   const commit = (await hostGit(dir, ['rev-parse', 'FETCH_HEAD'])).stdout.toString().trim()
-  return chosen(name, await chooseSetup(mounts, { dir }, commit, repository))
+  return chosen(name, await chooseSetup(mounts, { dir }, commit, repository, image))
+}
+
+function asFinding(error: unknown): Finding {
+  if (!(error instanceof ImageError)) throw error
+  return { check: 'image', status: 'failed', detail: error.detail, fix: error.fix }
 }
 
 function chosen(name: string, environment: Environment): Finding {
@@ -92,18 +111,34 @@ export async function tryRepository(
   const { forge, name, repository } = subject
   const { services, hosts } = repository
   await using cleanup = new AsyncDisposableStack()
-  const slots = cleanup.use(await makeSlots(settings, await makeWorkDir(settings.dataDir, cleanup)))
+  const workDir = await makeWorkDir(settings.dataDir, cleanup)
+  const slots = cleanup.use(
+    await makeSlots({ ...settings, registryRetries: REGISTRY_RETRIES }, workDir),
+  )
   const installs = cleanup.use(makeInstalls())
-  const slot = cleanup.use(await slots.open(name, repository))
+  const { signal } = new AbortController()
+  const image = repository.image
+    ? await slots.images.open({ name: repository.image }, signal).catch(asFinding)
+    : undefined
+  if (image && 'check' in image) return [image]
+  const slot = cleanup.use(await slots.open(name, repository, image))
 
   const { defaultBranch: branch, committer } = await forge.repository(name)
   const ref = branchRef(branch)
   const commit = (await slot.mirror.fetch(await forge.remote(name), [ref])).get(ref)
   if (!commit) throw new Error(`${name} has no commit on ${branch}.`)
-  const setup = await chooseSetup(settings.mounts, slot.mirror, commit, repository)
+  const setup = await chooseSetup(settings.mounts, slot.mirror, commit, repository, image)
   const base = { branch, commit, committer, tracking: { [branch]: commit } }
-  const { signal } = new AbortController()
-  const job: Job = { ...subject, slots, secrets, setup, base, isDefaultBranch: false, signal }
+  const job: Job = {
+    ...subject,
+    slots,
+    image,
+    secrets,
+    setup,
+    base,
+    isDefaultBranch: false,
+    signal,
+  }
 
   const findings = [chosen(name, setup)]
   const gaps = await checkOutClean(job, slot, { commit })

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { PermanentError, type Gap } from '@remit/core'
 import { lastDelivered, type Checkpoint } from '@remit/core/store'
-import type { Mirror } from '../mirror/mirror.ts'
 import { ownMessage } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
 import { parseBundle } from '../worktree/bundle.ts'
@@ -47,7 +46,8 @@ export interface Workspace {
 }
 
 /** How the repository is checked out, installed and tested, going by its base branch. */
-export async function planJob(run: Run, mirror: Mirror, survey: Survey): Promise<Job> {
+export async function planJob(run: Run, { mirror, online }: Slot, survey: Survey): Promise<Job> {
+  const { image } = online
   const { slots, secrets, forge, policy, repository, signal } = run
   const { tips, destination, defaultBranch, committer } = survey
   const branch = tips[destination.baseBranch] ? destination.baseBranch : defaultBranch
@@ -55,9 +55,21 @@ export async function planJob(run: Run, mirror: Mirror, survey: Survey): Promise
   const name = run.ticket.repository
   if (!commit) throw new PermanentError(`${name} has no branch ${branch}.`)
   const base = { branch, commit, committer, tracking: { [branch]: commit } }
-  const setup = await run.setups(mirror, commit, repository)
+  const setup = await run.setups(mirror, commit, repository, image)
   const isDefaultBranch = branch === defaultBranch
-  return { slots, secrets, forge, name, policy, repository, setup, base, isDefaultBranch, signal }
+  return {
+    slots,
+    secrets,
+    forge,
+    name,
+    policy,
+    repository,
+    image,
+    setup,
+    base,
+    isDefaultBranch,
+    signal,
+  }
 }
 
 /** Fills the slot and hides its credential files. `notes` are what the agent should know of that. */

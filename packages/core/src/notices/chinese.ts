@@ -74,7 +74,7 @@ export const chinese: Catalogue = {
   causes: (names) => ({
     tool: {
       cause: `沙箱中没有 ${names.map(code).join('、')}。`,
-      fix: '请将其安装到运行 Remit 的用户的 `PATH` 中并重启 Remit，或在策略中设置 `image` 或 `prepare`。',
+      fix: '请将其安装到运行 Remit 的用户的 `PATH` 中并重启 Remit，或在策略中设置 `prepare` 或带有它的 `image`。',
     },
     host: {
       cause: `沙箱未获准访问 ${names.map(code).join('、')}。`,

@@ -78,7 +78,7 @@ export const english: Catalogue = {
   causes: (names) => ({
     tool: {
       cause: `The sandbox has no ${names.map(code).join(', ')}.`,
-      fix: 'Install it on the `PATH` of the user who runs Remit, and restart Remit. Or set `image` or `prepare` in the Policy.',
+      fix: 'Install it on the `PATH` of the user who runs Remit, and restart Remit. Or, in the Policy, set `prepare` or an `image` that has it.',
     },
     host: {
       cause: `The sandbox may not reach ${names.map(code).join(', ')}.`,
@@ -86,7 +86,7 @@ export const english: Catalogue = {
     },
     version: {
       cause: 'It needs another version of a toolchain.',
-      fix: 'Install that version for the user who runs Remit, and restart Remit. Or set `image` in the Policy.',
+      fix: 'Install that version for the user who runs Remit, and restart Remit. Or, in the Policy, set an `image` that has it.',
     },
     service: {
       cause: 'It needs a service, such as a database, that is not running.',

@@ -18,6 +18,17 @@ export const envSchema = z
   .default({})
   .describe('Variables for every command in the sandbox. The agent can read them.')
 
+/** After the grammar in github.com/distribution/reference. */
+const IMAGE_NAME =
+  /^(?:[A-Za-z\d][A-Za-z\d.-]*(?::\d+)?\/)?[a-z\d]+(?:(?:[./]|__?|-+)[a-z\d]+)*(?::\w[\w.-]{0,127})?(?:@sha256:[\da-f]{64})?$/
+
+export const imageSchema = z
+  .string()
+  .max(400)
+  .regex(IMAGE_NAME, 'an image is named like node:24-slim or ghcr.io/acme/build:1')
+  .optional()
+  .describe("An OCI image in which all commands run, in place of the worker's own programs.")
+
 const serviceSchema = z.strictObject({
   run: command.describe('Starts the service.'),
   ready: command.describe('Succeeds once the service can be used.'),

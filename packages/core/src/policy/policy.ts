@@ -1,6 +1,12 @@
 import { z } from 'zod'
 import { DEFAULT_MODEL, DEFAULT_PROTECTED_PATHS } from './defaults.ts'
-import { envSchema, prepareSchema, servicesSchema, verifySchema } from './environment.ts'
+import {
+  envSchema,
+  imageSchema,
+  prepareSchema,
+  servicesSchema,
+  verifySchema,
+} from './environment.ts'
 import { danglingInFeishu, feishuSchema, openId } from './feishu.ts'
 import { judgeSchema } from './judge.ts'
 import { modelsSchema } from './model.ts'
@@ -31,6 +37,7 @@ export const repositorySchema = section({
     .array(z.string().toLowerCase())
     .default([])
     .describe('Repositories in which a follow-up on an issue here may open a linked Ticket.'),
+  image: imageSchema,
   prepare: prepareSchema,
   prepareFrom: z
     .array(z.string().min(1))

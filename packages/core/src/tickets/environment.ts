@@ -6,7 +6,10 @@ export interface Environment {
   verify: VerifyStep[]
   /** False for a command that the Policy sets, or turns off. */
   isDetected: { prepare: boolean; verify: boolean }
+  /** Empty in an image, which has its own toolchains. */
   versions: ToolVersion[]
+  /** The Policy's `image`, and the digest that the Ticket keeps to. */
+  image?: { name: string; digest: string }
 }
 
 /** The version of a toolchain that a repository's commands get. */
@@ -48,8 +51,8 @@ export function describePaths({ paths = [] }: VerifyStep): string {
   return parts.length > 0 ? ` for changes ${parts.join(' and ')}` : ''
 }
 
-/** One line for each command, and one for the toolchains. */
-export function describeEnvironment({ prepare, verify, isDetected, versions }: Environment) {
+/** One line for each command, and one for the image or the toolchains. */
+export function describeEnvironment({ prepare, verify, isDetected, versions, image }: Environment) {
   const line = (key: 'prepare' | 'verify', command: string | null) => {
     if (!command) return `${key}: ${isDetected[key] ? 'none was detected' : 'off'}`
     return `${key}: ${command} (${isDetected[key] ? 'detected' : 'set'})`
@@ -58,6 +61,7 @@ export function describeEnvironment({ prepare, verify, isDetected, versions }: E
     line('prepare', prepare),
     ...verify.map((step) => line('verify', step.run + describePaths(step))),
     ...(verify.length === 0 ? [line('verify', null)] : []),
+    ...(image ? [`image: ${image.name} (${image.digest})`] : []),
     ...(versions.length > 0 ? [`toolchains: ${versions.map(describeVersion).join(', ')}`] : []),
   ]
 }
