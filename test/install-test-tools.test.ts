@@ -28,6 +28,7 @@ test('a new machine gets what the tests need, and a package that fails stops no 
   expect((await readFile(join(bin.path, 'installed'), 'utf8')).match(/\S+/g)).toEqual([
     'redis-server',
     'procps',
+    'git-lfs',
     'docker-compose',
     'skopeo',
     'umoci',

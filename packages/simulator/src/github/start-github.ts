@@ -10,6 +10,7 @@ import { routes } from './routes/index.ts'
 import { type LoggedRequest, serveApi } from './serve-api.ts'
 import { serveBesideRest } from './serve-beside-rest.ts'
 import { GIT_ROUTES, serveGit } from './serve-git.ts'
+import { LFS_ROUTES, serveLfs } from './serve-lfs.ts'
 import { serveUploads } from './serve-uploads.ts'
 import { serveManifestFlow } from './serve-manifest-flow.ts'
 import { account, APP, nowMs, type State, TOKEN_USER } from './state.ts'
@@ -33,7 +34,7 @@ export async function startGitHub({ port = 0, pages }: GitHubOptions = {}) {
   const violations: string[] = []
   const requests: LoggedRequest[] = []
   const webhooks = makeWebhooks(violations)
-  const faults = makeFaults([...Object.keys(routes), ...GIT_ROUTES])
+  const faults = makeFaults([...Object.keys(routes), ...GIT_ROUTES, ...LFS_ROUTES])
   const state: State = {
     url: '',
     directory: await mkdtemp(join(tmpdir(), 'remit-github-')),
@@ -58,6 +59,7 @@ export async function startGitHub({ port = 0, pages }: GitHubOptions = {}) {
   serveBesideRest(server, state)
   const upload = serveUploads(server, state)
   serveGit(server, state, faults, requests)
+  serveLfs(server, state, faults, requests)
   const manifests = serveManifestFlow(server, state)
   if (pages) await server.register(pages)
   state.url = await server.listen({ host: '127.0.0.1', port })
