@@ -119,24 +119,14 @@ test.concurrent('what a force-push took out stays out, in mid-turn and between t
   expect(shop.refUpdates.filter(({ forced, pusher }) => forced && pusher !== 'bob')).toEqual([])
 })
 
-test.concurrent('a protected branch gets a pull request, which says what the checkout lacked', async () => {
-  const shop = await world.repository({
-    files: {
-      '.gitmodules': '[submodule "lib"]\n\tpath = lib\n\turl = ../lib.git\n',
-      'art/.gitattributes': '*.png filter=lfs diff=lfs merge=lfs -text\n',
-      'art/logo.png': 'version https://git-lfs.github.com/spec/v1\n',
-    },
-    agent: play(FIX, submit()),
-  })
+test.concurrent('a protected branch gets a pull request', async () => {
+  const shop = await world.repository({ agent: play(FIX, submit()) })
   const pull = await bobsPullRequest(shop, 'release')
   shop.protectBranch('release')
   await pull.comment('alice', '@remit fix it')
 
-  expect(await said(pull, 'I opened')).toMatch(
-    /is protected[^]*Submodules were not.*LFS files were pointers/,
-  )
+  expect(await said(pull, 'I opened')).toMatch(/is protected/)
   expect(shop.pullRequests[1]).toMatchObject({ base: 'release', files: ['app.txt'] })
-  expect(shop.agentCalls()[0].text).toMatch(/not checked out[^]*only pointers/)
 })
 
 test.concurrent('a session that cannot be resumed starts afresh from a summary, and says so', async () => {

@@ -10,6 +10,8 @@ export const violation = z.object({
     'excluded',
     'protected',
     'symlink',
+    'unknown-commit',
+    'local-lfs',
     'secret',
     'message',
     'too-many-files',

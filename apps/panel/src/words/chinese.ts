@@ -193,6 +193,8 @@ export const chinese: Words = {
       excluded: '已被请求排除：',
       protected: '受保护：',
       symlink: '链接到仓库之外：',
+      'unknown-commit': '子模块指向其仓库中不存在的提交：',
+      'local-lfs': '本地仓库无法接收 Git LFS 文件：',
       secret: '含有密钥：',
       message: '提交说明会提醒他人或关闭议题：',
       'too-many-files': '文件过多：',

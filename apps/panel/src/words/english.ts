@@ -212,6 +212,8 @@ export const english = {
       excluded: 'Excluded by the request:',
       protected: 'Protected:',
       symlink: 'Links out of the repository:',
+      'unknown-commit': 'A submodule at a commit that its repository lacks:',
+      'local-lfs': 'A local repository cannot receive Git LFS files:',
       secret: 'Holds a secret:',
       message: 'Its message would ping someone or close an issue:',
       'too-many-files': 'Too many files:',

@@ -29,8 +29,7 @@ export async function brief(run: Run, workspace: Workspace): Promise<string[]> {
     askedOn && head && optional(diffOf(run, workspace, askedOn, head)),
     head && optional(failuresOn(run, head)),
   ])
-  const gaps = workspace.gaps.map((gap) => ownMessage(`no-${gap}`))
-  return [...gaps, ...notes.filter((note) => note !== null)]
+  return notes.filter((note) => note !== null)
 }
 
 /** The head that the requester saw, unless the work has gone on from it or it no longer exists. */

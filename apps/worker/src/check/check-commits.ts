@@ -2,6 +2,7 @@ import type { Scope, Violation } from '@remit/core'
 import { MASK, type Secrets } from '@remit/core/secrets'
 import type { Mirror } from '../mirror/mirror.ts'
 import type { Work } from '../worktree/bundle.ts'
+import { checkLinks, readLfsContent, withLfsContent, type LinkOptions } from './check-links.ts'
 import { checkMessages } from './check-messages.ts'
 import { checkScope, type Change } from './check-scope.ts'
 import { checkSecrets } from './check-secrets.ts'
@@ -18,22 +19,26 @@ export interface CheckOptions {
   secrets: Secrets
   /** Makes a commit message harmless on the Forge. */
   tame?: (message: string) => string
+  links?: LinkOptions
 }
 
 /** Why the work may not leave; nothing if it may. Throws only if the check could not be made. */
 export async function checkCommits(
   mirror: Mirror,
   work: Work,
-  { published, scope, hidden = [], secrets, tame }: CheckOptions,
+  { published, scope, hidden = [], secrets, tame, links }: CheckOptions,
 ): Promise<Violation[]> {
   const violations = await withImport(mirror, work, async (imported): Promise<Violation[]> => {
     const commits = await readCommits(imported, published)
     if (commits.length > 0 && !scope.write) return [{ kind: 'read-only' }]
+    const withContent = await withLfsContent(imported, mirror, commits)
     const found = [
       ...checkScope(commits.flatMap(changesOf), scope, hidden),
-      ...(await checkSecrets(imported, commits, secrets)),
+      ...(await checkSecrets(imported, withContent, secrets)),
     ]
     if (found.some(({ kind }) => kind === 'too-many-bytes')) return found
+    await readLfsContent(imported)
+    if (links) found.push(...(await checkLinks(imported, withContent, links)))
     const messages = tame ? await checkMessages(imported, commits, tame) : []
     return [...found, ...messages, ...(await checkSymlinks(imported, commits))]
   }).catch((error: unknown): Violation[] => {

@@ -5,7 +5,7 @@ import { objectSizes, readObjects } from './read-objects.ts'
 import type { Imported } from './with-import.ts'
 
 /** How much new content is read and scanned, uncompressed, across all the commits. */
-const MAX_CONTENT_BYTES = 64 * 1024 ** 2
+export const MAX_CONTENT_BYTES = 64 * 1024 ** 2
 
 /** Scans what the commits add: contents, names, messages and headers. */
 export async function checkSecrets(

@@ -1,8 +1,10 @@
-import type { Remote } from '@remit/core'
+import { describeError, PermanentError, type Remote } from '@remit/core'
 import { GitError, maskRemote } from '../mirror/host-git.ts'
+import { uploadObjects } from '../mirror/lfs.ts'
 import type { Mirror } from '../mirror/mirror.ts'
 import { branchRef } from '../mirror/names.ts'
 import type { Work } from '../worktree/bundle.ts'
+import { readLfsContent } from './check-links.ts'
 import { withImport, type Imported } from './with-import.ts'
 
 export interface PushTarget {
@@ -29,6 +31,13 @@ export async function pushCommit(
   }
   const ref = branchRef(branch)
   return withImport(mirror, work, async (imported): Promise<PushResult> => {
+    try {
+      // First, so that no pushed pointer is ever without its content.
+      await uploadObjects(remote, await readLfsContent(imported))
+    } catch (error) {
+      if (error instanceof PermanentError) return { kind: 'rejected', detail: describeError(error) }
+      throw error
+    }
     const { declined, stdout, stderr } = await imported.git(
       ['push', '--porcelain', '--', remote.url, `${work.commit}:${ref}`],
       { remote, mayDecline: true },

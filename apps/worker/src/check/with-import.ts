@@ -16,6 +16,8 @@ export class MalformedError extends Error {
 
 export interface Imported {
   commit: string
+  /** The blobs that hold the content of new LFS files, by oid. They are not checked yet. */
+  lfs: Map<string, string>
   /** Runs git where the commit and the mirror's objects are. */
   git: Git
   /** The same within limits, for a command that expands the commits. Throws `MalformedError`. */
@@ -37,7 +39,7 @@ export async function withImport<T>(
         const isRefusal = error instanceof GitError && !MACHINE_FAULT.test(error.message)
         throw isRefusal ? new MalformedError(error.message) : error
       })
-    const imported = { commit, git, inspect }
+    const imported = { commit, lfs: parts.lfs, git, inspect }
     await importPack(imported, parts.pack)
     return use(imported)
   })

@@ -30,6 +30,9 @@ export class GitError extends Error {
   override name = 'GitError'
 }
 
+/** How a server says that it lacks a commit. */
+export const NO_SUCH_COMMIT = /not our ref|unadvertised object/
+
 export interface GitOptions {
   input?: Uint8Array | string
   /** For a command that uses the network. */

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import { addAbortListener } from 'node:events'
 import { existsSync, readdirSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import type { Remote } from '@remit/core'
 import { ensureBareRepository } from './ensure-bare-repository.ts'
@@ -8,7 +9,7 @@ import { fetchAndPin, fetchRefs } from './fetch-refs.ts'
 import { GitError, hostGit } from './host-git.ts'
 import { commitId } from './names.ts'
 import { markUsed } from './remove-unused-mirrors.ts'
-import { tidyMirror } from './tidy-mirror.ts'
+import { SUBMODULES, tidyMirror } from './tidy-mirror.ts'
 
 /** This worker's copy of a repository's objects. Nothing enters it but from the remote. */
 export interface Mirror {
@@ -21,6 +22,9 @@ export interface Mirror {
   hasFetched(commit: string): boolean
   /** Uses the network only if one is absent. Throws `GitError` if the remote cannot supply it. */
   fetchCommits(remote: Remote, commits: string[], signal?: AbortSignal): Promise<void>
+  /** A mirror for one of its submodules. It lies in `objectsDir`, where sandboxes can read it. */
+  submodule(key: string): Promise<Mirror>
+  removeSubmodule(key: string): Promise<void>
 }
 
 export function makeMirrors(dir: string): (repository: string) => Promise<Mirror> {
@@ -42,6 +46,7 @@ function directoryName(repository: string): string {
 function makeMirror(dir: string): Mirror {
   let firstDownload: Promise<unknown> | null = null
   let tidying: Promise<void> | null = null
+  const submodulesDir = join(dir, SUBMODULES)
   const isEmpty = () => readdirSync(join(dir, 'refs/pins')).length === 0
 
   /** Downloads run side by side, but for the first, which would otherwise be made many times. */
@@ -71,6 +76,9 @@ function makeMirror(dir: string): Mirror {
       const absent = await absentCommits(dir, commits, signal)
       if (absent.length > 0) await download(() => fetchById(dir, remote, absent, signal), signal)
     },
+    submodule: makeMirrors(submodulesDir),
+    removeSubmodule: (key) =>
+      rm(join(submodulesDir, directoryName(key)), { recursive: true, force: true }),
   }
 }
 

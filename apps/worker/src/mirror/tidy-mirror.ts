@@ -1,7 +1,12 @@
 import { readdir, rm, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { hostGit } from './host-git.ts'
+import { removeUnusedMirrors } from './remove-unused-mirrors.ts'
 
+/** Where a mirror keeps the mirrors of its submodules. */
+export const SUBMODULES = 'objects/submodules'
+
+const KEEP_SUBMODULE_DAYS = 30
 const MAX_PACKS = 40
 const MAX_PINS = 200
 const REPACK_TIMEOUT_SECONDS = 30 * 60
@@ -23,6 +28,7 @@ export async function tidyMirror(dir: string): Promise<void> {
   for (const { path } of [...abandoned, ...pins.slice(MAX_PINS)]) {
     await rm(path, { recursive: true, force: true })
   }
+  await removeUnusedMirrors(join(dir, SUBMODULES), KEEP_SUBMODULE_DAYS)
   if (packs.filter(({ path }) => path.endsWith('.pack')).length > MAX_PACKS) {
     // A geometric repack joins packs without asking what is reachable.
     await hostGit(dir, ['repack', '-d', '-n', '-q', '--geometric=2', '--no-write-bitmap-index'], {

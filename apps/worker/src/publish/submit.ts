@@ -14,6 +14,7 @@ import { ownMessage } from '../runs/messages.ts'
 import type { Session } from '../runs/session.ts'
 import { SLOT } from '../sandbox/inside/paths.ts'
 import { writeInSandbox } from '../sandbox/sandbox.ts'
+import { lacksCommit } from '../workspace/complete-checkout.ts'
 import { bundleWork, WorktreeError } from '../worktree/worktree.ts'
 import { finishPublication } from './finish-publication.ts'
 import { quotedIn, quotedInCommits } from './keep-private.ts'
@@ -78,6 +79,11 @@ export async function submit(
     hidden: workspace.hidden,
     secrets,
     tame,
+    links: {
+      takesLfs: run.forge.delivery !== 'bundle',
+      lacksCommit: (path, commit) =>
+        lacksCommit({ ...workspace.job, signal }, mirror, path, commit),
+    },
   })
   if (violations.length > 0) return refuse(session, violations)
   const committed = await quotedInCommits(session, work)
@@ -86,7 +92,7 @@ export async function submit(
   await dropRefusal(session)
 
   const verified = await verify({ ...run, ...today }, workspace, work, signal)
-  const verification = { ...verified.verification, gaps: workspace.gaps }
+  const verification = { gaps: workspace.gaps, ...verified.verification }
   const failed = verification.result === 'failed'
   if (failed && !turn.failedVerification) {
     turn.failedVerification = true

@@ -54,7 +54,7 @@ export async function verify(
 
   async function attempt(revision: Revision, due: string[]) {
     using slot = await job.slots.open(job.name, repository, image)
-    await checkOutClean(job, slot, revision)
+    const gaps = await checkOutClean(job, slot, revision)
     const unprepared = hasInstall(job) ? (await installs.stage(job, revision, slot)).failure : null
     if (hasInstall(job)) await replaceWithInstalled(slot.offline, signal)
     // A `verify` that the Policy sets may not need what a detected `prepare` installs.
@@ -66,7 +66,7 @@ export async function verify(
       if (failure) failures.push(failure)
     }
     for (const host of slot.blocked) workspace.slot.blocked.add(host)
-    return { failures, testsMs: performance.now() - startedAt }
+    return { failures, gaps, testsMs: performance.now() - startedAt }
   }
 
   async function failuresOnBase(failures: Failure[]) {
@@ -80,12 +80,15 @@ export async function verify(
 
   // Only the tests of the change are charged, and only once it is known that they can run here.
   return clock.free(async () => {
-    const { failures, testsMs } = await attempt(work, commands)
+    const { failures, gaps, testsMs } = await attempt(work, commands)
     const before = failures.length > 0 ? await failuresOnBase(failures) : []
     const { verification, log } = conclude(commands, failures, before, isDetected)
     if (verification.result !== 'not-configured') clock.charge(testsMs)
     const unpinned = setup.versions.filter(({ pin }) => pin && !pin.isMet)
-    return { verification: { ...verification, ...(unpinned.length > 0 && { unpinned }) }, log }
+    return {
+      verification: { ...verification, gaps, ...(unpinned.length > 0 && { unpinned }) },
+      log,
+    }
   })
 }
 

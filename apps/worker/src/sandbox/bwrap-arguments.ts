@@ -1,8 +1,10 @@
+import { join } from 'node:path'
 import { imageView } from './image-view.ts'
 import {
   EGRESS_SOCKET,
   GATEWAY_SOCKET,
   HOME,
+  INSIDE,
   MIRROR_OBJECTS,
   PREPARED,
   SCRIPT,
@@ -26,8 +28,6 @@ const ISOLATION = [
 export interface Launch {
   argv: readonly string[]
   cwd?: string
-  /** Remit's own code to show read-only: host paths by their path inside. */
-  code?: Record<string, string>
   /** A program to show read-only at `SCRIPT`. bwrap reads it from descriptor 3. */
   script?: Uint8Array
   /** Until then it runs only Remit's own code, and is spared being measured. */
@@ -45,12 +45,11 @@ export function bwrapArguments(spec: SandboxSpec, launch: Launch): string[] {
     spec.image ? imageView(spec.image) : systemView(spec),
     ['--bind', spec.slotDir, SLOT],
     readOnly(spec.objectsDir, MIRROR_OBJECTS),
+    readOnly(join(import.meta.dirname, 'inside'), INSIDE),
     spec.preparedDir ? readOnly(spec.preparedDir, PREPARED) : [],
     spec.egressSocket ? readOnly(spec.egressSocket, EGRESS_SOCKET) : [],
     spec.gatewaySocket ? readOnly(spec.gatewaySocket, GATEWAY_SOCKET) : [],
-    Object.entries({ ...spec.files, ...launch.code }).flatMap(([target, source]) =>
-      readOnly(source, target),
-    ),
+    Object.entries(spec.files ?? {}).flatMap(([target, source]) => readOnly(source, target)),
     launch.script ? ['--ro-bind-data', '3', SCRIPT] : [],
     ['--remount-ro', '/dev', '--remount-ro', '/'],
     Object.entries(environment(spec)).flatMap(([name, value]) => ['--setenv', name, value]),

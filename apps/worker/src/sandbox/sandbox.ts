@@ -1,8 +1,8 @@
 import { addAbortListener } from 'node:events'
-import { dirname, join } from 'node:path'
+import { dirname } from 'node:path'
 import type { Service } from '@remit/core'
 import type { Launch } from './bwrap-arguments.ts'
-import { NODE, WORKTREE } from './inside/paths.ts'
+import { INSIDE, NODE, WORKTREE } from './inside/paths.ts'
 import { keepEnds, keepTail } from './keep-tail.ts'
 import type { SandboxSpec } from './spec.ts'
 import { startSandbox, type Sandbox } from './start-sandbox.ts'
@@ -145,8 +145,7 @@ function startCommand(
   if (!spec.egressSocket) return startSandbox(spec, launch)
   return startSandbox(spec, {
     ...launch,
-    argv: [NODE, '/remit/sandbox/with-egress.ts', JSON.stringify(services), ...launch.argv],
-    code: { '/remit/sandbox': join(import.meta.dirname, 'inside') },
+    argv: [NODE, `${INSIDE}/with-egress.ts`, JSON.stringify(services), ...launch.argv],
   })
 }
 

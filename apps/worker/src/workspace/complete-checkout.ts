@@ -1,8 +1,19 @@
-import type { Forge, Gap, Policy } from '@remit/core'
-import { hostGit } from '../mirror/host-git.ts'
+// Submodules and LFS content. The worker fetches both, since a sandbox has no credential.
+
+import { describeError, PermanentError, type Forge, type Missing, type Policy } from '@remit/core'
+import pMap from 'p-map'
+import pRetry from 'p-retry'
+import { NO_SUCH_COMMIT } from '../mirror/host-git.ts'
+import { downloadObjects, NoSuchObjectError, type Connect } from '../mirror/lfs.ts'
 import type { Mirror } from '../mirror/mirror.ts'
-import { commitId } from '../mirror/names.ts'
+import { fetchEverything, pinnedCommit, readSubmodules } from '../mirror/submodules.ts'
+import type { Submodule } from '../mirror/submodules.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
+import { fillPointers, listLinks, placeSubmodule, type Links } from '../worktree/links.ts'
+
+const FETCHES_AT_ONCE = 6
+/** The rest of the sandbox's disk is left for what is installed and built. */
+const LFS_SHARE_OF_DISK = 0.5
 
 export interface Origin {
   forge: Forge
@@ -13,20 +24,176 @@ export interface Origin {
   signal: AbortSignal
 }
 
-/** Adds submodules and LFS content to a worktree in which no agent has worked. Returns what is missing. */
-export function completeCheckout(
-  { trusted }: Origin,
-  { mirror }: { mirror: Mirror; offline: SandboxSpec },
-): Promise<Gap[]> {
-  return findGaps(mirror, trusted)
+/** The checked-out repository, or a submodule in it. */
+interface Level {
+  /** Its path in the worktree with a final slash, or nothing. */
+  prefix: string
+  name: string
+  mirror: Mirror
+  connect: Connect
+  /**
+   * Its commit that the base branch leads to. A fork or an agent can move a submodule to any commit,
+   * so the addresses of nested ones are read from this one too.
+   */
+  trusted: string | null
 }
 
-/** What a checkout of this commit lacks, since a sandbox has no credential to fetch it with. */
-export async function findGaps(mirror: Mirror, commit: string): Promise<Gap[]> {
-  const patterns = ['-e', String.raw`^\s*\[submodule `, '-e', '^[^#]*filter=lfs']
-  const paths = ['.gitmodules', ':(glob)**/.gitattributes']
-  const args = ['grep', '-l', '-z', ...patterns, commitId(commit), '--', ...paths]
-  const { stdout } = await hostGit(mirror.dir, args, { mayDecline: true })
-  const files = stdout.toString().split('\0').slice(0, -1)
-  return [...new Set(files.map((file) => (file.endsWith('.gitmodules') ? 'submodules' : 'lfs')))]
+type Reason = Pick<Missing, 'cause' | 'detail'>
+
+/**
+ * Adds submodules and LFS content to a worktree, and returns what is missing. It can be repeated
+ * after the worktree has moved, and overwrites none of an agent's work.
+ */
+export function completeCheckout(
+  origin: Origin,
+  { mirror, offline }: { mirror: Mirror; offline: SandboxSpec },
+): Promise<Missing[]> {
+  const { signal } = origin
+  let room = (offline.limits?.diskMegabytes ?? Infinity) * 1024 ** 2 * LFS_SHARE_OF_DISK
+
+  async function complete(level: Level): Promise<Missing[]> {
+    const links = await listLinks(offline, level.prefix, signal)
+    room -= links.contentBytes
+    return [...(await addContent(level, links)), ...(await addSubmodules(level, links))]
+  }
+
+  async function addContent(level: Level, { pointers }: Links): Promise<Missing[]> {
+    const missing: Missing[] = []
+    const lack = (path: Buffer, reason: Reason) =>
+      missing.push({ kind: 'lfs', name: level.prefix + path.toString(), ...reason })
+    const wanted = pointers
+      .toSorted((a, b) => (a.pointer?.size ?? 0) - (b.pointer?.size ?? 0))
+      .flatMap(({ path, pointer }) => {
+        if (origin.forge.delivery === 'bundle') lack(path, { cause: 'local' })
+        else if (!pointer) lack(path, { cause: 'failed', detail: 'Remit cannot read the pointer.' })
+        else if (pointer.size > room) lack(path, { cause: 'too-large' })
+        else {
+          room -= pointer.size
+          return { path, ...pointer }
+        }
+        return []
+      })
+    const failureOf = await briefly(signal, () =>
+      downloadObjects(level.mirror, level.connect, wanted, signal),
+    ).then(
+      (failures) => (oid: string) => failures.get(oid),
+      (error: unknown) => () => error,
+    )
+    const filled = await fillPointers(offline, level.prefix, inside(level), wanted, signal)
+    for (const { path, oid } of wanted) {
+      if (!filled.has(oid)) lack(path, reasonOf(failureOf(oid), signal))
+    }
+    return missing
+  }
+
+  async function addSubmodules(level: Level, { gitlinks }: Links): Promise<Missing[]> {
+    if (gitlinks.length === 0) return []
+    const known = level.trusted ? await readSubmodules(level.mirror, level.trusted) : []
+    const due = gitlinks.flatMap(({ path, commit }) => {
+      const submodule = known.findLast((each) => each.path === path)
+      return submodule?.isOptional ? [] : { path, commit, submodule }
+    })
+    const fetched = await pMap(
+      due,
+      async ({ path, commit, submodule }) => ({
+        name: level.prefix + path,
+        result: await fetchSubmodule(origin, mirror, level, submodule, commit),
+      }),
+      { concurrency: FETCHES_AT_ONCE },
+    )
+    const missing: Missing[] = []
+    // One at a time, as each writes to its parent's configuration.
+    for (const { name, result } of fetched) {
+      try {
+        if ('cause' in result) missing.push({ kind: 'submodule', name, ...result })
+        else {
+          const placement = { ...result.placement, objects: inside(result.level) }
+          const hasLinks = await placeSubmodule(offline, level.prefix, placement, signal)
+          if (hasLinks) missing.push(...(await complete(result.level)))
+        }
+      } catch (error) {
+        missing.push({ kind: 'submodule', name, ...reasonOf(error, signal) })
+      }
+    }
+    return missing
+  }
+
+  /** Where its objects are, below those of the sandbox's mirror. */
+  const inside = (level: Level) => level.mirror.objectsDir.slice(mirror.objectsDir.length)
+
+  return complete(topLevel(origin, mirror))
+}
+
+/** Whether a submodule's own repository says that it does not have this commit. */
+export async function lacksCommit(origin: Origin, mirror: Mirror, path: string, commit: string) {
+  const submodule = (await readSubmodules(mirror, origin.trusted)).findLast(
+    (it) => it.path === path,
+  )
+  const result = await fetchSubmodule(origin, mirror, topLevel(origin, mirror), submodule, commit)
+  return 'cause' in result && result.cause === 'not-found'
+}
+
+function topLevel({ forge, name, trusted }: Origin, mirror: Mirror): Level {
+  return { prefix: '', name, mirror, trusted, connect: () => forge.remote(name) }
+}
+
+/** Fetches into a mirror inside `top`, or says why it cannot. */
+async function fetchSubmodule(
+  { forge, policy, signal }: Origin,
+  top: Mirror,
+  parent: Level,
+  submodule: Submodule | undefined,
+  commit: string,
+) {
+  const fail = (cause: Reason['cause']): Reason => ({ cause })
+  if (!forge.linkedRemote) return fail('local')
+  if (!submodule || !parent.trusted) return fail('not-on-base')
+  const { path, url } = submodule
+  const key = `${parent.name} ${url}`
+  const link = async () => forge.linkedRemote?.(parent.name, url, Object.keys(policy.repositories))
+  async function connect() {
+    const linked = await link()
+    if (!linked) throw new PermanentError(`${url} can no longer be read.`)
+    return linked.remote
+  }
+  try {
+    const linked = await briefly(signal, link)
+    if (!linked) {
+      // An earlier Policy may have allowed it.
+      await top.removeSubmodule(key)
+      return fail('not-allowed')
+    }
+    const { name, remote } = linked
+    const mirror = await top.submodule(key)
+    const fetch = (id: string) => briefly(signal, () => mirror.fetchCommits(remote, [id], signal))
+    // The commit alone will do, and the mirror may have it already.
+    const refs = await fetchEverything(mirror, remote, signal).catch(() => '')
+    await fetch(commit)
+    let trusted = await pinnedCommit(parent.mirror, parent.trusted, path)
+    if (trusted && trusted !== commit) await fetch(trusted).catch(() => (trusted = null))
+    const level: Level = { prefix: `${parent.prefix}${path}/`, name, mirror, connect, trusted }
+    return { level, placement: { ...submodule, url: remote.url, commit, refs } }
+  } catch (error) {
+    return reasonOf(error, signal)
+  }
+}
+
+/** Work can go on without what is fetched here, so it waits only for a moment's trouble. */
+function briefly<T>(signal: AbortSignal, call: () => Promise<T>): Promise<T> {
+  return pRetry(call, {
+    retries: 2,
+    minTimeout: 500,
+    signal,
+    shouldRetry: ({ error }) => !(error instanceof PermanentError || isAbsence(error)),
+  })
+}
+
+const isAbsence = (error: unknown) =>
+  error instanceof NoSuchObjectError || NO_SUCH_COMMIT.test(describeError(error))
+
+function reasonOf(error: unknown, signal: AbortSignal): Reason {
+  signal.throwIfAborted()
+  return isAbsence(error)
+    ? { cause: 'not-found' }
+    : { cause: 'failed', detail: describeError(error) }
 }

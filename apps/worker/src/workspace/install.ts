@@ -1,19 +1,16 @@
-import type { Forge, Policy } from '@remit/core'
+import type { Missing } from '@remit/core'
 import type { Image } from '../sandbox/images.ts'
 import { HOME, PREPARED, STAGED, WORKTREE } from '../sandbox/inside/paths.ts'
 import { ENTER, runScript } from '../worktree/run-script.ts'
 import { checkoutImport, createWorktree, type Checkout } from '../worktree/worktree.ts'
 import { runCommand, type CommandContext, type Failure } from './commands.ts'
-import { completeCheckout } from './complete-checkout.ts'
+import { completeCheckout, type Origin } from './complete-checkout.ts'
 import { globPathspec, nulSeparated, observe, type Inputs, type Revision } from './inputs.ts'
 import { replaceStaged, type Slot, type Slots } from './slots.ts'
 
 /** A repository, and all that is needed to check it out and run its commands. */
-export interface Job extends CommandContext {
+export interface Job extends CommandContext, Origin {
   slots: Slots
-  forge: Forge
-  name: string
-  policy: Policy
   image: Image | undefined
   /** The base branch at its head, from which `setup` was chosen. */
   base: Checkout
@@ -28,6 +25,8 @@ export interface Install {
   inputs: Inputs
   /** What was made before the failure is still there. */
   failure: Failure | null
+  /** What its checkout lacked. */
+  gaps: Missing[]
 }
 
 export const hasInstall = ({ setup }: Job) => Boolean(setup.prepare) || setup.bootstrap.length > 0
@@ -35,9 +34,10 @@ export const hasInstall = ({ setup }: Job) => Boolean(setup.prepare) || setup.bo
 /** Fills an empty slot with exactly this revision. Returns what the checkout lacks. */
 export async function checkOutClean(job: Job, slot: Slot, revision: Revision) {
   const { commit, bundle } = revision
-  if (bundle) await checkoutImport(slot.offline, { commit, bundle }, job.signal)
-  else await createWorktree(slot.offline, { ...job.base, commit }, job.signal)
-  return completeCheckout({ ...job, trusted: job.base.commit }, slot)
+  const isLinked = bundle
+    ? await checkoutImport(slot.offline, { commit, bundle }, job.signal)
+    : await createWorktree(slot.offline, { ...job.base, commit }, job.signal)
+  return isLinked ? completeCheckout(job, slot) : []
 }
 
 /** Package managers check what they take from these, so an old copy cannot give a stale result. */
@@ -80,7 +80,7 @@ export async function makeInstall(job: Job, revision: Revision, earlier?: Slot):
   using owned = new DisposableStack()
   const slot = owned.use(await slots.open(name, repository, job.image))
   const { offline } = slot
-  await checkOutClean(job, slot, revision)
+  const gaps = await checkOutClean(job, slot, revision)
   if (earlier) {
     const spec = { ...offline, preparedDir: earlier.offline.slotDir }
     await runScript(spec, COPY_CACHES, { args: DOWNLOAD_CACHES, signal })
@@ -102,7 +102,7 @@ export async function makeInstall(job: Job, revision: Revision, earlier?: Slot):
   await runScript(offline, REMOVE_EMPTY, { input: deepestFirst, signal })
   owned.move()
   // A command that stopped early has not read all that it depends on.
-  return { slot, revision, inputs: failure ? { kind: 'commit' } : inputs, failure }
+  return { slot, revision, inputs: failure ? { kind: 'commit' } : inputs, failure, gaps }
 }
 
 /** A list that is too short then fails every time, and never gives a stale result. */

@@ -31,6 +31,8 @@ export interface Staged {
 interface Kept {
   name: string
   repository: RepositoryPolicy
+  /** The repositories that the Policy served when it was made. */
+  served: string[]
   key: string
   commit: string
   expiresAtMs: number
@@ -87,6 +89,7 @@ export function makeInstalls(): Installs {
     const kept: Kept = {
       name,
       repository,
+      served: Object.keys(job.policy.repositories),
       key: keyOf(job),
       commit,
       expiresAtMs,
@@ -98,7 +101,8 @@ export function makeInstalls(): Installs {
       .then(
         (install) => {
           kept.made = install
-          if (install.failure) kept.expiresAtMs = Date.now() + MAX_FAILURE_AGE_MS
+          const mayPass = install.gaps.some(({ cause }) => ['failed', 'not-found'].includes(cause))
+          if (install.failure || mayPass) kept.expiresAtMs = Date.now() + MAX_FAILURE_AGE_MS
         },
         () => letGo((each) => each === kept),
       )
@@ -161,8 +165,10 @@ export function makeInstalls(): Installs {
     },
     obey({ repositories }) {
       letGo(
-        ({ name, repository, expiresAtMs }) =>
+        ({ name, repository, expiresAtMs, served, made }) =>
           expiresAtMs < Date.now() ||
+          (Boolean(made?.gaps.some(({ cause }) => cause === 'not-allowed')) &&
+            Object.keys(repositories).some((each) => !served.includes(each))) ||
           (!isUpload(name) && !isDeepStrictEqual(repository, repositories[name])),
       )
     },

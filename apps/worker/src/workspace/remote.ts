@@ -8,7 +8,7 @@ import {
   type Repository,
 } from '@remit/core'
 import { findTicket, noteTrial, type Ticket } from '@remit/core/store'
-import { GitError } from '../mirror/host-git.ts'
+import { GitError, NO_SUCH_COMMIT } from '../mirror/host-git.ts'
 import type { Mirror } from '../mirror/mirror.ts'
 import { branchRef } from '../mirror/names.ts'
 import { patiently } from '../runs/patiently.ts'
@@ -149,8 +149,6 @@ async function knownHeads(
   const commits = new Map(heads.flatMap(([each, head]) => (head ? [[branchRef(each), head]] : [])))
   return commits.values().every((commit) => mirror.hasFetched(commit)) ? commits : null
 }
-
-const NO_SUCH_COMMIT = /not our ref|unadvertised object/
 
 /** Fetches the commits that saved work builds on. False if the remote has discarded one. */
 export function fetchSaved({ forge, ticket, signal }: Run, mirror: Mirror, needs: string[]) {

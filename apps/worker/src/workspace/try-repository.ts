@@ -136,6 +136,7 @@ export async function tryRepository(
     secrets,
     setup,
     base,
+    trusted: commit,
     isDefaultBranch: false,
     signal,
   }

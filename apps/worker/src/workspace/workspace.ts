@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import { PermanentError, type Gap } from '@remit/core'
+import { PermanentError, wordGaps, type Missing } from '@remit/core'
 import { lastDelivered, type Checkpoint } from '@remit/core/store'
 import { ownMessage } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
@@ -32,7 +32,7 @@ export interface Workspace {
   survey: Survey
   job: Job
   dependencies: Dependencies
-  gaps: Gap[]
+  gaps: Missing[]
   /** The credential files that read as a notice, which must never be published in their place. */
   hidden: string[]
   /** The saved worktree could not be restored, and this one began at the branch's head. */
@@ -57,19 +57,8 @@ export async function planJob(run: Run, { mirror, online }: Slot, survey: Survey
   const base = { branch, commit, committer, tracking: { [branch]: commit } }
   const setup = await run.setups(mirror, commit, repository, image)
   const isDefaultBranch = branch === defaultBranch
-  return {
-    slots,
-    secrets,
-    forge,
-    name,
-    policy,
-    repository,
-    image,
-    setup,
-    base,
-    isDefaultBranch,
-    signal,
-  }
+  const origin = { forge, name, policy, trusted: commit, signal }
+  return { ...origin, slots, secrets, repository, image, setup, base, isDefaultBranch }
 }
 
 /** Fills the slot and hides its credential files. `notes` are what the agent should know of that. */
@@ -84,6 +73,8 @@ export async function openWorkspace(
   const delivered = await lastDelivered(store, ticket.id)
   /** Commits that the remote is known to have had. */
   const seen = new Set([...(saved?.needs ?? []), ...(delivered ? [delivered.commit] : [])])
+  /** The worktree may have submodules or LFS files. */
+  let isLinked = await checkOut(slot, survey, signal)
 
   async function keepUp({ tips, start, destination: { branch } }: Survey, tip = tips[branch]) {
     if (!tip) return null
@@ -91,7 +82,9 @@ export async function openWorkspace(
     const dropped = await followRewrite(offline, { tip, seen, published })
     seen.add(tip)
     if (dropped) return ownMessage('rewritten', { branch, tip, dropped })
-    return (await catchUp(offline, tip)) === 'diverged' ? ownMessage('behind', { branch }) : null
+    const outcome = await catchUp(offline, tip)
+    isLinked ||= outcome === 'fast-forwarded'
+    return outcome === 'diverged' ? ownMessage('behind', { branch }) : null
   }
 
   const notes: string[] = []
@@ -100,12 +93,13 @@ export async function openWorkspace(
   const isFork = askedOn?.headBranch === null
   const isAtStart = saved && isJust(saved, start) && (tips[branch] ?? start) === start && !isFork
   const toRestore = isAtStart ? undefined : saved
-  const isAsInSpare = (await checkOut(slot, survey, signal)) && !toRestore && !isFork
+  const isAsInSpare =
+    fitsSpare(slot, survey) && slot.ahead?.commit === start && !toRestore && !isFork
   if (tips[branch]) seen.add(tips[branch])
   let revision: Revision = { commit: start }
   let rebuilt = false
   if (toRestore && (await fetchSaved(run, mirror, toRestore.needs))) {
-    await restoreWorktree(offline, toRestore)
+    isLinked = await restoreWorktree(offline, toRestore)
     // A fork's new commits are taken in where that is easy. Nothing of ours has to wait for them.
     if (detour === 'fork' && !tips[branch]) await keepUp(survey, start)
     const task = await keepUp(survey)
@@ -115,7 +109,8 @@ export async function openWorkspace(
     rebuilt = true
     notes.push(ownMessage('rebuilt'))
   }
-  const gaps = await completeCheckout({ ...job, trusted: job.base.commit }, slot)
+  const gaps = isLinked ? await completeCheckout(job, slot) : []
+  if (gaps.length > 0) notes.push(ownMessage('incomplete', { gaps: wordGaps(gaps, 'en') }))
 
   // Whoever can open a pull request from a fork must not get to instruct the agent.
   if (isFork) await useInstructionsOf(offline, job.base.commit)
@@ -150,28 +145,28 @@ export async function openWorkspace(
       const now = await surveyRemote(run, mirror)
       workspace.survey = now
       const task = await keepUp(now)
+      const hasMoved = !isDeepStrictEqual(now.tips, before.tips)
       // A task names `origin/BRANCH`, which the agent may have moved.
-      if (task || !isDeepStrictEqual(now.tips, before.tips)) await updateTracking(offline, now.tips)
+      if (task || hasMoved) await updateTracking(offline, now.tips)
+      workspace.job = { ...workspace.job, trusted: now.tips[job.base.branch] ?? job.trusted }
+      if (isLinked && hasMoved) workspace.gaps = await completeCheckout(workspace.job, slot)
       return task
     },
   }
   return { workspace, notes }
 }
 
-/** Puts the worktree at the survey's start. True if a spare had those very files. */
-async function checkOut(
-  { ahead, offline }: AgentSlot,
-  { destination, start, committer, tips, defaultBranch }: Survey,
-  signal: AbortSignal,
-): Promise<boolean> {
+const fitsSpare = ({ ahead }: AgentSlot, { defaultBranch, committer }: Survey) =>
+  ahead?.branch === defaultBranch && isDeepStrictEqual(ahead.committer, committer)
+
+/** Puts the worktree at the survey's start. True if `completeCheckout` is due. */
+async function checkOut(slot: AgentSlot, survey: Survey, signal: AbortSignal): Promise<boolean> {
+  const { ahead, offline } = slot
+  const { destination, start, committer, tips } = survey
   const wanted: Checkout = { branch: destination.branch, commit: start, committer, tracking: tips }
-  if (ahead?.branch === defaultBranch && isDeepStrictEqual(ahead.committer, committer)) {
-    await ahead.takeOver(wanted)
-    return ahead.commit === start
-  }
+  if (ahead && fitsSpare(slot, survey)) return ahead.takeOver(wanted)
   if (ahead) await emptySlot(offline)
-  await createWorktree(offline, wanted, signal)
-  return false
+  return createWorktree(offline, wanted, signal)
 }
 
 /** The saved files, committed or not. */

@@ -3,15 +3,22 @@ import type { SandboxSpec } from '../sandbox/sandbox.ts'
 import { parseBundle, type Work } from './bundle.ts'
 import { runScript, WorktreeError } from './run-script.ts'
 import { ENTER_WORK } from './stage-work.ts'
+import { GITLINKS } from './submodules.ts'
 
 const SCRIPT = String.raw`${ENTER_WORK}
 named() { head -zn 10 "$1" | cut -zc -70 | sed -z 's/^/- /' | tr '\0' '\n'; }
 if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then
   fail 'A rebase is unfinished. Continue or abort it first.'
 fi
-git diff-files --name-only --diff-filter=U >/tmp/unmerged
+git diff-files --ignore-submodules=dirty --name-only --diff-filter=U >/tmp/unmerged
 if [ -s /tmp/unmerged ]; then
   fail "A merge is unresolved. Resolve and git add these files first: $(head -n 10 /tmp/unmerged)"
+fi
+submodule_edits >/tmp/edits
+if [ -s /tmp/edits ]; then
+  fail "Nothing was published. These changes are inside a submodule, which is another repository:
+$(named /tmp/edits)
+Remit can publish only the commit that a submodule is at. Undo them, say in the summary what that repository needs, and submit again."
 fi
 
 agents_head=$head
@@ -47,6 +54,14 @@ fi
 cp -p /tmp/index .git/remit-index
 mv .git/remit-index .git/index
 while each path; do pass_off "$path"; done </tmp/carried
+# Git did not write that index, so its hook has not run.
+[ ! -f .git/${GITLINKS} ] || /tmp/git/hooks/post-index-change 0 1 >&2
+not_pointers "$head" --not --remotes=origin "$@" >/tmp/plain
+if [ -s /tmp/plain ]; then
+  fail "Nothing was published. These files match a Git LFS pattern, but were added before it applied:
+$(named /tmp/plain)
+Undo the commits that hold them with git reset --soft, run git rm --cached on each file, and submit again."
+fi
 print_bundle "$head" "$@"
 `
 

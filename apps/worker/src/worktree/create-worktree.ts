@@ -2,9 +2,10 @@ import type { Repository } from '@remit/core'
 import { branchRef, commitId } from '../mirror/names.ts'
 import { HOME } from '../sandbox/inside/paths.ts'
 import { MIRROR_OBJECTS, WORKTREE, type SandboxSpec } from '../sandbox/sandbox.ts'
-import { parseBundle, type Work } from './bundle.ts'
+import { parseBundle, unpackInput, type Work } from './bundle.ts'
 import { IGNORE_BY_PRODUCTS } from './by-products.ts'
-import { runScript } from './run-script.ts'
+import { LFS } from './lfs.ts'
+import { REPORT_LINKS, runScript } from './run-script.ts'
 import { trackingUpdates, type Tracking } from './update-tracking.ts'
 
 export interface Checkout {
@@ -14,23 +15,23 @@ export interface Checkout {
   tracking: Tracking
 }
 
-const INIT = `
+const INIT = `${LFS}
 # npx 9 and "npm ls -g" fail if npm's global directory is missing.
 mkdir -p ${WORKTREE} ${HOME}/.local/lib
 cd ${WORKTREE}
 [ -z "$(ls -A)" ] || fail '${WORKTREE} is not empty.'
 GIT_DEFAULT_HASH=sha1 GIT_DEFAULT_REF_FORMAT=files git init -q --template=
 mkdir .git/info .git/hooks .git/logs
-echo ${MIRROR_OBJECTS} >.git/objects/info/alternates
-check_out() { git -c checkout.workers=2 read-tree -u --reset HEAD; }
+borrow "$PWD/.git" ${MIRROR_OBJECTS}
+check_out() { git -c checkout.workers=2 read-tree -u --reset HEAD; ${REPORT_LINKS}; }
 `
 
-/** Fills an empty slot. The mirror must have the commits. */
+/** Fills an empty slot. The mirror must have the commits. True if `completeCheckout` is due. */
 export async function createWorktree(
   spec: SandboxSpec,
   { branch, commit, committer, tracking }: Checkout,
   signal?: AbortSignal,
-): Promise<void> {
+): Promise<boolean> {
   const ref = branchRef(branch)
   const script = String.raw`${INIT}
     printf 'ref: %s\n' "$1" >.git/HEAD
@@ -42,26 +43,28 @@ export async function createWorktree(
   const name = oneLine(committer.name)
   const email = oneLine(committer.email)
   const config = `[user]\nname = ${quoted(name)}\nemail = ${quoted(email)}\n[gc]\nauto = 0`
-  await runScript(spec, script, {
+  const output = await runScript(spec, script, {
     args: [ref, config, name, email],
     input: `create ${ref}\0${commitId(commit)}\0${trackingUpdates(tracking)}`,
     signal,
   })
+  return output.length > 0
 }
 
-/** Fills an empty slot with exactly what would be published, on no branch. */
+/** Fills an empty slot with exactly what would be published, on no branch. Returns the same. */
 export async function checkoutImport(
   spec: SandboxSpec,
   { commit, bundle }: Work,
   signal?: AbortSignal,
-): Promise<void> {
+): Promise<boolean> {
   const parts = parseBundle(bundle)
   if (!parts) throw new Error('The work to check out is not a git bundle.')
   const script = `${INIT}
-    git index-pack --stdin --fix-thin --strict
+    unpack --strict
     echo "$1" >.git/HEAD
     check_out`
-  await runScript(spec, script, { args: [commitId(commit)], input: parts.pack, signal })
+  const options = { args: [commitId(commit)], input: unpackInput(parts), signal }
+  return (await runScript(spec, script, options)).length > 0
 }
 
 function oneLine(text: string): string {

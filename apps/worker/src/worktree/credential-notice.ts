@@ -1,5 +1,5 @@
 /** A comment, so that whatever parses the file finds it empty rather than broken. */
-const OPENING = '# Remit hides this credential file from the agent.'
+export const OPENING = '# Remit hides this credential file from the agent.'
 const NOTICE = `${OPENING} Leave it alone. The Policy can list it under "reveal".`
 
 /**

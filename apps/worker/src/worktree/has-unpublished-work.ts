@@ -9,6 +9,7 @@ export async function hasUnpublishedWork(spec: SandboxSpec, published: string[])
     tidy_commits "$@"
     git rev-list -1 "$head" --not "$@" --
     stage_work --ignore-errors
+    submodule_edits
     aside diff-index --quiet --cached "$head" -- || echo changed`
   const output = await runScript(spec, script, { args: published.map(commitId) })
   return output.length > 0

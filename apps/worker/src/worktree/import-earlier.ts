@@ -1,10 +1,10 @@
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import type { BundleParts } from './bundle.ts'
+import { unpackInput, type BundleParts } from './bundle.ts'
 import { ENTER, runScript } from './run-script.ts'
 
 const SCRIPT = `${ENTER}
-git index-pack --stdin --fix-thin >&2
+unpack
 git update-ref refs/earlier/work "$1"
 from=$2
 if git merge-base --is-ancestor "$3" "$1" 2>/dev/null && ! git merge-base --is-ancestor "$3" "$2"; then
@@ -20,9 +20,10 @@ git diff-tree -r --name-only "$from" "$1" --
  */
 export async function importEarlier(
   spec: SandboxSpec,
-  { tip, needs: [base = tip], pack }: BundleParts,
-  delivered = base,
+  parts: BundleParts,
+  delivered?: string,
 ): Promise<boolean> {
-  const args = [tip, base, delivered].map(commitId)
-  return (await runScript(spec, SCRIPT, { args, input: pack })).length > 0
+  const [base = parts.tip] = parts.needs
+  const args = [parts.tip, base, delivered ?? base].map(commitId)
+  return (await runScript(spec, SCRIPT, { args, input: unpackInput(parts) })).length > 0
 }

@@ -4,6 +4,7 @@ import type { SandboxSpec } from '../sandbox/sandbox.ts'
 import { credentialPathspecs, FIND_CREDENTIALS } from './hide-credentials.ts'
 import { runScript } from './run-script.ts'
 import { ENTER_WORK } from './stage-work.ts'
+import { INSTALLED_AT } from './submodules.ts'
 
 const MOVE_IN = `
 is_there() { [ -e "$1" ] || [ -L "$1" ]; }
@@ -12,6 +13,8 @@ graft() {
   for from in "$1"/* "$1"/.[!.]* "$1"/..?*; do
     to=$2/\${from##*/}
     if ! is_there "$from" || [ "$to" = ${WORKTREE}/.git ]; then continue
+    # It belongs to a submodule, and leads to a git directory that was not kept.
+    elif [ "\${from##*/}" = .git ] && [ -f "$from" ]; then continue
     elif is_directory "$from" && is_directory "$to"; then graft "$from" "$to"
     elif ! is_there "$to"; then mv -nT -- "$from" "$to" || is_there "$to"
     elif [ "$mode" = replace ]; then rm -rf -- "$to"; mv -T -- "$from" "$to"
@@ -33,6 +36,7 @@ not_in_worktree() {
 }
 copy_index
 ignored_work >>.git/remit-ignored
+submodule_edits >>.git/remit-written
 mkdir -p ${STAGED}/repo
 # The repository's rules apply to the staged files too.
 matching aside ls-files -z -- ':(glob)**/.gitignore' |
@@ -69,7 +73,8 @@ export async function addInstalled(
   spec: SandboxSpec,
   { base, reveal, signal }: { base: string; reveal: string[]; signal: AbortSignal },
 ): Promise<string[]> {
-  const hidden = await runScript(spec, `${SORT_STAGED}\nmode=keep ${MOVE_IN}`, {
+  const script = `${SORT_STAGED}\nmode=keep ${MOVE_IN}\ntouch ${INSTALLED_AT}`
+  const hidden = await runScript(spec, script, {
     args: [commitId(base), ...credentialPathspecs(reveal)],
     signal,
   })
@@ -81,7 +86,15 @@ export async function keepOnlyInstalled(spec: SandboxSpec): Promise<void> {
   const script = `${ENTER_WORK}
     tidy_commits
     stage_work --ignore-errors
-    aside ls-files -z | xargs -0 -r rm -rf --
+    all_submodules >/tmp/submodules
+    {
+      aside ls-files -z
+      submodule_edits
+      while each path; do
+        [ ! -e "$path/.git" ] || { in_submodule "$path" git ls-files -z; printf '.git\\0'; } | below "$path"
+      done </tmp/submodules
+    } | except /tmp/submodules >/tmp/saved
+    xargs -0 -r rm -rf -- </tmp/saved
     rm -rf .git`
   await runScript(spec, script)
 }

@@ -2,12 +2,15 @@ import { SLOT } from '../sandbox/inside/paths.ts'
 import {
   execInSandbox,
   forOwnScripts,
+  MIRROR_OBJECTS,
   OutputLimitError,
   WORKTREE,
   type ExecOptions,
   type SandboxSpec,
 } from '../sandbox/sandbox.ts'
 import { MAX_BUNDLE_BYTES } from './bundle.ts'
+import { LFS, OWN_LFS } from './lfs.ts'
+import { FOLLOW_GITLINKS, GITLINKS } from './submodules.ts'
 
 const TIMEOUT_SECONDS = 300
 const MAX_DETAIL_CHARS = 1000
@@ -33,7 +36,7 @@ fail() { echo "$1" >&2; exit ${EXPLAINED}; }
  * from its common directory, so it is given one of ours, which shares only objects and refs with
  * the agent's. Each sandbox has a /tmp of its own.
  */
-export const ENTER = String.raw`
+export const ENTER = String.raw`${LFS}${FOLLOW_GITLINKS}
 wrecked() { fail "${WORKTREE} is no longer a git repository with a commit checked out."; }
 cd ${WORKTREE} || wrecked
 # Installed files are moved in under the same lock, so that no script sees half of them.
@@ -45,6 +48,8 @@ ln -s "$GIT_DIR/info/exclude" /tmp/git/info
 ln -s "$GIT_DIR/objects" "$GIT_DIR/refs" "$GIT_DIR/packed-refs" "$GIT_DIR/logs" /tmp/git
 printf '%s\n' '[core]' "excludesFile = $GIT_DIR/remit-exclude" '[gc]' 'auto = 0' \
   '[maintenance]' 'auto = false' '[user]' 'name = Remit' 'email = remit@localhost' >/tmp/git/config
+use_lfs /tmp/git ${MIRROR_OBJECTS}
+[ ! -f .git/${GITLINKS} ] || follow_gitlinks /tmp/git
 head=$(git rev-parse -q --verify 'HEAD^{commit}') || wrecked
 
 # Runs git on a copy of the index, so that the agent's stays as it is.
@@ -68,13 +73,17 @@ print_bundle() {
   shift
   git rev-list --boundary "$tip" --not "$@" -- >/tmp/commits
   [ -s /tmp/commits ] || return 0
+  pack_lfs "$tip" --not "$@" >/tmp/lfs-refs
   echo '# v2 git bundle'
-  sed -n '/^-/p' /tmp/commits
+  sed -n '/^-/p; / /p' /tmp/commits /tmp/lfs-refs
   printf '%s HEAD\n\n' "$tip"
-  { echo "$tip"; sed -n 's/^-/^/p' /tmp/commits; } |
+  { echo "$tip"; sed -n 's/^-/^/p; s/ .*//p' /tmp/commits /tmp/lfs-refs; } |
     git pack-objects -q --revs --thin --delta-base-offset --stdout
 }
 `
+
+/** Ends a script that has checked files out. It prints something if any may be a submodule or in LFS. */
+export const REPORT_LINKS = `if [ -f .gitmodules ] || [ -d ${OWN_LFS} ]; then echo links; fi`
 
 export interface ScriptOptions {
   /** Everything that varies goes here or in `input`, never into the script's text. */

@@ -1,7 +1,7 @@
 import { commitId, isCommitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { parseBundle } from './bundle.ts'
-import { ENTER, runScript, WorktreeError } from './run-script.ts'
+import { parseBundle, unpackInput } from './bundle.ts'
+import { ENTER, REPORT_LINKS, runScript, WorktreeError } from './run-script.ts'
 import { ENTER_WORK } from './stage-work.ts'
 
 export interface SavedWorktree {
@@ -39,10 +39,10 @@ print_bundle "$tip" "$@"
 
 // New files are marked as intended for adding, so that nothing takes them for leftovers.
 const RESTORE = `${ENTER}
-if [ "$3" = pack ]; then git index-pack --stdin --fix-thin; fi
+if [ "$3" = pack ]; then unpack; fi
 git diff-tree -r -z --name-only --diff-filter=A "$head" "$2" -- >>.git/remit-written
 git reset -q --hard "$1"
-[ "$1" != "$2" ] || exit 0
+[ "$1" != "$2" ] || { ${REPORT_LINKS}; exit; }
 merging=$(git rev-parse "$2^@" | sed 1d)
 if [ -z "$merging" ]; then
   git read-tree -u --reset "$2"
@@ -56,6 +56,10 @@ else
   aside ls-files -z | except <(git ls-files -z) >/tmp/new
   if [ -s /tmp/new ]; then git add -f -N --pathspec-from-file=/tmp/new --pathspec-file-nul; fi
 fi
+# Until a submodule is checked out, only the index can say where it was moved to.
+[ ! -f .gitmodules ] ||
+  git ls-tree -rz "$2" | sed -zn '/^160000 /p' | git update-index -z --index-info
+${REPORT_LINKS}
 `
 
 /**
@@ -74,13 +78,17 @@ export async function saveWorktree(spec: SandboxSpec, published: string[]): Prom
   return { head, needs, bundle: bundle.length === 0 ? null : bundle }
 }
 
-/** Moves a new worktree's branch to the saved head, and brings back the files. */
-export async function restoreWorktree(spec: SandboxSpec, saved: SavedWorktree): Promise<void> {
+/**
+ * Moves a new worktree's branch to the saved head, and brings back the files. True if
+ * `completeCheckout` is due.
+ */
+export async function restoreWorktree(spec: SandboxSpec, saved: SavedWorktree): Promise<boolean> {
   const head = commitId(saved.head)
   const parts = saved.bundle && parseBundle(saved.bundle)
   if (saved.bundle && !parts) throw new WorktreeError('The saved worktree is not a git bundle.')
-  await runScript(spec, RESTORE, {
+  const output = await runScript(spec, RESTORE, {
     args: parts ? [head, parts.tip, 'pack'] : [head, head, 'none'],
-    input: parts?.pack,
+    input: parts ? unpackInput(parts) : undefined,
   })
+  return output.length > 0
 }

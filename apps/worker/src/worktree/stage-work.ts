@@ -1,6 +1,7 @@
 import { FIND_OUTPUT } from './by-products.ts'
 import { NOTICES } from './credential-notice.ts'
 import { ENTER } from './run-script.ts'
+import { SUBMODULE_FILES } from './submodules.ts'
 
 /** The agent's git takes this many patterns without slowing down. */
 const MAX_PATTERNS = 2000
@@ -115,7 +116,14 @@ stage_work() {
   done
   moved_ignored_files >/tmp/new
   aside update-index --force-remove -z --stdin </tmp/gone
-  aside add -u "$@" || [ $# = 1 ]
+  if [ -s /tmp/gitlinks ]; then
+    # "git add" would read every file of every submodule, and stop at one that is broken.
+    { printf '.\0'; gitlinks | sed -z 's/^/:(exclude,literal)/'; } >/tmp/pathspecs
+    matching aside add -u "$@" --pathspec-from-file=/tmp/pathspecs --pathspec-file-nul || [ $# = 1 ]
+    gitlinks >/tmp/kept
+    aside update-index --remove -z --stdin </tmp/kept
+  else aside add -u "$@" || [ $# = 1 ]
+  fi
   new_files >>/tmp/new
   if ! aside update-index --add --remove --replace -z --stdin </tmp/new; then
     [ $# = 1 ] || return 1
@@ -159,7 +167,7 @@ tidy_commits() {
  * Starts a script that tells the agent's work from everything else in the worktree. Its file tools
  * list what they wrote in `.git/remit-written`, and none of that is taken for a tool's output.
  */
-export const ENTER_WORK = String.raw`${ENTER}${FIND_OUTPUT}${NOTICES}${INSTALLED}${NEW_FILES}${STAGE}
+export const ENTER_WORK = String.raw`${ENTER}${FIND_OUTPUT}${NOTICES}${INSTALLED}${NEW_FILES}${STAGE}${SUBMODULE_FILES}
 cat .git/remit-written >/tmp/written 2>/dev/null || true
 skipped_credentials >/tmp/skipped
 while each path; do is_there "$path" || printf '%s\0' "$path"; done </tmp/skipped >/tmp/gone

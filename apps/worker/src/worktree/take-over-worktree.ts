@@ -2,7 +2,7 @@ import { branchRef, commitId } from '../mirror/names.ts'
 import { HOME, WORKTREE } from '../sandbox/inside/paths.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
 import type { Checkout } from './create-worktree.ts'
-import { ENTER, runScript } from './run-script.ts'
+import { ENTER, REPORT_LINKS, runScript } from './run-script.ts'
 import { trackingUpdates } from './update-tracking.ts'
 
 const TAKE_OVER = String.raw`
@@ -10,14 +10,15 @@ read -r ref commit
 cd ${WORKTREE}
 printf 'ref: %s\n' "$ref" >.git/HEAD
 git -c core.hooksPath=/dev/null update-ref --stdin -z
-[ "$1" != "$commit" ] || exit 0
+[ "$1" != "$commit" ] || { ${REPORT_LINKS}; exit; }
 # Attributes decide how files are written, also those that have not changed.
 GIT_LITERAL_PATHSPECS=0 git diff-tree -r --quiet "$1" "$commit" -- ':(glob)**/.gitattributes' ||
   git read-tree -u --reset "$(git hash-object -t tree /dev/null)"
-git -c checkout.workers=2 read-tree -u --reset HEAD`
+git -c checkout.workers=2 read-tree -u --reset HEAD
+${REPORT_LINKS}`
 
-/** Makes of the worktree what `to` would have created. It can be called once. */
-export type TakeOver = (to: Checkout) => Promise<void>
+/** Makes of the worktree what `createWorktree` would, and returns the same. It can be called once. */
+export type TakeOver = (to: Checkout) => Promise<boolean>
 
 /**
  * For a worktree that was created as `from`, and is not worked in. The sandbox starts now, so that
@@ -38,7 +39,7 @@ export function standByToTakeOver(
     const removal = from.branch === to.branch ? '' : `delete ${branchRef(from.branch)}\0\0`
     const updates = `${removal}update ${ref}\0${commit}\0\0${trackingUpdates(to.tracking)}`
     input.resolve(`${ref} ${commit}\n${updates}`)
-    await done
+    return (await done).length > 0
   }
 }
 

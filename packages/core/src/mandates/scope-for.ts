@@ -37,6 +37,8 @@ export function approveViolations(scope: Scope, violations: Violation[]): Scope 
         break
       case 'read-only':
       case 'symlink':
+      case 'unknown-commit':
+      case 'local-lfs':
       case 'secret':
       case 'too-many-bytes':
       case 'message':

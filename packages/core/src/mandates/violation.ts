@@ -4,6 +4,10 @@ export type Violation =
   | { kind: 'outside-paths' | 'excluded' | 'protected'; path: string }
   /** A symbolic link that leads out of the repository or into its git directory. */
   | { kind: 'symlink'; path: string }
+  /** A submodule is moved to a commit that its own repository does not have. */
+  | { kind: 'unknown-commit'; path: string }
+  /** A new LFS file, whose content a bundle cannot bring to a local repository. */
+  | { kind: 'local-lfs'; path: string }
   /** `path` is null when the secret is in a commit's message or header. */
   | { kind: 'secret'; path: string | null; commit: string }
   /** Its message would ping somebody, or close an issue that is not the Ticket's. */

@@ -138,7 +138,7 @@ export const chinese: Catalogue = {
     },
     causes: {
       'not-allowed':
-        'Remit 只获取同一主机上公开的仓库，或策略中列出的仓库。请把该仓库加入策略的 `repositories`，并授予 Remit 访问权限。',
+        'Remit 只获取同一主机上公开的仓库，或策略中列出的仓库。请把该仓库加入策略的 `repositories`，并授予 Remit 访问权限。其他主机上的仓库需要先在本主机上建立副本。',
       'not-on-base':
         'Remit 只使用目标分支中的地址，而目标分支没有对应的地址。请先合并添加该地址的改动。',
       'not-found': '服务器上没有对应的提交或对象。请先推送。',
@@ -225,6 +225,10 @@ export const chinese: Catalogue = {
         return `${code(violation.path)} 受保护。`
       case 'symlink':
         return `${code(violation.path)} 链接到仓库文件之外。`
+      case 'unknown-commit':
+        return `子模块 ${code(violation.path)} 指向其仓库中不存在的提交。Remit 无法向子模块推送，请改为指向已有的提交。`
+      case 'local-lfs':
+        return `${code(violation.path)} 是 Git LFS 文件，Remit 无法把它交付到本地仓库。请不要在任何提交中包含它。`
       case 'secret':
         return `提交 ${violation.commit.slice(0, 7)} 的${violation.path === null ? '提交说明' : ` ${code(violation.path)} `}中含有密钥。`
       case 'too-many-files':

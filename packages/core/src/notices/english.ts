@@ -142,7 +142,7 @@ export const english: Catalogue = {
     },
     causes: {
       'not-allowed':
-        'Remit fetches only repositories on the same host that are public or that the Policy serves. Add the repository to `repositories` in the Policy, and give Remit access to it.',
+        'Remit fetches only repositories on the same host that are public or that the Policy serves. Add the repository to `repositories` in the Policy, and give Remit access to it. One on another host needs a copy on this one.',
       'not-on-base':
         'Remit takes addresses only from the base branch, which has none for this. Merge the change that adds the address first.',
       'not-found': 'The server does not have this commit or object. Push it there.',
@@ -235,6 +235,10 @@ export const english: Catalogue = {
         return `${code(violation.path)} is protected.`
       case 'symlink':
         return `${code(violation.path)} links to a place outside the repository's files.`
+      case 'unknown-commit':
+        return `The submodule ${code(violation.path)} is at a commit that its repository does not have. Remit cannot push to a submodule, so move it to a commit that is there.`
+      case 'local-lfs':
+        return `${code(violation.path)} is a Git LFS file, which Remit cannot deliver to a local repository. Leave it out of every commit.`
       case 'secret':
         return `${violation.path === null ? 'The message' : code(violation.path)} in commit ${violation.commit.slice(0, 7)} holds a secret.`
       case 'too-many-files':

@@ -10,6 +10,9 @@ export const PREPARED = '/prepared'
 export const NODE_PREFIX = '/remit/node'
 export const NODE = '/remit/node/bin/node'
 export const HOST_PROGRAMS = '/remit/host'
+/** This folder. */
+export const INSIDE = '/remit/sandbox'
+export const LFS_FILTER = `${INSIDE}/lfs-filter.ts`
 export const SCRIPT = '/remit/script.mjs'
 export const CA_FILE = '/remit/certificates.pem'
 export const TRUST_STORE = '/remit/certificates.jks'
