@@ -37,16 +37,18 @@ export function relayRequest(
   incoming.pipe(outgoing)
 }
 
-/** Reads a file from a trusted host, wherever that redirects. `fetch` keeps a login to its origin. */
+/** Reads from a trusted host, wherever that redirects. `fetch` keeps a login to its origin. */
 export async function relayDownload(
   url: URL,
   headers: Record<string, string>,
-  { method }: IncomingMessage,
+  incoming: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
   const gone = new AbortController()
   response.once('close', () => gone.abort())
-  const answer = await fetch(url, { method, headers, signal: gone.signal })
+  const { method } = incoming
+  const body = method === 'POST' ? incoming : undefined
+  const answer = await fetch(url, { method, headers, body, duplex: 'half', signal: gone.signal })
   if (!answer.ok || !answer.body) return void response.writeHead(answer.status).end()
   const type = answer.headers.get('content-type') ?? 'application/octet-stream'
   pipeline(answer.body, response.writeHead(200, { 'content-type': type }), () => {})

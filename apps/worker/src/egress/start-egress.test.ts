@@ -34,7 +34,7 @@ async function startProxy({ origins = [], hosts = [], logins = [], substitutes =
   const onBlocked = (host) => blocked.push(host)
   const { close } = await startEgress({
     socketPath,
-    registries: { origins, logins, substitutes },
+    registries: { origins, logins, substitutes, env: {}, files: {} },
     hosts,
     onBlocked,
   })
@@ -159,4 +159,37 @@ test('a mirror gets its login on reads alone, and gives none of it back', async 
     ['GET', `/${token}/npm/moved`, 'Bearer mirror-s3cret'],
   ])
   expect(other.connections()).toBe(0)
+})
+
+test('a mirror answers reads in the place of a public registry, which is not reached', async () => {
+  const mirror = await serve(echo)
+  const absent = await serve(echo)
+  const at = `http://${mirror.host}/npm/`
+  const proxy = await startProxy({
+    origins: [at],
+    logins: [loginAt(new URL(at), 'Bearer abc')],
+    substitutes: [{ kind: 'copy', prefix: `http://${absent.host}/`, mirror: at }],
+  })
+
+  const { body } = await proxy.send(`http://${absent.host}/tiny`)
+
+  expect(JSON.parse(body)).toMatchObject({
+    url: '/npm/tiny',
+    headers: { authorization: 'Bearer abc' },
+  })
+  expect((await proxy.send(`http://${absent.host}/tiny`, { method: 'PUT' })).status).toBe(405)
+  expect(absent.connections()).toBe(0)
+})
+
+test("the worker follows a release's redirect to a host that the sandbox may not reach", async () => {
+  const storage = await serve((_, response) => response.end('release'))
+  const location = `http://${storage.host}/file`
+  const site = await serve((_, response) => response.writeHead(307, { location }).end())
+  const prefix = `http://${site.host}/distributions/`
+  const proxy = await startProxy({ substitutes: [{ kind: 'redirects', prefix }] })
+
+  expect(await proxy.send(`${prefix}gradle-9.1-bin.zip`)).toEqual({ status: 200, body: 'release' })
+  expect((await proxy.send(`${prefix}x.zip?to=elsewhere`)).status).toBe(404)
+  expect((await proxy.send(`http://${site.host}/other`)).status).toBe(403)
+  expect((await proxy.send(location)).status).toBe(403)
 })

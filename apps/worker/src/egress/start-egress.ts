@@ -1,8 +1,11 @@
 import { once } from 'node:events'
+import { writeFile } from 'node:fs/promises'
 import { createServer, STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http'
 import { Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { TLSSocket } from 'node:tls'
+import { CONFIG_DIR } from '../sandbox/inside/paths.ts'
 import {
   destinationOf,
   makeAllowList,
@@ -11,6 +14,13 @@ import {
   type Destination,
 } from './allow-list.ts'
 import { dial } from './dial.ts'
+import {
+  gitSettings,
+  originsOfDependency,
+  readOf,
+  relayRead,
+  type GitDependency,
+} from './git-relay.ts'
 import type { OpenRegistries } from './open-registries.ts'
 import { relayRequest } from './relay-request.ts'
 import { relayToMirror } from './relay-to-mirror.ts'
@@ -19,14 +29,23 @@ import { answerFor } from './substitutes.ts'
 /** One sandbox must not use up the worker's file descriptors. */
 const MAX_CONNECTIONS = 256
 
+/**
+ * Node 24 hangs up on a tunnel that has data before its request is attached, so an answer to a TLS
+ * handshake that is faster than any network's fails some of npm's, pnpm's and Yarn's requests.
+ */
+const HANDSHAKE_DELAY_MS = 25
+
+const GIT_SETTINGS = `${CONFIG_DIR}/gitconfig`
+const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
+
 const ESTABLISHED = 'HTTP/1.1 200 Connection Established\r\n\r\n'
 const MALFORMED = { status: 400, text: 'Send CONNECT host:port, or an absolute http:// URL.\n' }
 const READ_ONLY = { status: 405, text: 'Remit relays only reads of this host.\n' }
 
 export interface EgressOptions {
-  /** At most 107 bytes long, and not there yet. */
+  /** At most 107 bytes long, and not there yet. A file is written beside it. */
   socketPath: string
-  registries: Omit<OpenRegistries, 'env' | 'files'>
+  registries: OpenRegistries
   /** Named by the operator: `host` or `*.domain`, on ports 80 and 443 unless `:port` follows. */
   hosts: readonly string[]
   /** Called for each refusal, with the host as `hosts` would name it. Must not throw. */
@@ -34,6 +53,13 @@ export interface EgressOptions {
 }
 
 export interface Egress {
+  /** What a sandbox needs to use it: variables, and host paths by their path inside. */
+  env: Record<string, string>
+  files: Record<string, string>
+  /** Whether all of an origin may be reached. */
+  allows: (origin: string) => boolean
+  /** Sets which git repositories may be read, also by sandboxes that are running already. */
+  relayGit: (dependencies: GitDependency[]) => Promise<void>
   /** Also cuts the connections in progress. */
   close: () => Promise<void>
 }
@@ -47,11 +73,14 @@ interface Refusal {
 export async function startEgress(options: EgressOptions): Promise<Egress> {
   const { origins, logins, substitutes } = options.registries
   const allowList = makeAllowList(origins, options.hosts)
+  let dependencies: GitDependency[] = []
   const isAllowed = (url: URL) => allowList(destinationOf(url)) !== 'none'
   const isAmong = (url: URL, all: readonly { prefix: string }[]) =>
     all.some(({ prefix }) => prefix.startsWith(`${url.origin}/`))
   /** Whether the worker must see the requests to an origin: to add a login, or to answer for it. */
-  const endsHere = (url: URL) => isAmong(url, isAllowed(url) ? logins : substitutes)
+  const endsHere = (url: URL) =>
+    isAmong(url, isAllowed(url) ? logins : substitutes) ||
+    dependencies.flatMap(originsOfDependency).includes(url.origin)
   /** The tunnels that end here, with the origin that each was for. */
   const opened = new WeakMap<Duplex, string>()
 
@@ -76,6 +105,10 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
   }
 
   async function answerHere(url: URL, request: IncomingMessage, response: ServerResponse) {
+    for (const dependency of dependencies) {
+      const read = readOf(dependency, request.method, url)
+      if (read) return relayRead(dependency, read, request, response)
+    }
     if (isAllowed(url)) return relayToMirror(url, logins, request, response)
     const isRead = request.method === 'GET' || request.method === 'HEAD'
     const substitute = substitutes.find(({ prefix }) => isRead && url.href.startsWith(prefix))
@@ -107,24 +140,29 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
     const mirror = ['https', 'http']
       .map((scheme) => new URL(`${scheme}://${hostname}:${port}`))
       .find(endsHere)
-    if (mirror) {
-      const secureContext =
-        mirror.protocol === 'https:' && (await options.registries.tlsFor(hostname))
-      if (client.destroyed) return
-      client.write(ESTABLISHED)
-      client.unshift(head)
-      const inner = secureContext
-        ? new TLSSocket(client, { isServer: true, secureContext })
-        : client
-      opened.set(inner, mirror.origin)
-      return void server.emit('connection', inner)
-    }
+    if (mirror) return endTunnel(mirror, client, head)
     const upstream = await reach({ hostname, port }, client)
     if (!(upstream instanceof Socket)) return refuseTunnel(client, upstream)
     client.write(ESTABLISHED)
     upstream.write(head)
     upstream.on('error', () => client.destroy())
     client.pipe(upstream).pipe(client)
+  }
+
+  async function endTunnel(to: URL, client: Duplex, head: Buffer) {
+    client.write(ESTABLISHED)
+    client.unshift(head)
+    let inner = client
+    if (to.protocol === 'https:') {
+      const [secureContext] = await Promise.all([
+        options.registries.tlsFor(to.hostname),
+        once(client, 'readable').then(() => sleep(HANDSHAKE_DELAY_MS)),
+      ])
+      if (client.destroyed) return
+      inner = new TLSSocket(client, { isServer: true, secureContext })
+    }
+    opened.set(inner, to.origin)
+    server.emit('connection', inner)
   }
 
   const clients = new Set<Socket>()
@@ -140,9 +178,31 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
       client.once('close', () => clients.delete(client))
     })
   server.maxConnections = MAX_CONNECTIONS
+  const gitFile = `${options.socketPath}.gitconfig`
+  await writeFile(gitFile, gitSettings([]))
   await once(server.listen(options.socketPath), 'listening')
 
+  const loopback = [
+    ...origins.map((origin) => destinationOf(new URL(origin))),
+    ...options.hosts.map(parseAuthority),
+  ].flatMap((to) => (to?.port && LOOPBACK.includes(to.hostname) ? `${to.hostname}:${to.port}` : []))
   return {
+    env: {
+      ...options.registries.env,
+      REMIT_LOOPBACK_HOSTS: loopback.join(' '),
+      GIT_CONFIG_SYSTEM: GIT_SETTINGS,
+      // Their built-in git does not read that file.
+      CARGO_NET_GIT_FETCH_WITH_CLI: 'true',
+      POETRY_SYSTEM_GIT_CLIENT: 'true',
+    },
+    files: { ...options.registries.files, [GIT_SETTINGS]: gitFile },
+    allows: (origin) => isAllowed(new URL(origin)),
+    async relayGit(allowed) {
+      if (allowed.length === 0 && dependencies.length === 0) return
+      dependencies = allowed
+      // In place, since a sandbox has the file itself mounted.
+      await writeFile(gitFile, gitSettings(allowed))
+    },
     async close() {
       const closed = new Promise((resolve) => server.close(resolve))
       for (const client of clients) client.destroy()

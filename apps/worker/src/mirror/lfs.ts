@@ -6,7 +6,7 @@ import { createWriteStream, existsSync } from 'node:fs'
 import { mkdir, rename, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { describeError, PermanentError, type Remote } from '@remit/core'
+import { credentialOf, describeError, PermanentError, type Remote } from '@remit/core'
 import pMap from 'p-map'
 import { z } from 'zod'
 import { lfsPath, type Pointer } from '../sandbox/inside/lfs-pointer.ts'
@@ -140,12 +140,6 @@ function refusal(remote: Remote, status: number, message: string): Error {
   const detail = maskRemote(message, remote).slice(0, MAX_DETAIL_CHARS)
   const text = `The Git LFS server answered ${status}: ${detail}`
   return PASSING_STATUSES.includes(status) ? new Error(text) : new PermanentError(text)
-}
-
-/** The header that git would send. */
-function credentialOf({ env }: Remote): Record<string, string> {
-  const header = Object.values(env).find((value) => value.startsWith('Authorization: '))
-  return header ? { authorization: header.slice('Authorization: '.length) } : {}
 }
 
 /** The file appears whole and with the right content, or not at all. */

@@ -5,6 +5,7 @@ import { ENTER, runScript } from '../worktree/run-script.ts'
 import { checkoutImport, createWorktree, type Checkout } from '../worktree/worktree.ts'
 import { runCommand, type CommandContext, type Failure } from './commands.ts'
 import { completeCheckout, type Origin } from './complete-checkout.ts'
+import { allowGitDependencies } from './git-dependencies.ts'
 import { globPathspec, nulSeparated, observe, type Inputs, type Revision } from './inputs.ts'
 import { replaceStaged, type Slot, type Slots } from './slots.ts'
 
@@ -37,7 +38,16 @@ export async function checkOutClean(job: Job, slot: Slot, revision: Revision) {
   const isLinked = bundle
     ? await checkoutImport(slot.offline, { commit, bundle }, job.signal)
     : await createWorktree(slot.offline, { ...job.base, commit }, job.signal)
-  return isLinked ? completeCheckout(job, slot) : []
+  return addLinked(job, slot, isLinked)
+}
+
+/** Gives a slot what its repository takes from others. Returns what is missing. */
+export async function addLinked(job: Job, slot: Slot, hasSubmodulesOrLfs: boolean) {
+  const missing = await Promise.all([
+    hasSubmodulesOrLfs ? completeCheckout(job, slot) : [],
+    allowGitDependencies(job, slot),
+  ])
+  return missing.flat()
 }
 
 /** Package managers check what they take from these, so an old copy cannot give a stale result. */

@@ -2,10 +2,8 @@ import { randomUUID } from 'node:crypto'
 import { mkdir, mkdtemp, rename, rm, statfs } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import type { RepositoryPolicy } from '@remit/core'
-import { destinationOf, parseAuthority } from '../egress/allow-list.ts'
-import type { Registries } from '../egress/registries.ts'
 import { openRegistries } from '../egress/open-registries.ts'
-import { startEgress } from '../egress/start-egress.ts'
+import { startEgress, type Egress } from '../egress/start-egress.ts'
 import { makeMirrors, type Mirror } from '../mirror/mirror.ts'
 import { removeUnusedMirrors } from '../mirror/remove-unused-mirrors.ts'
 import { makeImages, type Image, type Images } from '../sandbox/images.ts'
@@ -14,7 +12,6 @@ import { removeSlot, type SandboxSpec } from '../sandbox/sandbox.ts'
 
 const MAX_BLOCKED = 10
 const MIN_FREE_BYTES = 64 * 1024 ** 2
-const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
 
 /** An empty directory for sandboxes to run over, with a way out to the package registries. */
 export interface Slot extends Disposable {
@@ -23,6 +20,7 @@ export interface Slot extends Disposable {
   offline: SandboxSpec
   /** With the egress proxy, and the repository's image. */
   online: SandboxSpec
+  egress: Egress
   /** A short path at which this slot's gateway may listen. */
   gatewaySocket: string
   /** The first hosts that its sandboxes were refused, as the Policy would name them. */
@@ -83,6 +81,7 @@ export async function makeSlots(
     images,
     async open(repository, policy, image) {
       const { hosts, sandbox: limits } = policy
+      const { PATH: _, ...own } = policy.env
       const blocked = new Set<string>()
       const onBlocked = (host: string) => {
         if (blocked.size < MAX_BLOCKED) blocked.add(host)
@@ -107,27 +106,16 @@ export async function makeSlots(
           ...offline,
           image,
           egressSocket,
-          files: registries.files,
-          env: { ...image?.env, ...slotEnv(registries, policy) },
+          files: egress.files,
+          env: { ...image?.env, ...egress.env, ...own },
         },
+        egress,
         blocked,
         gatewaySocket: join(socketDir, 'gateway'),
         [Symbol.dispose]: () => remove(resources),
       }
     },
   }
-}
-
-/** The variables that lead to the registries and the allowed hosts. The repository's own come last. */
-function slotEnv(
-  registries: Pick<Registries, 'origins' | 'env'>,
-  { hosts, env: { PATH: _, ...own } }: RepositoryPolicy,
-): Record<string, string> {
-  const loopback = [
-    ...registries.origins.map((origin) => destinationOf(new URL(origin))),
-    ...hosts.map(parseAuthority),
-  ].flatMap((to) => (to?.port && LOOPBACK.includes(to.hostname) ? `${to.hostname}:${to.port}` : []))
-  return { ...registries.env, ...own, REMIT_LOOPBACK_HOSTS: loopback.join(' ') }
 }
 
 /**

@@ -19,10 +19,9 @@ import {
 } from '../worktree/worktree.ts'
 import type { AgentSlot } from './agent-slot.ts'
 import type { Failure } from './commands.ts'
-import { completeCheckout } from './complete-checkout.ts'
 import { openDependencies, type Dependencies } from './dependencies.ts'
 import type { Revision } from './inputs.ts'
-import type { Job } from './install.ts'
+import { addLinked, type Job } from './install.ts'
 import { fetchSaved, surveyRemote, type Survey } from './remote.ts'
 import type { Slot } from './slots.ts'
 
@@ -109,7 +108,7 @@ export async function openWorkspace(
     rebuilt = true
     notes.push(ownMessage('rebuilt'))
   }
-  const gaps = isLinked ? await completeCheckout(job, slot) : []
+  const gaps = await addLinked(job, slot, isLinked)
   if (gaps.length > 0) notes.push(ownMessage('incomplete', { gaps: wordGaps(gaps, 'en') }))
 
   // Whoever can open a pull request from a fork must not get to instruct the agent.
@@ -149,7 +148,7 @@ export async function openWorkspace(
       // A task names `origin/BRANCH`, which the agent may have moved.
       if (task || hasMoved) await updateTracking(offline, now.tips)
       workspace.job = { ...workspace.job, trusted: now.tips[job.base.branch] ?? job.trusted }
-      if (isLinked && hasMoved) workspace.gaps = await completeCheckout(workspace.job, slot)
+      if (hasMoved) workspace.gaps = await addLinked(workspace.job, slot, isLinked)
       return task
     },
   }

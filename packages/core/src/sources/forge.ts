@@ -6,6 +6,12 @@ export interface Remote {
   env: Record<string, string>
 }
 
+/** The header that git would send. */
+export function credentialOf({ env }: Remote): Record<string, string> {
+  const header = Object.values(env).find((value) => value.startsWith('Authorization: '))
+  return header ? { authorization: header.slice('Authorization: '.length) } : {}
+}
+
 export interface Repository {
   defaultBranch: string
   /** Whom Remit's commits are by. */

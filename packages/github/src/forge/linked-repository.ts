@@ -1,9 +1,7 @@
-import { posix } from 'node:path'
+import { parseGitUrl } from '@remit/core'
 import { z } from 'zod'
 import { details, type Api } from '../api/make-api.ts'
 import { unlessRefused } from '../api/refusal.ts'
-
-const PROTOCOLS = ['https:', 'http:', 'ssh:', 'git:']
 
 /** The two addresses that GitHub gives for a repository. Their hosts may differ. */
 export type Addresses = Pick<z.output<typeof details>, 'clone_url' | 'ssh_url'>
@@ -12,25 +10,13 @@ export type Addresses = Pick<z.output<typeof details>, 'clone_url' | 'ssh_url'>
 export function linkedName(from: Addresses, text: string): string | null {
   const own = new URL(from.clone_url)
   const url = parseGitUrl(text.trim(), own)
-  if (!url || !PROTOCOLS.includes(url.protocol)) return null
+  if (!url) return null
   const hostname = url.hostname.toLowerCase().replace(/^(?:www|ssh)\.(?=github\.com$)/, '')
   const isOwnHost = [own, parseGitUrl(from.ssh_url, own)].some(
     (it) => it?.hostname === hostname && (!url.protocol.startsWith('http') || it.port === url.port),
   )
   const name = /^\/+([\w-]+\/[\w.-]+?)(?:\.git)?\/*$/.exec(url.pathname)?.[1]
   return isOwnHost && name && !/\/\.+$/.test(name) ? name : null
-}
-
-function parseGitUrl(text: string, own: URL): URL | null {
-  // Git takes the repository's own URL for a folder.
-  if (/^\.\.?\//.test(text)) return URL.parse(posix.join(own.pathname, text), own.origin)
-  return URL.parse(
-    text
-      .replace(/^git\+/, '')
-      .replace(/^github:/, 'https://github.com/')
-      // `git@host:path`, which npm also accepts after `ssh://`.
-      .replace(/^(?:ssh:\/\/(?![^/]*:\d+\/[^/]+\/.))?([^/:]+):(?!\/\/)/, 'ssh://$1/'),
-  )
 }
 
 /** Asked as `from`, since an App has no installation on a stranger's repository. Null if hidden. */

@@ -12,8 +12,11 @@ import { setDraft } from './set-draft.ts'
 import { openPullRequest } from './open-pull-request.ts'
 import { pullRequestOf } from './pull-request.ts'
 
+const KEEP_LINKED_MS = 60_000
+
 export function makeForge(api: Api): Forge {
   const account = makeCache<objects.User>(() => Infinity)
+  const lookedUp = makeCache<Awaited<ReturnType<typeof lookUpRepository>>>(() => KEEP_LINKED_MS)
 
   /** GitHub credits a commit to the account whose no-reply address it bears. */
   async function committerIn(name: string, cloneUrl: string): Promise<Repository['committer']> {
@@ -47,7 +50,9 @@ export function makeForge(api: Api): Forge {
       const servedAs = (name: string) =>
         served.find((each) => each.toLowerCase() === name.toLowerCase())
       // A URL may still have a repository's former name, which only GitHub can tell.
-      const found = servedAs(asked) ? null : await lookUpRepository(api, from, asked)
+      const found = servedAs(asked)
+        ? null
+        : await lookedUp.get(`${from} ${asked}`, () => lookUpRepository(api, from, asked))
       const name = servedAs(found?.full_name ?? asked)
       if (name) return { name, remote: await remote(name) }
       if (!found || found.private) return null

@@ -9,6 +9,7 @@ import { makeFaults } from './faults.ts'
 import { routes } from './routes/index.ts'
 import { type LoggedRequest, serveApi } from './serve-api.ts'
 import { serveBesideRest } from './serve-beside-rest.ts'
+import { serveDownloads } from './serve-downloads.ts'
 import { GIT_ROUTES, serveGit } from './serve-git.ts'
 import { LFS_ROUTES, serveLfs } from './serve-lfs.ts'
 import { serveUploads } from './serve-uploads.ts'
@@ -57,6 +58,7 @@ export async function startGitHub({ port = 0, pages }: GitHubOptions = {}) {
   })
   serveApi(server, state, faults, requests)
   serveBesideRest(server, state)
+  serveDownloads(server, state)
   const upload = serveUploads(server, state)
   serveGit(server, state, faults, requests)
   serveLfs(server, state, faults, requests)
