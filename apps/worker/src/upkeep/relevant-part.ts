@@ -1,12 +1,11 @@
+import { removeColours } from '@remit/core'
+
 const MAX_LINE_CHARS = 400
 const REPORT_LINES = 24
 const TROUBLE_LINES_BEFORE = 3
 const TROUBLE_LINES_AFTER = 8
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join('|'))
-
-/** Node's own function for these takes quadratic time on some input. */
-const COLOUR = /\p{Cc}(?<![\t\n\r])\[[\d;?]*[A-Za-z]/gu
 
 /** What CI, pnpm, Turborepo or concurrently puts before each line. */
 const PREFIX = /^(?:\d{4}-[\d-]+T[\d:.]+Z )?(?:[\w@/.-]+[ :]test[\w:-]*:(?: |$)|\[\d+\] )?/
@@ -70,7 +69,7 @@ const nameIn = (pattern: RegExp, line: string) => pattern.exec(line)?.slice(1).f
  * first to how it ended, then to the failures that a tool reports, then to other signs of trouble.
  */
 export function relevantPart(log: string, maxChars: number): string {
-  const all = log.replaceAll(COLOUR, '').trimEnd().split(/\r?\n/)
+  const all = removeColours(log).trimEnd().split(/\r?\n/)
   // What follows the last error that the runner reports is its clean-up.
   const end = all.findLastIndex((line) => line.startsWith('##[error]')) + 1 || all.length
   const whole = all.slice(0, end).join('\n')

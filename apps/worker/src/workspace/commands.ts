@@ -1,5 +1,4 @@
-import { stripVTControlCharacters } from 'node:util'
-import type { Cause, RepositoryPolicy, Service } from '@remit/core'
+import { removeColours, type Cause, type RepositoryPolicy, type Service } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
 import { runShell } from '../sandbox/sandbox.ts'
 import { relevantPart } from '../upkeep/relevant-part.ts'
@@ -42,8 +41,8 @@ export async function runCommand(
     ? `[ended after ${timeoutMinutes} minutes]`
     : `[exit code ${result.exitCode}]`
   // Masked first, since a cut could leave half a secret that no longer looks like one.
-  const log = secrets.mask(stripVTControlCharacters(result.output)).trimEnd()
-  const shown = log.length > MAX_OUTPUT_CHARS ? relevantPart(log, MAX_OUTPUT_CHARS) : log
+  const log = secrets.mask(removeColours(result.output)).trimEnd()
+  const shown = relevantPart(log, MAX_OUTPUT_CHARS)
   const blocked = [...slot.blocked].filter((host) => secrets.mask(host) === host)
   return {
     command,

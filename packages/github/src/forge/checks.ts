@@ -1,5 +1,9 @@
-import { stripVTControlCharacters } from 'node:util'
-import { describeError, removeInvisible, type Check as ForgeCheck } from '@remit/core'
+import {
+  describeError,
+  removeColours,
+  removeInvisible,
+  type Check as ForgeCheck,
+} from '@remit/core'
 import { z } from 'zod'
 import { checkRunsPage, statusesPage, type Check } from '../api/checks.ts'
 import type { Api } from '../api/make-api.ts'
@@ -27,7 +31,7 @@ async function readLog(api: Api, name: string, id: string): Promise<string> {
     const route = 'GET /repos/{owner}/{repo}/actions/jobs/{id}/logs'
     const { data } = await api.request(name, route, { id })
     const log = z.string().catch('').parse(data).slice(-MAX_LOG_CHARACTERS).toWellFormed()
-    return removeInvisible(stripVTControlCharacters(log.replaceAll(TIMESTAMP, '')))
+    return removeInvisible(removeColours(log.replaceAll(TIMESTAMP, '')))
   } catch (error) {
     // A log that has expired, or is too large to arrive in time, must not hold up the repair.
     return `The log cannot be read. ${describeError(error)}`

@@ -123,7 +123,7 @@ async function withPoetry(directory: Directory, pyproject: Pyproject, pytest: st
 /** What the tests need and `pyproject.toml` does not list. Empty if it lists pytest. */
 async function undeclared(directory: Directory, pytest: string[]): Promise<string> {
   if (/["']pytest|^pytest\S* *=/m.test(await directory.read('pyproject.toml'))) return ''
-  return [...(await testRequirements(directory)), ...pytest].map(quote).join(' ')
+  return asArguments([...(await testRequirements(directory)), ...pytest])
 }
 
 async function withPip(directory: Directory, pyproject: Pyproject, pytest: string[]) {
@@ -149,9 +149,15 @@ async function withPip(directory: Directory, pyproject: Pyproject, pytest: strin
     'python3 -m venv .venv',
     // Groups came with pip 25.1.
     ...(group ? ['pip install --upgrade pip'] : []),
-    ...(wanted.length > 0 ? [`pip install ${wanted.map(quote).join(' ')}`] : []),
+    ...(wanted.length > 0 ? [`pip install ${asArguments(wanted)}`] : []),
   ].join(' && ')
 }
+
+const asArguments = (words: string[]) =>
+  words
+    .filter((word, index) => word.startsWith('-') || words.indexOf(word) === index)
+    .map(quote)
+    .join(' ')
 
 /** pip's arguments for a file of test requirements, or else for the packages that tox installs. */
 async function testRequirements(directory: Directory): Promise<string[]> {
