@@ -133,3 +133,17 @@ test.concurrent("waiting for the registry is not charged to the Ticket's minutes
   expect([runs.length, refusals > 2]).toEqual([1, true])
   expect(tookMs - spent.activeMs).toBeGreaterThan(3000)
 })
+
+test('the doctor names an unknown tag without being asked about its repository', async () => {
+  const image = `${registry.host}/unknown:1`
+  const shop = await world.repository({ policy: { image } })
+
+  const { stdout } = await world.cli('doctor', '--json')
+
+  expect(JSON.parse(stdout)).toContainEqual({
+    check: 'image',
+    status: 'failed',
+    detail: expect.stringContaining(`${shop.fullName}\nThe registry has no image ${image}.`),
+    fix: expect.stringContaining('Correct the name or the tag'),
+  })
+})

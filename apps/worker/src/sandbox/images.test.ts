@@ -77,6 +77,12 @@ describe('an image', () => {
     )
   })
 
+  test('with one Rust toolchain has rustup use that, whatever the repository pins', async () => {
+    const files = { 'rustup/toolchains/1.95.0-linux/bin/rustc': '' }
+    const image = await open(await registry.push('rust:1', { files, env: ['RUSTUP_HOME=/rustup'] }))
+    expect(await inside(image, 'echo $RUSTUP_TOOLCHAIN')).toBe('1.95.0-linux\n')
+  })
+
   test('leads the host nowhere by its links, and lets no two sandboxes share a pipe', async () => {
     const outside = join(root, 'outside')
     fs.mkdirSync(outside)

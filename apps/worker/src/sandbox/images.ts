@@ -86,7 +86,7 @@ export function makeImages(dir: string, retries = RETRIES): Images {
       .parse(JSON.parse(await readFile(join(imageDir, 'env.json'), 'utf8')))
     const image = { digest, rootDir: join(imageDir, 'root'), env: imageEnv(lines), programsDir }
     await check({ ...image, name }, workDir)
-    return image
+    return { ...image, env: { ...(await soleRust({ ...image, name }, workDir)), ...image.env } }
   }
 
   function tools(): Promise<Tools> {
@@ -184,17 +184,35 @@ async function pull(name: string, digest: string, workDir: string, skopeo: Skope
   return imageDir
 }
 
+const probe = (image: Image, slotDir: string, argv: string[]) =>
+  execInSandbox({ slotDir, objectsDir: slotDir, mounts: [], image, env: image.env }, argv, {
+    signal: AbortSignal.timeout(CHECK_SECONDS * 1000),
+  })
+
+/** rustup would try to install what a `rust-toolchain.toml` names, even `stable`, in the read-only root. */
+async function soleRust(image: Image, slotDir: string): Promise<Record<string, string>> {
+  if (!image.env.RUSTUP_HOME) return {}
+  const { stdout } = await probe(image, slotDir, [
+    'sh',
+    '-c',
+    'cd "$RUSTUP_HOME/toolchains" && echo *',
+  ])
+  const name = stdout.toString().trim()
+  return /^[\w.-]+$/.test(name) ? { RUSTUP_TOOLCHAIN: name } : {}
+}
+
 /** Starts Remit's Node in the image, as every command will, and looks for what it needs there. */
 async function check(image: Image, slotDir: string): Promise<void> {
   const listMissing = `
     const dirs = process.env.PATH.split(':')
     const has = (name) => dirs.some((dir) => fs.existsSync(path.join(dir, name)))
     process.stdout.write(process.argv.slice(1).filter((name) => !has(name)).join(', '))`
-  const { exitCode, stdout, stderr } = await execInSandbox(
-    { slotDir, objectsDir: slotDir, mounts: [], image, env: image.env },
-    [NODE, '-e', listMissing, ...NEEDED_PROGRAMS],
-    { signal: AbortSignal.timeout(CHECK_SECONDS * 1000) },
-  )
+  const { exitCode, stdout, stderr } = await probe(image, slotDir, [
+    NODE,
+    '-e',
+    listMissing,
+    ...NEEDED_PROGRAMS,
+  ])
   if (exitCode === 0 && stdout.length === 0) return
   const [lack, fix] =
     exitCode === 0
