@@ -37,7 +37,7 @@ async function setUp() {
   const mirror = await makeMirrors(join(dir, 'mirrors'))('Acme/Shop')
   const policy = parsePolicy('repositories: { Acme/Shop: {}, Acme/Served: {} }')
   const remote = await forge.remote('Acme/Shop')
-  const origin = { forge, name: 'Acme/Shop', policy, trusted: '', signal }
+  const origin = { forge, name: 'acme/shop', policy, trusted: '', signal }
 
   /** A teammate pushes. The default branch is the trusted one. */
   async function push(script, branch = 'main') {
@@ -63,8 +63,8 @@ async function setUp() {
       if (exitCode !== 0) throw new Error(stderr)
       return stdout.toString().trimEnd()
     }
-    const complete = (more = {}) =>
-      completeCheckout(origin, { mirror, offline: { ...spec, ...more } })
+    const complete = (more = {}, reader?) =>
+      completeCheckout(origin, { mirror, offline: { ...spec, ...more } }, reader)
     const submit = () => bundleWork(spec, { message: 'Fix it', published: [origin.trusted] })
     return { spec, agent, complete, submit }
   }
@@ -121,6 +121,7 @@ test('served and public submodules are checked out at every depth, and others ar
 
   origin.policy = parsePolicy('repositories: { Acme/Shop: {} }')
   const later = await worktree()
+  expect(await later.agent('ls /mirror/objects/submodules')).toMatch(/Served-git/)
   expect(causes(await later.complete())).toMatchObject({ 'vendor/served': 'not-allowed' })
   expect(await later.agent('ls /mirror/objects/submodules')).not.toMatch(/Served-git/)
 })
@@ -150,6 +151,45 @@ test('addresses come from the base branch, also those of nested submodules', asy
     swap: 'not-found',
   })
   expect(await agent('find . -name "?.txt" | sort')).toBe('./a.txt\n./lib/o.txt')
+})
+
+test("a stranger's submodule can name public repositories, but none of the team's private ones", async () => {
+  const { push, library, worktree } = await setUp()
+  const [served, inner] = await Promise.all([
+    library('Acme/Served', 'put s.txt served', { private: true }),
+    library('Strangers/Inner', 'put i.txt inner', { installed: false }),
+  ])
+  const outer = await library(
+    'Strangers/Outer',
+    addSubmodule('inner', '../Inner.git', inner.commit) +
+      addSubmodule('stolen', '../../Acme/Served', served.commit),
+    { installed: false },
+  )
+  await push(addSubmodule('lib', outer.repository.cloneUrl, outer.commit))
+  const { agent, complete } = await worktree()
+
+  expect(causes(await complete())).toEqual({ 'lib/stolen': 'not-allowed' })
+  expect(await agent('cat lib/*/?.txt')).toBe('inner')
+})
+
+test("an agent sees neither a submodule's credential files nor a fork's instructions in it", async () => {
+  const { github, push, library, worktree } = await setUp()
+  const { repository, commit } = await library(
+    'Acme/Served',
+    `put .env KEY=${SECRET}; put AGENTS.md ours`,
+    { private: true },
+  )
+  const moved = await pushFromClone(github, repository, 'put src/AGENTS.md theirs')
+  await push(addSubmodule('lib', '../Served', commit))
+  const { agent, complete } = await worktree(
+    await push(addSubmodule('lib', '../Served', moved), 'theirs'),
+  )
+  await complete({}, { isOnFork: true })
+
+  expect(await agent('cd lib; cat .env; git show HEAD:.env')).toMatch(
+    /^# Remit hides.*\n# Remit hides.*$/,
+  )
+  expect(await agent('find lib -name AGENTS.md; git status -s')).toBe('lib/AGENTS.md')
 })
 
 test('an edit inside a submodule is refused, but what tools and installs leave there is not', async () => {

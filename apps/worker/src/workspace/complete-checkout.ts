@@ -9,7 +9,9 @@ import type { Mirror } from '../mirror/mirror.ts'
 import { fetchEverything, pinnedCommit, readSubmodules } from '../mirror/submodules.ts'
 import type { Submodule } from '../mirror/submodules.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
+import { hideCredentials } from '../worktree/hide-credentials.ts'
 import { fillPointers, listLinks, placeSubmodule, type Links } from '../worktree/links.ts'
+import { removeInstructions } from '../worktree/use-instructions-of.ts'
 
 const FETCHES_AT_ONCE = 6
 /** The rest of the sandbox's disk is left for what is installed and built. */
@@ -29,6 +31,8 @@ interface Level {
   /** Its path in the worktree with a final slash, or nothing. */
   prefix: string
   name: string
+  /** What relative addresses start from, in a submodule. */
+  url?: string
   mirror: Mirror
   connect: Connect
   /**
@@ -42,13 +46,16 @@ type Reason = Pick<Missing, 'cause' | 'detail'>
 
 /**
  * Adds submodules and LFS content to a worktree, and returns what is missing. It can be repeated
- * after the worktree has moved, and overwrites none of an agent's work.
+ * after the worktree has moved, and overwrites none of an agent's work. `agent` says that one
+ * will read the files.
  */
-export function completeCheckout(
+export async function completeCheckout(
   origin: Origin,
   { mirror, offline }: { mirror: Mirror; offline: SandboxSpec },
+  agent?: { isOnFork: boolean },
 ): Promise<Missing[]> {
-  const { signal } = origin
+  const { policy, signal } = origin
+  const placed: (Level & { commit: string })[] = []
   let room = (offline.limits?.diskMegabytes ?? Infinity) * 1024 ** 2 * LFS_SHARE_OF_DISK
 
   async function complete(level: Level): Promise<Missing[]> {
@@ -108,8 +115,10 @@ export function completeCheckout(
         if ('cause' in result) missing.push({ kind: 'submodule', name, ...result })
         else {
           const placement = { ...result.placement, objects: inside(result.level) }
-          const hasLinks = await placeSubmodule(offline, level.prefix, placement, signal)
-          if (hasLinks) missing.push(...(await complete(result.level)))
+          const placing = await placeSubmodule(offline, level.prefix, placement, signal)
+          if (!placing) continue
+          placed.push({ ...result.level, commit: placing.head })
+          if (placing.isLinked) missing.push(...(await complete(result.level)))
         }
       } catch (error) {
         missing.push({ kind: 'submodule', name, ...reasonOf(error, signal) })
@@ -121,7 +130,14 @@ export function completeCheckout(
   /** Where its objects are, below those of the sandbox's mirror. */
   const inside = (level: Level) => level.mirror.objectsDir.slice(mirror.objectsDir.length)
 
-  return complete(topLevel(origin, mirror))
+  const missing = await complete(topLevel(origin, mirror))
+  for (const { prefix, name, commit, trusted } of agent ? placed : []) {
+    // What the Policy does not serve is public, and has nothing to hide.
+    const reveal = policy.repositories[name]?.reveal
+    if (reveal) await hideCredentials(offline, commit, reveal, prefix)
+    if (agent?.isOnFork && commit !== trusted) await removeInstructions(offline, prefix, trusted)
+  }
+  return missing
 }
 
 /** Whether a submodule's own repository says that it does not have this commit. */
@@ -139,7 +155,7 @@ function topLevel({ forge, name, trusted }: Origin, mirror: Mirror): Level {
 
 /** Fetches into a mirror inside `top`, or says why it cannot. */
 async function fetchSubmodule(
-  { forge, policy, signal }: Origin,
+  { forge, name: from, policy, signal }: Origin,
   top: Mirror,
   parent: Level,
   submodule: Submodule | undefined,
@@ -148,9 +164,13 @@ async function fetchSubmodule(
   const fail = (cause: Reason['cause']): Reason => ({ cause })
   if (!forge.linkedRemote) return fail('local')
   if (!submodule || !parent.trusted) return fail('not-on-base')
-  const { path, url } = submodule
+  const { path } = submodule
+  const isRelative = parent.url && /^\.\.?\//.test(submodule.url)
+  const url = isRelative ? new URL(submodule.url, `${parent.url}/`).href : submodule.url
+  // A stranger's repository must not get to name one of the team's private ones.
+  const served = parent.name in policy.repositories ? Object.keys(policy.repositories) : []
   const key = `${parent.name} ${url}`
-  const link = async () => forge.linkedRemote?.(parent.name, url, Object.keys(policy.repositories))
+  const link = async () => forge.linkedRemote?.(from, url, served)
   async function connect() {
     const linked = await link()
     if (!linked) throw new PermanentError(`${url} can no longer be read.`)
@@ -171,7 +191,14 @@ async function fetchSubmodule(
     await fetch(commit)
     let trusted = await pinnedCommit(parent.mirror, parent.trusted, path)
     if (trusted && trusted !== commit) await fetch(trusted).catch(() => (trusted = null))
-    const level: Level = { prefix: `${parent.prefix}${path}/`, name, mirror, connect, trusted }
+    const level: Level = {
+      prefix: `${parent.prefix}${path}/`,
+      name,
+      url: remote.url,
+      mirror,
+      connect,
+      trusted,
+    }
     return { level, placement: { ...submodule, url: remote.url, commit, refs } }
   } catch (error) {
     return reasonOf(error, signal)

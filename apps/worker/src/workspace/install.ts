@@ -42,9 +42,14 @@ export async function checkOutClean(job: Job, slot: Slot, revision: Revision) {
 }
 
 /** Gives a slot what its repository takes from others. Returns what is missing. */
-export async function addLinked(job: Job, slot: Slot, hasSubmodulesOrLfs: boolean) {
+export async function addLinked(
+  job: Job,
+  slot: Slot,
+  hasSubmodulesOrLfs: boolean,
+  agent?: { isOnFork: boolean },
+) {
   const missing = await Promise.all([
-    hasSubmodulesOrLfs ? completeCheckout(job, slot) : [],
+    hasSubmodulesOrLfs ? completeCheckout(job, slot, agent) : [],
     allowGitDependencies(job, slot),
   ])
   return missing.flat()

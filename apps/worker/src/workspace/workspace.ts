@@ -108,7 +108,8 @@ export async function openWorkspace(
     rebuilt = true
     notes.push(ownMessage('rebuilt'))
   }
-  const gaps = await addLinked(job, slot, isLinked)
+  const agent = { isOnFork: isFork }
+  const gaps = await addLinked(job, slot, isLinked, agent)
   if (gaps.length > 0) notes.push(ownMessage('incomplete', { gaps: wordGaps(gaps, 'en') }))
 
   // Whoever can open a pull request from a fork must not get to instruct the agent.
@@ -148,7 +149,7 @@ export async function openWorkspace(
       // A task names `origin/BRANCH`, which the agent may have moved.
       if (task || hasMoved) await updateTracking(offline, now.tips)
       workspace.job = { ...workspace.job, trusted: now.tips[job.base.branch] ?? job.trusted }
-      if (hasMoved) workspace.gaps = await addLinked(workspace.job, slot, isLinked)
+      if (hasMoved) workspace.gaps = await addLinked(workspace.job, slot, isLinked, agent)
       return task
     },
   }

@@ -1,7 +1,7 @@
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
 import { NOTICES } from './credential-notice.ts'
-import { ENTER, runScript } from './run-script.ts'
+import { ENTER, ENTER_PREFIX, runScript } from './run-script.ts'
 
 const CREDENTIAL_FILES = [
   '.env',
@@ -70,7 +70,7 @@ xargs -0 git rev-list --objects --full-history --all "$base" -- </tmp/hidden |
   git cat-file --batch-check='%(objecttype) %(objectname) %(rest)' |
   sed -nE 's#^blob (\w+) (.*/)?#\1 #p' |
   cat - <(xargs -0 git ls-tree -z "$base" -- </tmp/hidden | sed -zE 's#^\w+ \w+ (\w+)\t(.*/)?#\1 #' | tr '\0' '\n') |
-  sort -u >.git/remit-hidden
+  sort -u >"$GIT_DIR/remit-hidden"
 # A replacement goes by content, so it must spare what another file holds too, and the empty file.
 {
   git hash-object /dev/null
@@ -82,13 +82,13 @@ xargs -0 git rev-list --objects --full-history --all "$base" -- </tmp/hidden |
     aside ls-files --stage | cut -d ' ' -f 2
   done
 } | sort -u >/tmp/spared
-cut -d ' ' -f 1 .git/remit-hidden | uniq | comm -23 - /tmp/spared >/tmp/versions
+cut -d ' ' -f 1 "$GIT_DIR/remit-hidden" | uniq | comm -23 - /tmp/spared >/tmp/versions
 mkdir /tmp/stand-ins
 while read -r id; do notice "$id" >"/tmp/stand-ins/$id"; done </tmp/versions
 sed 's#^#/tmp/stand-ins/#' /tmp/versions | git hash-object -w --no-filters --stdin-paths |
   paste -d ' ' /tmp/versions - | sed 's#^#update refs/replace/#' | git update-ref --stdin`
 
-const SCRIPT = `${ENTER}${NOTICES}${FIND_CREDENTIALS}
+const SCRIPT = `${ENTER_PREFIX}${NOTICES}${FIND_CREDENTIALS}
 base=$1
 shift
 ${HIDE}
@@ -117,9 +117,10 @@ export async function hideCredentials(
   spec: SandboxSpec,
   base: string,
   reveal: string[],
+  submodule = '',
 ): Promise<string[]> {
   const output = await runScript(spec, SCRIPT, {
-    args: [commitId(base), ...credentialPathspecs(reveal)],
+    args: [submodule, commitId(base), ...credentialPathspecs(reveal)],
   })
   return output.toString().split('\0').filter(Boolean)
 }

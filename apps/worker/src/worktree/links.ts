@@ -10,7 +10,7 @@ import {
 import { commitId, isCommitId } from '../mirror/names.ts'
 import { MIRROR_OBJECTS, type SandboxSpec } from '../sandbox/sandbox.ts'
 import { OWN_LFS } from './lfs.ts'
-import { ENTER, REPORT_LINKS, runScript } from './run-script.ts'
+import { ENTER_PREFIX, REPORT_LINKS, runScript } from './run-script.ts'
 import { GITLINKS } from './submodules.ts'
 
 export interface Links {
@@ -20,11 +20,6 @@ export interface Links {
   /** Of the LFS files that have it. */
   contentBytes: number
 }
-
-const ENTER_PREFIX = `${ENTER}
-if [ -n "$1" ]; then cd -- "$1"; unset GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR; fi
-shift
-`
 
 const LIST = String.raw`${ENTER_PREFIX}
 [ ! -f .gitmodules ] || git ls-files -z --stage | sed -znE 's/^160000 (\w+) 0\t/gitlink\x00\1\x00/p'
@@ -100,12 +95,11 @@ export interface Placement {
 // The layout is that of "git submodule update --init", which therefore finds nothing to do.
 const PLACE = String.raw`${ENTER_PREFIX}
 path=$1 name=$2 url=$3 commit=$4 objects=$5
-parent=$(git rev-parse --absolute-git-dir)
+parent=$GIT_DIR
 own=$parent/modules/$6
 unset GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR
 cat >/tmp/refs
 if [ ! -e "$path/.git" ]; then
-  # The agent has deleted it.
   [ -d "$path" ] || exit 0
   rm -rf "$own"
   mkdir -p "$parent/modules"
@@ -125,17 +119,20 @@ if [ ! -e "$path/.git" ]; then
 fi
 cd -- "$path"
 [ ! -s /tmp/refs ] || cp /tmp/refs "$(git rev-parse --git-dir)/packed-refs"
+git rev-parse HEAD
 ${REPORT_LINKS}`
 
-/** Checks a submodule out, unless it is already. True if it may have links of its own. */
+/** Checks a submodule out, unless it is already. Null if the agent has deleted it. */
 export async function placeSubmodule(
   spec: SandboxSpec,
   prefix: string,
   { path, name, url, commit, objects, refs }: Placement,
   signal: AbortSignal,
-): Promise<boolean> {
+): Promise<{ head: string; isLinked: boolean } | null> {
   // A name may hold slashes and dots, and one git directory must not lie in another.
   const directory = name.replaceAll(/[^\w-]/g, (char) => `%${char.charCodeAt(0).toString(16)}`)
   const args = [prefix, path, name, url, commitId(commit), MIRROR_OBJECTS + objects, directory]
-  return (await runScript(spec, PLACE, { args, input: refs, signal })).length > 0
+  const output = await runScript(spec, PLACE, { args, input: refs, signal })
+  const [head, links] = output.toString().split('\n')
+  return head ? { head: commitId(head), isLinked: Boolean(links) } : null
 }

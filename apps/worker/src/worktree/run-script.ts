@@ -82,6 +82,19 @@ print_bundle() {
 }
 `
 
+/** The same for the submodule whose path is `$1`, or for the worktree if that is empty. */
+export const ENTER_PREFIX = `${ENTER}
+if [ -n "$1" ]; then
+  cd -- "$1"
+  GIT_DIR=$(unset GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR; git rev-parse --absolute-git-dir)
+  GIT_WORK_TREE=$PWD
+  ln -sf "$GIT_DIR/objects" "$GIT_DIR/refs" "$GIT_DIR/packed-refs" "$GIT_DIR/logs" /tmp/git
+  use_lfs /tmp/git "$(cat "$GIT_DIR/objects/info/alternates")"
+  head=$(git rev-parse HEAD)
+fi
+shift
+`
+
 /** Ends a script that has checked files out. It prints something if any may be a submodule or in LFS. */
 export const REPORT_LINKS = `if [ -f .gitmodules ] || [ -d ${OWN_LFS} ]; then echo links; fi`
 

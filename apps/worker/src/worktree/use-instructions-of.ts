@@ -1,6 +1,6 @@
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { runScript } from './run-script.ts'
+import { ENTER_PREFIX, runScript } from './run-script.ts'
 import { ENTER_WORK } from './stage-work.ts'
 
 /** The files and folders that agents take instructions or skills from, at any depth. */
@@ -39,4 +39,22 @@ mark_installed /tmp/ours
  */
 export async function useInstructionsOf(spec: SandboxSpec, commit: string): Promise<void> {
   await runScript(spec, SCRIPT, { args: [commitId(commit), ...INSTRUCTIONS] })
+}
+
+const REMOVE = `${ENTER_PREFIX}
+base=\${1:-$(git hash-object -t tree /dev/null)}
+shift
+matching git diff-tree -r -z --name-only --no-renames --diff-filter=d "$base" "$head" -- "$@" >/tmp/theirs
+git update-index --skip-worktree -z --stdin </tmp/theirs
+xargs -0 -r rm -rf -- </tmp/theirs
+`
+
+/** Removes a submodule's instructions and skills, but for those that its trusted commit has too. */
+export async function removeInstructions(
+  spec: SandboxSpec,
+  submodule: string,
+  trusted: string | null,
+) {
+  const args = [submodule, trusted ? commitId(trusted) : '', ...INSTRUCTIONS]
+  await runScript(spec, REMOVE, { args })
 }
