@@ -26,6 +26,20 @@ borrow "$PWD/.git" ${MIRROR_OBJECTS}
 check_out() { git -c checkout.workers=2 read-tree -u --reset HEAD; ${REPORT_LINKS}; }
 `
 
+/**
+ * A file that was committed with CRLF before an attribute said `text` counts as changed when nobody
+ * has touched it, and an edit converts all its lines. With `text=auto`, git leaves it as it is.
+ */
+const KEEP_LINE_ENDINGS = String.raw`
+GIT_LITERAL_PATHSPECS=0 git grep --cached -lIz $'\r$' -- \
+  ':(attr:text)' ':(attr:!text eol=crlf)' ':(attr:!text eol=lf)' >/tmp/crlf || true
+if [ -s /tmp/crlf ]; then
+  sed -zE 's/[[*?\\]/\\&/g; s/[[:space:]]/[[:space:]]/g; s#.*#/& text=auto#' /tmp/crlf |
+    tr '\0' '\n' >>.git/info/attributes
+  xargs -0 rm -- </tmp/crlf
+  git checkout-index -u -z --stdin </tmp/crlf
+fi`
+
 /** Fills an empty slot. The mirror must have the commits. True if `completeCheckout` is due. */
 export async function createWorktree(
   spec: SandboxSpec,
@@ -39,6 +53,7 @@ export async function createWorktree(
     printf '%s\n' "$3" "$4" >.git/remit-committer
     git update-ref --stdin -z
     check_out
+    ${KEEP_LINE_ENDINGS}
     ${IGNORE_BY_PRODUCTS}`
   const name = oneLine(committer.name)
   const email = oneLine(committer.email)

@@ -17,10 +17,11 @@ is_hidden_version() { hidden_versions | grep -qxF -- "$1 $(basename -- "$2")"; }
 pass_off() {
   # Git merges over a file only if the index has its size and time, and rereads one that is recent.
   touch -t 200001010000 -- "$1"
+  mv /tmp/git/info/attributes /tmp/attributes
   echo '* filter=hidden -text -ident -working-tree-encoding' >/tmp/git/info/attributes
   git update-index --no-skip-worktree -- "$1"
   git -c 'filter.hidden.clean=cat >/dev/null; git cat-file blob :0:%f' update-index -- "$1"
-  rm /tmp/git/info/attributes
+  mv /tmp/attributes /tmp/git/info/attributes
 }
 
 # Lists the hidden files that git has been told not to look at.

@@ -44,7 +44,7 @@ exec 9<${SLOT}
 flock -s 9
 export GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD" GIT_COMMON_DIR=/tmp/git
 mkdir -p /tmp/git/info
-ln -s "$GIT_DIR/info/exclude" /tmp/git/info
+ln -s "$GIT_DIR/info/exclude" "$GIT_DIR/info/attributes" /tmp/git/info
 ln -s "$GIT_DIR/objects" "$GIT_DIR/refs" "$GIT_DIR/packed-refs" "$GIT_DIR/logs" /tmp/git
 printf '%s\n' '[core]' "excludesFile = $GIT_DIR/remit-exclude" '[gc]' 'auto = 0' \
   '[maintenance]' 'auto = false' '[user]' 'name = Remit' 'email = remit@localhost' >/tmp/git/config

@@ -285,3 +285,19 @@ describe('hidden credential files', () => {
     expect(await check(await submit())).toEqual([{ kind: 'protected', path }])
   })
 })
+
+test.each(['text', 'eol=crlf'])(
+  '"* %s" does not convert what was committed with CRLF',
+  async (rule) => {
+    const { agent, submit, changes, git } = await setUp(String.raw`
+    for it in 'my file' mixed untouched; do printf 'one\r\ntwo\nthree\r\n' >"$it"; done; save
+    put .gitattributes '* ${rule}'; git add .gitattributes; git commit -qm Rule
+    save() { :; }`)
+    await agent(String.raw`touch untouched; sed -i s/two/2/ 'my file'; save; sed -i s/two/2/ mixed
+    printf 'new\r\n' >new`)
+    const work = await submit()
+    expect(await changes(work)).toEqual(['A new', 'M mixed', 'M my file'])
+    const paths = ['my file', 'mixed', 'new'].map((path) => `${work.commit}:${path}`)
+    expect(await git(work, 'show', ...paths)).toBe(`${'one\r\n2\nthree\r\n'.repeat(2)}new\n`)
+  },
+)
