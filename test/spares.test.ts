@@ -34,7 +34,8 @@ async function makeShop(options, world = shared) {
       await ask()
       const ticket = await shop.ticket(state, tickets++)
       const request = shop.agentCalls()[first + 1]
-      return { ticket, request, lines: request.toolResults[0].split('\n').slice(0, -1) }
+      const [output] = request.toolResults[0].split('[exit code')
+      return { ticket, request, lines: output.split('\n').slice(0, -1) }
     },
   }
 }

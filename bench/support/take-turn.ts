@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { say } from '@remit/simulator'
+import { call, say } from '@remit/simulator'
 import { until } from './until.ts'
 
 export const openIssue = (repository) =>
@@ -39,12 +39,18 @@ export async function takeTurn(stage, issue, agent, settling = {}) {
   await settle(stage, settling)
 }
 
-/** Milliseconds from calling `work` to the first request to the agent that it is handed. */
-export async function timeToModel(work): Promise<number> {
+/**
+ * Milliseconds from calling `work` to the first request to the agent that it is handed. With a
+ * `command`, the agent runs that first, and it is the request that brings its result.
+ */
+export async function timeToModel(work, command?: string): Promise<number> {
   let ms
   const startedAt = performance.now()
-  await work(({ text }) => {
-    if (text.includes('dependencies may be missing')) throw new Error('`prepare` failed.')
+  await work(({ toolResults }) => {
+    if (command && toolResults.length === 0) {
+      return call('bash', { command: `${command} && echo passed`, description: 'Check' })
+    }
+    if (command && !toolResults[0].includes('passed')) throw new Error(`${command} failed.`)
     ms ??= performance.now() - startedAt
     return say('NO_REPLY')
   })
@@ -52,8 +58,8 @@ export async function timeToModel(work): Promise<number> {
 }
 
 /** From a mention on a new issue to its agent's first request. */
-export async function timeStart(stage, repository, settling = {}): Promise<number> {
+export async function timeStart(stage, repository, settling = {}, command?): Promise<number> {
   const issue = await openIssue(repository)
   await until(async () => (await stage.remit.api('/triggers?limit=1'))[0].outcome)
-  return timeToModel((agent) => takeTurn(stage, issue, agent, settling))
+  return timeToModel((agent) => takeTurn(stage, issue, agent, settling), command)
 }

@@ -6,6 +6,7 @@ import { OWN_ETC } from './copy-etc.ts'
 import * as paths from './inside/paths.ts'
 import { readOnly } from './system-view.ts'
 import { SUPPORT } from './toolchains.ts'
+import { HOME_BINS, INSTALL_IN_HOME } from './toolchains.ts'
 
 const { HOME, HOST_PROGRAMS, NODE } = paths
 
@@ -33,13 +34,7 @@ const OWN_FILES = ['hosts', 'passwd', 'group', 'nsswitch.conf']
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'
 
 /** What a sandbox installs for itself comes before the image's programs, and so does our `corepack`. */
-const FIRST_ON_PATH = [...['.local', '.cargo', 'go'].map((dir) => `${HOME}/${dir}/bin`), SUPPORT]
-
-/** They send `npm install --global` and `pip install` to the home. */
-const INSTALL_IN_HOME = {
-  npm_config_globalconfig: `${SUPPORT}/npmrc`,
-  PIP_BREAK_SYSTEM_PACKAGES: '1',
-}
+const FIRST_ON_PATH = [...HOME_BINS, SUPPORT]
 
 /**
  * Each tells a tool where to write, and the root is read-only. Without it, the tool writes under the

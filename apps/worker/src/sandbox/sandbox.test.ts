@@ -99,10 +99,10 @@ describe('a command', () => {
 })
 
 describe('a shell line', () => {
-  test('keeps the end of its output, in order', async () => {
-    const { output } = await inside('seq 100000; echo a >&2; echo b; echo c >/dev/stderr')
-    expect(output).toMatch(/100000\na\nb\nc\n$/)
-    expect(output).toHaveLength(16_000)
+  test('keeps both ends of a long output, in order and in whole lines', async () => {
+    const { output } = await inside('seq 1500000; echo a >&2; echo b; echo c >/dev/stderr')
+    expect(output).toMatch(/^1\n2\n[^]*\n\d{6}\n\[…\]\n\d{7}\n[^]*1500000\na\nb\nc\n$/)
+    expect(output.length).toBeLessThan(4.1 * 1024 ** 2)
   })
 
   test('times out', async () => {

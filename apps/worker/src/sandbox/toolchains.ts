@@ -8,13 +8,16 @@ import type { Installation, Tool } from './installations.ts'
 import { behindShims, binsOf, defaultFiles, findManagers } from './version-managers.ts'
 import { rustupDefault, type Manager } from './version-managers.ts'
 
+/** Where a sandbox's package managers put the programs that they install. */
+export const HOME_BINS = ['.local', '.cargo', 'go'].map((dir) => join(HOME, dir, 'bin'))
+
 /** Where a sandbox sees the files of `support/`. */
 export const SUPPORT = '/remit/support'
 /** Holds only symbolic links. */
 const LINKS = '/remit/links'
 
 /** What a sandbox installs for itself comes before all else. */
-const FIRST = [...['.local', '.cargo', 'go'].map((dir) => join(HOME, dir, 'bin')), `${LINKS}/first`]
+const FIRST = [...HOME_BINS, `${LINKS}/first`]
 const LAST = [join(NODE_PREFIX, 'bin'), `${LINKS}/last`]
 const SYSTEM = ['/usr/local', '/usr', '/'].flatMap((dir) => [join(dir, 'bin'), join(dir, 'sbin')])
 /** Where packages put programs that they keep off the usual `PATH`. */
@@ -27,11 +30,16 @@ const IN_SHARED_DIRECTORIES: Partial<Record<Tool, { names: string[]; companions:
   rust: { names: ['rustc'], companions: ['cargo', 'rustdoc'] },
 }
 
-const SETTINGS = {
+/** They send `npm install --global` and `pip install` to the home. */
+export const INSTALL_IN_HOME = {
   // It sets npm's prefix. nvm refuses to work if `npm_config_prefix` does.
   npm_config_globalconfig: `${SUPPORT}/npmrc`,
   // The system's packages are read-only here, and Debian's pip would refuse `--user` too.
   PIP_BREAK_SYSTEM_PACKAGES: '1',
+}
+
+const SETTINGS = {
+  ...INSTALL_IN_HOME,
   GOTOOLCHAIN: 'local',
   RUSTUP_AUTO_INSTALL: '0',
   UV_PYTHON_DOWNLOADS: 'never',

@@ -70,7 +70,7 @@ const SIGNS: [Cause['kind'], RegExp][] = [
   ['limit', /^Remit ended the sandbox/m],
   [
     'version',
-    /requires (?:go >=|rustc \d|a different Python)|feature `edition\d+` is required|release version \d+ not supported|invalid (?:source|target) release|Unsupported class file major|UnsupportedClassVersionError|Detected (?:JDK|Maven) version|Cannot find a Java installation|UNSUPPORTED_ENGINE|npm error code EBADENGINE|engine "node" is incompatible|No interpreter found for|is not supported by the project/i,
+    /requires (?:go >=|rustc \d|a different Python)|feature `edition\d+` is required|release version \d+ not supported|invalid (?:source|target) release|Unsupported class file major|UnsupportedClassVersionError|NoSuch\w+Error: .*com\.sun\.tools\.javac|Detected (?:JDK|Maven) version|Cannot find a Java installation|UNSUPPORTED_ENGINE|npm error code EBADENGINE|engine "node" is incompatible|No interpreter found for|is not supported by the project/i,
   ],
   [
     'service',
