@@ -5,8 +5,7 @@ import { join } from 'node:path'
 import { OWN_ETC } from './copy-etc.ts'
 import * as paths from './inside/paths.ts'
 import { readOnly } from './system-view.ts'
-import { SUPPORT } from './toolchains.ts'
-import { HOME_BINS, INSTALL_IN_HOME } from './toolchains.ts'
+import { HOME_BINS, INSTALL_IN_HOME, SUPPORT } from './toolchains.ts'
 
 const { HOME, HOST_PROGRAMS, NODE } = paths
 
