@@ -11,13 +11,17 @@ export async function gitLines(
   signal?: AbortSignal,
   env: Record<string, string> = {},
 ): Promise<string[]> {
-  const git = spawn('git', ['--no-optional-locks', '-c', 'core.quotePath=false', ...args], {
-    cwd: WORKTREE,
-    env: { ...process.env, ...env },
-    stdio: ['ignore', 'pipe', 'pipe'],
-    timeout: TIMEOUT_MS,
-    signal,
-  })
+  const git = spawn(
+    'git',
+    ['--no-optional-locks', '-c', 'core.quotePath=false', '-c', 'core.fsmonitor=', ...args],
+    {
+      cwd: WORKTREE,
+      env: { ...process.env, ...env },
+      stdio: ['ignore', 'pipe', 'pipe'],
+      timeout: TIMEOUT_MS,
+      signal,
+    },
+  )
   let output = ''
   let errors = ''
   git.stdout.setEncoding('utf8').on('data', (chunk: string) => {
