@@ -181,3 +181,14 @@ test.concurrent('a failure that is far from the end of the output is shown, and 
   expect(failure.length).toBeLessThan(7000)
   expect(lines).toBe('6000\n[exit code: 0]')
 })
+
+test.concurrent('verify has origin and its branch, as any clone does', async () => {
+  const shop = await world.repository({
+    policy: {
+      verify: 'git remote -v | grep /acme/shop && git diff --name-only origin/main | grep app',
+    },
+    agent: play(bash('echo fixed >app.txt; git fetch origin'), submit()),
+  })
+  expect(await said(await shop.ask(), 'I opened')).toContain('**Verified:**')
+  expect(lastOutput(shop)).toContain('is-not-reachable-from-this-sandbox')
+})

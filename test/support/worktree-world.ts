@@ -29,7 +29,8 @@ export async function makeWorktreeWorld(seed = '') {
       await agent(`mkdir -p ${STAGED}/repo; cd ${STAGED}/repo; ${script}`)
       return addInstalled(spec, { base, reveal: [], signal: new AbortController().signal })
     }
-    return { spec, agent, install }
+    const checkOut = (work) => createWorktree(spec, { branch, committer, tracking: {}, ...work })
+    return { spec, agent, install, checkOut }
   }
   async function worktree(from = mirror) {
     const slot = await emptySlot(from)

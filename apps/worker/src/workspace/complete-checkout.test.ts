@@ -15,7 +15,6 @@ import { addInstalled, keepOnlyInstalled } from '../worktree/installed-files.ts'
 import {
   bundleWork,
   catchUp,
-  checkoutImport,
   createWorktree,
   hasUnpublishedWork,
   restoreWorktree,
@@ -66,7 +65,9 @@ async function setUp() {
     const complete = (more = {}, reader?) =>
       completeCheckout(origin, { mirror, offline: { ...spec, ...more } }, reader)
     const submit = () => bundleWork(spec, { message: 'Fix it', published: [origin.trusted] })
-    return { spec, agent, complete, submit }
+    const checkOut = (work) =>
+      createWorktree(spec, { branch: 'fix', committer, tracking: {}, ...work })
+    return { spec, agent, complete, submit, checkOut }
   }
 
   async function worktree(commit = origin.trusted) {
@@ -239,7 +240,7 @@ test('a submodule that the agent moves stays moved, in a checkpoint and in the c
   expect(await check(work)).toEqual([])
 
   const clean = await emptySlot()
-  await checkoutImport(clean.spec, work)
+  await clean.checkOut(work)
   expect(await clean.complete()).toEqual([])
   expect(await clean.agent('cat lib/o.txt')).toBe('two')
 })
@@ -331,7 +332,7 @@ test('new content survives a checkpoint, is verified, and is what git-lfs pulls'
   await restoreWorktree(second.spec, await saveWorktree(first.spec, [origin.trusted]))
   const work = await second.submit()
   const clean = await emptySlot()
-  await checkoutImport(clean.spec, work)
+  await clean.checkOut(work)
 
   const look = 'cat old.bin; od -An -tx1 "a b.bin"; wc -l <new.dat'
   expect(await clean.agent(look)).toBe('changed\n 00 ff\n9999')

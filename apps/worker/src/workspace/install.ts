@@ -2,7 +2,7 @@ import type { Missing } from '@remit/core'
 import type { Image } from '../sandbox/images.ts'
 import { HOME, PREPARED, STAGED, WORKTREE } from '../sandbox/inside/paths.ts'
 import { ENTER, runScript } from '../worktree/run-script.ts'
-import { checkoutImport, createWorktree, type Checkout } from '../worktree/worktree.ts'
+import { createWorktree, type Checkout } from '../worktree/worktree.ts'
 import { runCommand, type CommandContext, type Failure } from './commands.ts'
 import { completeCheckout, type Origin } from './complete-checkout.ts'
 import { allowGitDependencies } from './git-dependencies.ts'
@@ -35,9 +35,7 @@ export const hasInstall = ({ setup }: Job) => Boolean(setup.prepare) || setup.bo
 /** Fills an empty slot with exactly this revision. Returns what the checkout lacks. */
 export async function checkOutClean(job: Job, slot: Slot, revision: Revision) {
   const { commit, bundle } = revision
-  const isLinked = bundle
-    ? await checkoutImport(slot.offline, { commit, bundle }, job.signal)
-    : await createWorktree(slot.offline, { ...job.base, commit }, job.signal)
+  const isLinked = await createWorktree(slot.offline, { ...job.base, commit, bundle }, job.signal)
   return addLinked(job, slot, isLinked)
 }
 

@@ -123,12 +123,12 @@ export async function tryRepository(
   if (image && 'check' in image) return [image]
   const slot = cleanup.use(await slots.open(name, repository, image))
 
-  const { defaultBranch: branch, committer } = await forge.repository(name)
+  const { defaultBranch: branch, committer, url } = await forge.repository(name)
   const ref = branchRef(branch)
   const commit = (await slot.mirror.fetch(await forge.remote(name), [ref])).get(ref)
   if (!commit) throw new Error(`${name} has no commit on ${branch}.`)
   const setup = await chooseSetup(settings.mounts, slot.mirror, commit, repository, image)
-  const base = { branch, commit, committer, tracking: { [branch]: commit } }
+  const base = { branch, commit, committer, url, tracking: { [branch]: commit } }
   const job: Job = {
     ...subject,
     slots,

@@ -48,12 +48,12 @@ export interface Workspace {
 export async function planJob(run: Run, { mirror, online }: Slot, survey: Survey): Promise<Job> {
   const { image } = online
   const { slots, secrets, forge, policy, repository, signal } = run
-  const { tips, destination, defaultBranch, committer } = survey
+  const { tips, destination, defaultBranch, committer, url } = survey
   const branch = tips[destination.baseBranch] ? destination.baseBranch : defaultBranch
   const commit = tips[branch]
   const name = run.ticket.repository
   if (!commit) throw new PermanentError(`${name} has no branch ${branch}.`)
-  const base = { branch, commit, committer, tracking: { [branch]: commit } }
+  const base = { branch, commit, committer, url, tracking: { [branch]: commit } }
   const setup = await run.setups(mirror, commit, repository, image)
   const isDefaultBranch = branch === defaultBranch
   const origin = { forge, name, policy, trusted: commit, signal }
@@ -162,8 +162,14 @@ const fitsSpare = ({ ahead }: AgentSlot, { defaultBranch, committer }: Survey) =
 /** Puts the worktree at the survey's start. True if `completeCheckout` is due. */
 async function checkOut(slot: AgentSlot, survey: Survey, signal: AbortSignal): Promise<boolean> {
   const { ahead, offline } = slot
-  const { destination, start, committer, tips } = survey
-  const wanted: Checkout = { branch: destination.branch, commit: start, committer, tracking: tips }
+  const { destination, start, committer, url, tips } = survey
+  const wanted: Checkout = {
+    branch: destination.branch,
+    commit: start,
+    committer,
+    url,
+    tracking: tips,
+  }
   if (ahead && fitsSpare(slot, survey)) return ahead.takeOver(wanted)
   if (ahead) await emptySlot(offline)
   return createWorktree(offline, wanted, signal)

@@ -2,7 +2,7 @@ import type { Repository } from '@remit/core'
 import { branchRef, commitId } from '../mirror/names.ts'
 import { HOME } from '../sandbox/inside/paths.ts'
 import { MIRROR_OBJECTS, WORKTREE, type SandboxSpec } from '../sandbox/sandbox.ts'
-import { parseBundle, unpackInput, type Work } from './bundle.ts'
+import { parseBundle, unpackInput } from './bundle.ts'
 import { IGNORE_BY_PRODUCTS } from './by-products.ts'
 import { LFS } from './lfs.ts'
 import { REPORT_LINKS, runScript } from './run-script.ts'
@@ -13,6 +13,9 @@ export interface Checkout {
   commit: string
   committer: Repository['committer']
   tracking: Tracking
+  url?: Repository['url']
+  /** Holds the commit, if the mirror does not. */
+  bundle?: Uint8Array | null
 }
 
 const INIT = `${LFS}
@@ -40,46 +43,45 @@ if [ -s /tmp/crlf ]; then
   git checkout-index -u -z --stdin </tmp/crlf
 fi`
 
-/** Fills an empty slot. The mirror must have the commits. True if `completeCheckout` is due. */
+/**
+ * Tools such as link checkers read the address of `origin`. A fetch cannot work in a sandbox, so it
+ * fails at once over a missing helper whose name says so, and not at the proxy.
+ */
+const originConfig = (url: string) =>
+  `[remote "origin"]\nurl = ${quoted(url)}\nfetch = +refs/heads/*:refs/remotes/origin/*\nvcs = is-not-reachable-from-this-sandbox`
+
+/** Fills an empty slot. True if `completeCheckout` is due. */
 export async function createWorktree(
   spec: SandboxSpec,
-  { branch, commit, committer, tracking }: Checkout,
+  { branch, commit, committer, tracking, url, bundle }: Checkout,
   signal?: AbortSignal,
 ): Promise<boolean> {
   const ref = branchRef(branch)
+  const parts = bundle && parseBundle(bundle)
+  if (bundle && !parts) throw new Error('The work to check out is not a git bundle.')
   const script = String.raw`${INIT}
+    ${parts ? 'unpack --strict' : ''}
     printf 'ref: %s\n' "$1" >.git/HEAD
     printf '%s\n' "$2" >>.git/config
     printf '%s\n' "$3" "$4" >.git/remit-committer
-    git update-ref --stdin -z
+    shift 4
+    printf '%s\0' "$@" | git update-ref --stdin -z
     check_out
     ${KEEP_LINE_ENDINGS}
     ${IGNORE_BY_PRODUCTS}`
   const name = oneLine(committer.name)
   const email = oneLine(committer.email)
-  const config = `[user]\nname = ${quoted(name)}\nemail = ${quoted(email)}\n[gc]\nauto = 0`
+  const config = [
+    `[user]\nname = ${quoted(name)}\nemail = ${quoted(email)}\n[gc]\nauto = 0`,
+    ...(url ? [originConfig(url)] : []),
+  ].join('\n')
+  const updates = `create ${ref}\0${commitId(commit)}\0${trackingUpdates(tracking)}`
   const output = await runScript(spec, script, {
-    args: [ref, config, name, email],
-    input: `create ${ref}\0${commitId(commit)}\0${trackingUpdates(tracking)}`,
+    args: [ref, config, name, email, ...updates.split('\0').slice(0, -1)],
+    input: parts ? unpackInput(parts) : undefined,
     signal,
   })
   return output.length > 0
-}
-
-/** Fills an empty slot with exactly what would be published, on no branch. Returns the same. */
-export async function checkoutImport(
-  spec: SandboxSpec,
-  { commit, bundle }: Work,
-  signal?: AbortSignal,
-): Promise<boolean> {
-  const parts = parseBundle(bundle)
-  if (!parts) throw new Error('The work to check out is not a git bundle.')
-  const script = `${INIT}
-    unpack --strict
-    echo "$1" >.git/HEAD
-    check_out`
-  const options = { args: [commitId(commit)], input: unpackInput(parts), signal }
-  return (await runScript(spec, script, options)).length > 0
 }
 
 function oneLine(text: string): string {

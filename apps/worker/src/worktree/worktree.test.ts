@@ -7,7 +7,6 @@ import { hideCredentials } from './hide-credentials.ts'
 import {
   bundleWork,
   catchUp,
-  checkoutImport,
   hasUnpublishedWork,
   restoreWorktree,
   saveWorktree,
@@ -51,7 +50,7 @@ test('submitted work is committed, and checks out in an empty slot', async () =>
   expect(await hasUnpublishedWork(spec, [work.commit])).toBe(false)
 
   const clean = await emptySlot()
-  await checkoutImport(clean.spec, work)
+  await clean.checkOut(work)
   expect(await clean.agent('git status -s; echo *; cat a.txt')).toBe(
     'a.txt b.txt c.txt new.txt\nedited',
   )

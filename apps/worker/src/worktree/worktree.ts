@@ -1,7 +1,7 @@
 export { bundleWork } from './bundle-work.ts'
 export { MAX_BUNDLE_BYTES, type Work } from './bundle.ts'
 export { catchUp } from './catch-up.ts'
-export { checkoutImport, createWorktree, type Checkout } from './create-worktree.ts'
+export { createWorktree, type Checkout } from './create-worktree.ts'
 export { hasUnpublishedWork } from './has-unpublished-work.ts'
 export { WorktreeError } from './run-script.ts'
 export { restoreWorktree, saveWorktree, type SavedWorktree } from './save-worktree.ts'

@@ -16,6 +16,8 @@ export interface Repository {
   defaultBranch: string
   /** Whom Remit's commits are by. */
   committer: { name: string; email: string }
+  /** The address that people clone it from, if it has one. It holds no credential. */
+  url?: string
 }
 
 export interface PullRequest {

@@ -30,6 +30,7 @@ describe.each(AUTH_KINDS)('by %s', (kind) => {
     expect(await site.branches()).toEqual(['copy', 'main'])
     expect(await forge.repository('other/site')).toEqual({
       defaultBranch: 'main',
+      url: site.cloneUrl,
       committer: {
         name: kind === 'app' ? 'remit[bot]' : 'remit',
         email: expect.stringMatching(/^\d+\+remit(\[bot\])?@users\.noreply\./),

@@ -39,7 +39,11 @@ export function makeForge(api: Api): Forge {
 
     async repository(name) {
       const { default_branch, clone_url } = await api.repository(name)
-      return { defaultBranch: default_branch, committer: await committerIn(name, clone_url) }
+      return {
+        defaultBranch: default_branch,
+        committer: await committerIn(name, clone_url),
+        url: clone_url,
+      }
     },
 
     remote,
