@@ -65,7 +65,7 @@ test.for(['Postgres', 'Redis'])(
     }
     expect(unpublished.agentCalls()).toHaveLength(2)
     await said(preparing, 'Prepared afresh.')
-    expect(halfMade.agentCalls()[1].lastToolResults[0]).toMatch(/^README.md\napp.txt\nwhole\b/)
+    expect(halfMade.agentCalls().at(-1).lastToolResults[0]).toMatch(/^README.md\napp.txt\nwhole\b/)
     expect(await world.api('/tickets')).toHaveLength(5)
     expect(issues.map((issue) => remitComments(issue).length)).toEqual([2, 3, 2, 3])
   },
