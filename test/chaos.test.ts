@@ -1,64 +1,108 @@
 import { rm } from 'node:fs/promises'
 import postgres from 'postgres'
-import { expect, test } from 'vitest'
-import { auditStory } from './chaos/audit.ts'
+import { beforeAll, describe, expect, test } from 'vitest'
+import { auditStory, CRASHED } from './chaos/audit.ts'
 import { runChaos } from './chaos/run-chaos.ts'
 
-const CLEAN = {
-  lost: 0,
-  duplicateTickets: 0,
-  duplicateReplies: 0,
-  duplicatePullRequests: 0,
-  overspent: 0,
-  stuck: 0,
-}
+const found = (counts) => Object.keys(counts).filter((name) => counts[name] > 0)
 
-test('a short run under faults loses nothing and does nothing twice', async () => {
+test('a short run under faults has a clean audit', async () => {
   const { report, logs } = await runChaos({ seed: 1, faults: 6, log: console.error })
-  expect({ ...report, logs }).toMatchObject({ faults: 6, ...CLEAN, logs: null })
+  const { faults, requests: _, ...counts } = report
+  expect({ faults, found: found(counts), logs }).toEqual({ faults: 6, found: [], logs: null })
 }, 300_000)
 
-test('the audit fails when the database has lost a unique constraint', async () => {
-  const { report, logs } = await runChaos({
-    seed: 1,
-    faults: 0,
-    routers: 1,
-    workers: 1,
-    // Feishu would hide the fault, as it drops a second message under the same key.
-    hasFeishu: false,
-    async prepare({ databaseUrl }) {
-      await using sql = postgres(databaseUrl, { onnotice: () => {} })
-      await sql`alter table outbox drop constraint outbox_key_unique`
-    },
+describe('with a database that has lost a unique constraint', () => {
+  let run
+  beforeAll(async () => {
+    run = await runChaos({
+      seed: 1,
+      faults: 0,
+      routers: 1,
+      workers: 1,
+      // Feishu would hide the fault, as it drops a second message under the same key.
+      hasFeishu: false,
+      async prepare({ databaseUrl }) {
+        await using sql = postgres(databaseUrl, { onnotice: () => {} })
+        await sql`alter table outbox drop constraint outbox_key_unique`
+      },
+    })
+    if (run.logs) await rm(run.logs, { recursive: true })
+  }, 300_000)
+
+  test('the audit finds the repeated notices, and nothing lost', () => {
+    expect(run.report.repeatedNotices).toBeGreaterThan(0)
+    expect(run.report.lost).toBe(0)
   })
-  await rm(logs, { recursive: true })
-  expect(report.lost).toBe(0)
-  expect(report.duplicateReplies).toBeGreaterThan(0)
-}, 300_000)
 
-const status = (ticket, state) => `**Ticket ${ticket}: Story 0**\n\n${state}`
-const called = (sessionId, completion_tokens = 1) => ({
-  kind: 'agent',
-  sessionId,
-  messages: [{ content: 'task-0-1' }],
-  usage: { prompt_cache_miss_tokens: 0, prompt_cache_hit_tokens: 0, completion_tokens },
+  /** The record of a change with a follow-up, without the status comments that were repeated. */
+  function cleanRecord() {
+    const record = run.records.find(({ kind, tags }) => kind === 'change' && tags.length > 1)
+    const isStatus = (text) => text.startsWith('**Ticket')
+    const said = [record.said.findLast(isStatus), ...record.said.filter((it) => !isStatus(it))]
+    const pulls = record.pulls.map((pull) => ({ ...pull, said: [] }))
+    return structuredClone({ ...record, said, pulls })
+  }
+  const heard = ({ calls }) => calls.at(-1).userTexts
+  const followUp = (it) => heard(it).findLast((text) => text.includes('<message from='))
+  const answer = ({ said }) => said.find((text) => text.includes('answer-'))
+  const file = ({ pulls }) => pulls[0].files[0]
+  const HELD = 'This Ticket is stopped.\n\nCost so far: '
+
+  test.for([
+    ['an untouched record', [], () => {}],
+    [
+      'a request with no answer',
+      ['lost'],
+      (it) => it.tags.push(`${it.number}-99`) && (file(it).content += `line-${it.number}-99\n`),
+    ],
+    ['a change in no pull request', ['lost'], (it) => it.pulls.pop()],
+    ['a follow-up heard twice', ['heardTwice'], (it) => heard(it).push(followUp(it))],
+    [
+      'a request heard after its follow-up',
+      ['outOfOrder'],
+      (it) => heard(it).push(...heard(it).splice(0, 1)),
+    ],
+    [
+      'a second Ticket',
+      ['duplicateTickets'],
+      (it) => it.said.push('**Ticket 99: Story 0**\n\nDone'),
+    ],
+    ['a second session', ['duplicateTickets'], (it) => (it.calls[0].sessionId = 'another')],
+    [
+      'an answer given again',
+      ['duplicateReplies'],
+      (it) => it.said.push(`Again.\n\n${answer(it)}`),
+    ],
+    [
+      'a notice repeated with a new cost',
+      ['repeatedNotices'],
+      (it) => it.said.push(`${HELD}$1`, `${HELD}$2`),
+    ],
+    [
+      'a notice repeated on the pull request',
+      ['repeatedNotices'],
+      (it) => it.pulls[0].said.push(HELD, HELD),
+    ],
+    ['a halt that no crashes explain', ['repeatedNotices'], (it) => it.said.push(CRASHED)],
+    ['a second pull request', ['duplicatePullRequests'], (it) => it.pulls.push(it.pulls[0])],
+    ['an edit made twice', ['wrongFiles'], (it) => (file(it).content += file(it).content)],
+    ['a stray file', ['wrongFiles'], (it) => it.pulls[0].files.push({ ...file(it), path: 'a' })],
+    ['a charge 1% over the bill', ['mischarged'], (it) => (it.chargedMicros *= 1.01)],
+    ['a charge 1% under the bill', ['mischarged'], (it) => (it.chargedMicros *= 0.99)],
+    [
+      'a bill over the budget',
+      ['overspent', 'mischarged'],
+      (it) => (it.calls[0].usage.completion_tokens = 1e8),
+    ],
+    [
+      'a status that stays busy',
+      ['stuck'],
+      (it) => (it.said[0] = it.said[0].replace('Waiting', 'Working')),
+    ],
+  ])('for %s, the audit finds %j', ([, counts, tamper]) => {
+    const record = cleanRecord()
+    tamper(record)
+    expect(found(auditStory(record))).toEqual(counts)
+  })
 })
-const [DONE, ANSWER, PULL] = [status(1, 'Done'), 'answer-0-1', { files: ['file-0-1.txt'] }]
-
-test.for([
-  [{}, {}],
-  [{ lost: 1 }, { said: [DONE] }],
-  [{ lost: 1 }, { pullRequests: [] }],
-  [{ duplicateTickets: 1 }, { said: [DONE, status(2, 'Done'), ANSWER] }],
-  [{ duplicateTickets: 1 }, { calls: [called('one'), called('two')] }],
-  [{ duplicateReplies: 2 }, { said: [DONE, DONE, ANSWER, ANSWER] }],
-  [{ duplicatePullRequests: 1 }, { pullRequests: [PULL, PULL] }],
-  [{ overspent: 1 }, { calls: [called('one', 1e8)] }],
-  [{ stuck: 1 }, { said: [status(1, 'Working'), ANSWER] }],
-])(
-  'the audit finds %j',
-  ([found, { said = [DONE, ANSWER], pullRequests = [PULL], calls = [] }]) => {
-    const story = { number: 0, kind: 'change', tags: ['0-1'], repository: { pullRequests } }
-    expect(auditStory({ ...story, said: () => said }, calls)).toEqual({ ...CLEAN, ...found })
-  },
-)

@@ -1,19 +1,23 @@
-import { storyOf, storyOfCall, tagsIn } from './scripted-model.ts'
+import { fileOf, lineOf, requestsHeardIn, stampsIn, tagsIn } from './scripted-model.ts'
 
 /** Dollars per million tokens, and dollars. The Policy is written from these. */
 export const PRICE = { input: 0.3, cachedInput: 0.006, output: 1.2 }
 export const BUDGETS = { change: 20, question: 20, spendthrift: 0.025 }
 
+export const CRASHED = 'Runs in a row have crashed'
 const OUT_OF_BUDGET = "I reached this Ticket's cost limit"
 
 const sum = (numbers) => numbers.reduce((total, each) => total + each, 0)
 const beyondOne = (count) => Math.max(count - 1, 0)
+const repeatsIn = (items) => items.filter((item, index) => items.indexOf(item) < index)
 
-export const statusesIn = (said) =>
+const statusesIn = (said) =>
   said.flatMap((text) => {
     const [, ticket, state] = /Ticket (\d+): Story \d+\W+(\w+)/.exec(text) ?? []
     return ticket ? { ticket, isBusy: ['Queued', 'Working'].includes(state) } : []
   })
+
+export const hasTicket = (story) => statusesIn(story.said()).length > 0
 
 function answersTo(tag, { kind }, said) {
   const answers = (text) =>
@@ -28,39 +32,78 @@ export function isSettled(story) {
   )
 }
 
-const dollarsFor = ({ usage }) =>
-  usage
-    ? (usage.prompt_cache_miss_tokens * PRICE.input +
-        usage.prompt_cache_hit_tokens * PRICE.cachedInput +
-        usage.completion_tokens * PRICE.output) /
-      1e6
-    : 0
-
-/** What went wrong with one story, by what GitHub, Feishu and the model saw. Remit is not asked. */
-export function auditStory(story, modelRequests) {
-  const { number, kind, tags, repository } = story
-  const said = story.said()
+/** What went wrong with one story, by its record. */
+export function auditStory(record) {
+  const { number, kind, tags, said, calls, pulls } = record
   const statuses = statusesIn(said)
   const tickets = new Set(statuses.map(({ ticket }) => ticket))
-  const calls = modelRequests.filter((it) => it.kind === 'agent' && storyOfCall(it) === number)
   const sessions = new Set(calls.map(({ sessionId }) => sessionId))
-  const pulls = repository.pullRequests
-    .map(({ files }) => tagsIn(files.join(' '), 'file').filter((tag) => storyOf(tag) === number))
-    .filter((published) => published.length > 0)
+  const histories = calls.map(requestsHeardIn)
+  const files = pulls.flatMap(({ files }) => files)
+  const isPublished = (tag) => files.some(({ content }) => content?.includes(lineOf(tag)))
   const isDone = (tag) =>
-    answersTo(tag, story, said) > 0 && (kind !== 'change' || pulls.flat().includes(tag))
+    answersTo(tag, record, said) > 0 && (kind !== 'change' || isPublished(tag))
+  const overtakers = (heard) =>
+    heard.filter((tag, index) =>
+      tags.slice(0, tags.indexOf(tag)).some((earlier) => !heard.slice(0, index).includes(earlier)),
+    )
+  const isRight = ({ path, content }) =>
+    path === fileOf(number) && content === tags.map(lineOf).join('')
+  const billMicros = sum(calls.map(billedMicros))
+  const excessMicros = record.chargedMicros - billMicros
 
   return {
     lost: tags.filter((tag) => !isDone(tag)).length,
+    heardTwice: new Set(histories.flatMap(repeatsIn)).size,
+    outOfOrder: new Set(histories.flatMap(overtakers)).size,
     duplicateTickets: beyondOne(Math.max(tickets.size, sessions.size)),
-    duplicateReplies:
-      sum(tags.map((tag) => beyondOne(answersTo(tag, story, said)))) +
-      (statuses.length - tickets.size),
+    duplicateReplies: sum(tags.map((tag) => beyondOne(answersTo(tag, record, said)))),
+    repeatedNotices: repeatedNotices(record),
     duplicatePullRequests: beyondOne(pulls.length),
-    overspent: Number(sum(calls.map(dollarsFor)) > BUDGETS[kind]),
+    wrongFiles: files.filter((file) => !isRight(file)).length,
+    overspent: Number(billMicros > BUDGETS[kind] * 1e6),
+    // The bill is a sum of fractions, which can be off in the last digit.
+    mischarged: Number(excessMicros < -1e-6 || excessMicros > allowedExcessMicros(record)),
     stuck: Number(statuses.some(({ isBusy }) => isBusy)),
   }
 }
 
 export const addUp = (audits) =>
   Object.fromEntries(Object.keys(audits[0]).map((key) => [key, sum(audits.map((it) => it[key]))]))
+
+/** A notice is known by its first paragraph, since the cost under it can differ between copies. */
+function repeatedNotices({ said, pulls, cutRuns }) {
+  const opening = (text) => text.split(/\n\n|<!--/)[0].trim()
+  const halts = said.filter((text) => text.includes(CRASHED))
+  const threads = [said.filter((text) => !halts.includes(text)), ...pulls.map((it) => it.said)]
+  // This one is rightly said again after a `retry` and three more crashes.
+  const extraHalts = Math.max(halts.length - Math.floor(cutRuns / 3), 0)
+  return extraHalts + sum(threads.map((texts) => repeatsIn(texts.map(opening)).length))
+}
+
+const billedMicros = ({ usage }) =>
+  usage
+    ? usage.prompt_cache_miss_tokens * PRICE.input +
+      usage.prompt_cache_hit_tokens * PRICE.cachedInput +
+      usage.completion_tokens * PRICE.output
+    : 0
+
+/** As docs/budgets.md defines it. */
+export const worstCaseMicros = ({ body }) =>
+  Math.ceil(
+    (Buffer.byteLength(JSON.stringify(body)) + 1024) * PRICE.input + body.max_tokens * PRICE.output,
+  )
+
+/**
+ * The bound of docs/budgets.md. An answer that shows in a later call or in a reply was not cut off.
+ * The model may never have seen the last call of a Run that was, so the dearest stands in for it.
+ */
+function allowedExcessMicros({ calls, said, cutRuns, dearestCallMicros }) {
+  const used = new Set(stampsIn(JSON.stringify([said, calls.map(({ messages }) => messages)])))
+  const allowance = (call) => {
+    const wasRefused = !call.usage && !call.aborted
+    if (wasRefused) return 0
+    return used.has(call.stamp) ? 1 : worstCaseMicros(call) - billedMicros(call)
+  }
+  return sum(calls.map(allowance)) + cutRuns * dearestCallMicros
+}

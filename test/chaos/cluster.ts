@@ -61,7 +61,7 @@ function supervise(role, env) {
     remit: null,
     /** How often it ended without being told to, after it had started. */
     crashes: 0,
-    ready: () => ready.promise,
+    ready: () => ready.promise.then(() => machine.remit),
     /** Resolves once it is up again. */
     async kill({ wipe = false } = {}) {
       loseDisk = wipe

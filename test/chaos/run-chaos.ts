@@ -1,13 +1,14 @@
-import { mkdtemp, rm } from 'node:fs/promises'
+import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { startFeishu, startGitHub, startModel } from '@remit/simulator'
 import { stringify } from 'yaml'
-import { addUp, auditStory, BUDGETS, isSettled, PRICE } from './audit.ts'
+import { addUp, auditStory, BUDGETS, CRASHED, isSettled, PRICE } from './audit.ts'
 import { LEASE_SECONDS, startCluster } from './cluster.ts'
 import { makeFaults } from './faults.ts'
 import { makeRandom } from './random.ts'
+import { recordStories } from './record.ts'
 import { agent, judge } from './scripted-model.ts'
 import { PEOPLE, playTraffic } from './traffic.ts'
 
@@ -37,6 +38,7 @@ const policyFor = (repositories, chat) => ({
 export async function runChaos({
   seed,
   faults,
+  polling = false,
   routers = 2,
   workers = 3,
   hasFeishu = true,
@@ -68,7 +70,8 @@ export async function runChaos({
   const env = {
     ...github.credentials('app'),
     ...feishu.credentials('long-connection'),
-    REMIT_GITHUB_POLL_SECONDS: '5',
+    ...(polling && { REMIT_GITHUB_WEBHOOK_SECRET: undefined }),
+    REMIT_GITHUB_POLL_SECONDS: polling ? '2' : '5',
     DEEPSEEK_API_KEY: model.apiKey,
     DEEPSEEK_BASE_URL: model.url,
   }
@@ -81,6 +84,7 @@ export async function runChaos({
 
   const balancer = makeRandom(seed, 'balancer')
   function aimWebhooks() {
+    if (polling) return
     const router = balancer.pick(cluster.routers.filter(({ remit }) => remit))
     github.deliverTo(router && `${router.remit.url}/webhooks/github`)
   }
@@ -109,18 +113,21 @@ export async function runChaos({
   // What is said twice is mostly said when a dead process's claim runs out.
   if (struck > 0) await setTimeout((LEASE_SECONDS + 2) * 1000)
 
-  const audits = stories.map((story) => auditStory(story, model.requests))
+  const records = await recordStories(stories, { model, remit: await cluster.routers[0].ready() })
+  const audits = records.map(auditStory)
   const isWrong = (audit) => Object.values(audit).some(Boolean)
-  for (const [index, { kind, tags, said }] of stories.entries()) {
-    if (isWrong(audits[index])) log(stringify({ kind, tags, ...audits[index], said: said() }))
+  for (const [index, { kind, tags, said }] of records.entries()) {
+    const found = Object.entries(audits[index]).filter(([, count]) => count > 0)
+    if (found.length > 0) log(stringify({ kind, tags, ...Object.fromEntries(found), said }))
   }
   const crashes = machines.reduce((total, { crashes }) => total + crashes, 0)
-  log(`Processes that ended by themselves: ${crashes}`)
   await parts.disposeAsync()
   const isClean = !audits.some(isWrong) && struck === faults && crashes === 0
   if (isClean) await rm(dir, { recursive: true, force: true })
+  else await writeFile(join(dir, 'records.json'), JSON.stringify(records))
   const requests = stories.flatMap(({ tags }) => tags).length
-  return { report: { faults: struck, requests, ...addUp(audits) }, logs: isClean ? null : dir }
+  const report = { faults: struck, requests, crashes, ...addUp(audits) }
+  return { report, records, logs: isClean ? null : dir }
 }
 
 async function waitFor(look, ms) {
@@ -151,7 +158,7 @@ async function strike(catalogue, { seed, faults, log }) {
 /** A Ticket that faults hit three times in a row is left to its requester, who says `retry`. */
 async function resumeCrashed(stories, log) {
   for (const story of stories) {
-    const halts = story.said().filter((text) => text.includes('Runs in a row have crashed')).length
+    const halts = story.said().filter((text) => text.includes(CRASHED)).length
     if (halts <= (story.retries ?? 0)) continue
     story.retries = halts
     log(`Story ${story.number} crashed three times in a row, and its requester says retry.`)

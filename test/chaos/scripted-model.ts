@@ -5,7 +5,20 @@ import { bash, docketOf } from '../support/scripts.ts'
 export const tagsIn = (text, word) =>
   [...text.matchAll(new RegExp(String.raw`\b${word}-(\d+-\d+)\b`, 'g'))].map(([, tag]) => tag)
 
-export const storyOf = (tag) => Number.parseInt(tag)
+const storyOf = (tag) => Number.parseInt(tag)
+
+/** A change is one file for the story, with a line for each request. */
+export const fileOf = (number) => `story-${number}.txt`
+export const lineOf = (tag) => `line-${tag}\n`
+
+let stamps = 0
+export const stampsIn = (text) => text.match(/stamp-\d+/g) ?? []
+
+/** The requests in a call's history. Those in a `<discussion>` are only background. */
+export const requestsHeardIn = ({ userTexts }) =>
+  (userTexts.join('\n').match(/<message from=.*?<\/message>/gs) ?? []).flatMap((message) =>
+    tagsIn(message, 'task'),
+  )
 
 /** The story of an agent's call. The request that granted the Ticket is in the system prompt. */
 export const storyOfCall = ({ messages }) => storyOf(tagsIn(messages[0].content, 'task')[0])
@@ -20,25 +33,29 @@ export const judge = (stories) => (request) => ({
 
 /**
  * Answers what its history shows to be unanswered, and keeps no other memory: a session that lost
- * an answer gives it again, and one that lost a request never gives it.
+ * an answer gives it again, one that lost a request never gives it, and an edit that the history
+ * shows is not made again. Each answer has a stamp, which is noted on the request.
  */
 export const agent = (stories) => (request) => {
   const { kind, number } = stories[storyOfCall(request)]
+  const stamp = (request.stamp = `stamp-${++stamps}`)
   if (kind === 'spendthrift') {
-    return call('bash', { command: `echo ${request.steps}` }, { usage: { outputTokens: 6000 } })
+    return call('bash', { command: `echo ${stamp}` }, { usage: { outputTokens: 6000 } })
   }
   const answered = answeredIn(request.messages)
-  const open = [...new Set(tagsIn(request.userTexts.join('\n'), 'task'))].filter(
-    (tag) => storyOf(tag) === number && !answered.includes(tag),
-  )
-  if (open.length === 0) return say('Nothing is left.')
+  const open = requestsHeardIn(request).filter((tag) => !answered.includes(tag))
+  if (open.length === 0) return say(`Nothing is left. ${stamp}`)
 
-  const done = tagsIn(request.lastToolResults.join('\n'), 'done')
-  if (open.some((tag) => !done.includes(tag))) {
-    const edit = (tag) => (kind === 'change' ? `echo fixed > file-${tag}.txt; ` : '')
-    return bash(`sleep 0.5; ${open.map((tag) => `${edit(tag)}echo done-${tag}`).join('; ')}`)
+  const done = tagsIn(request.toolResults.join('\n'), 'done')
+  const undone = open.filter((tag) => !done.includes(tag))
+  if (undone.length > 0) {
+    // A command that was cut off may have made its edit already.
+    const edit = (tag) =>
+      `grep -qsx line-${tag} ${fileOf(number)} || echo line-${tag} >> ${fileOf(number)}; `
+    const steps = undone.map((tag) => `${kind === 'change' ? edit(tag) : ''}echo done-${tag}`)
+    return bash(`sleep 0.5; ${steps.join('; ')} # ${stamp}`)
   }
-  const text = open.map((tag) => `answer-${tag}`).join(' ')
+  const text = [...new Set(open.map((tag) => `answer-${tag}`)), stamp].join(' ')
   return kind === 'change'
     ? call('submit', { title: `Story ${number}`, summary: text })
     : call('reply', { text })

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises'
-import { isSettled, statusesIn } from './audit.ts'
+import { hasTicket, isSettled } from './audit.ts'
 
 export const PEOPLE = ['alice', 'bob', 'carol']
 
@@ -7,6 +7,8 @@ const KINDS = ['change', 'change', 'question', 'question', 'spendthrift']
 /** People wait for answers, so a slow machine is not buried. */
 const STORIES_AT_ONCE = 5
 const PATIENCE_MS = 60_000
+/** How many messages a person sends with no pause between them. */
+const BURSTS = [1, 1, 2, 4]
 
 /** Has people ask for work and follow it up, each story in a Thread of its own, until the signal. */
 export async function playTraffic({ stories, random, signal, hasFeishu, ...places }) {
@@ -23,15 +25,19 @@ export async function playTraffic({ stories, random, signal, hasFeishu, ...place
         said: () => [],
       }
       stories.push(story)
-      const followUps = story.kind === 'spendthrift' ? 0 : random.pick([0, 1, 1, 2])
-      const pausesMs = Array.from({ length: followUps }, () => random.between(0, 4000))
-      await tell(story, sources.next().value(story, places), pausesMs, signal)
+      const burst = () => ({ pauseMs: random.between(0, 4000), size: random.pick(BURSTS) })
+      const bursts =
+        story.kind === 'spendthrift'
+          ? [{ size: 1 }]
+          : Array.from({ length: random.pick([1, 2, 2, 3]) }, burst)
+      await tell(story, sources.next().value(story, places), bursts, signal)
     } while (!signal.aborted)
   }
   await Promise.all(Array.from({ length: STORIES_AT_ONCE }, talk))
 }
 
-async function tell(story, ask, pausesMs, signal) {
+/** The first burst opens with the request, so the rest of it comes before there is a Ticket. */
+async function tell(story, ask, [first, ...later], signal) {
   const request = () => {
     story.tags.push(`${story.number}-${story.tags.length + 1}`)
     return `@Remit please do task-${story.tags.at(-1)}`
@@ -41,14 +47,22 @@ async function tell(story, ask, pausesMs, signal) {
     while (!look() && !signal.aborted && Date.now() < giveUpAtMs) await setTimeout(200)
     return look()
   }
+  const followUp = async (times) => {
+    for (let sent = 0; sent < times; sent++) await story.say(request())
+  }
   Object.assign(story, await ask(request()))
-  for (const pauseMs of pausesMs) {
-    if (!(await waitFor(() => statusesIn(story.said()).length > 0))) return
+  await followUp(first.size - 1)
+  for (const { pauseMs, size } of later) {
+    if (!(await waitFor(() => hasTicket(story)))) return
     await setTimeout(pauseMs)
-    await story.say(request())
+    await followUp(size)
   }
   await waitFor(() => isSettled(story))
 }
+
+/** What Remit has said on an issue or pull request. */
+export const saidOn = ({ comments }) =>
+  comments.filter(({ author }) => !PEOPLE.includes(author)).map(({ body }) => body)
 
 /** A webhook goes to any router that is up, and is lost if that one fails it. */
 const onGitHub =
@@ -63,9 +77,7 @@ const onGitHub =
     const first = await say(text)
     aimWebhooks()
     await first.delivery.redeliver()
-    const said = () =>
-      issue.comments.filter(({ author }) => !PEOPLE.includes(author)).map(({ body }) => body)
-    return { say, said }
+    return { say, said: () => saidOn(issue) }
   }
 
 const onFeishu =
