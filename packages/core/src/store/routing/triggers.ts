@@ -15,7 +15,7 @@ export const toTrigger = (row: typeof triggers.$inferSelect): StoredTrigger => (
   body: row.body,
 })
 
-/** Stores the Triggers that are new, in one commit, and sends them to the gate. */
+/** Stores the Triggers that are new, in one commit and in the order given, and sends them to the gate. */
 export async function storeTriggers(
   store: Pick<Store, 'db' | 'enqueue'>,
   batch: Trigger[],
@@ -24,9 +24,11 @@ export async function storeTriggers(
     with stored as (
       insert into ${triggers} (id, thread, place, sender, body, occurred_at)
       select id, place ->> 'thread', place, sender, body, "occurredAt"
-      from jsonb_to_recordset(${toStorableJson(batch)}::jsonb)
-        as given (id text, place jsonb, sender jsonb, body jsonb, "occurredAt" timestamptz)
+      from rows from (jsonb_to_recordset(${toStorableJson(batch)}::jsonb)
+          as (id text, place jsonb, sender jsonb, body jsonb, "occurredAt" timestamptz))
+        with ordinality as given
       where not exists (select from ${forgotten} where id = given.id)
+      order by ordinality
       on conflict (id) do nothing
       returning seq, place ->> 'conversation' as conversation
     )
