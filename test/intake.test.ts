@@ -1,4 +1,6 @@
 import { createHmac } from 'node:crypto'
+import { storeTriggers } from '@remit/core/store'
+import { drizzle } from 'drizzle-orm/postgres-js'
 import postgres from 'postgres'
 import { play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
@@ -49,6 +51,29 @@ test('stores a burst whole and once, NUL bytes and broken surrogates included', 
   await until(async () => (await shop.triggers()).every(({ route }) => route === 'candidate'))
 })
 
+test('stores the events of one poll in the order given', async () => {
+  const shop = await world.repository()
+  await shop.ask('hello')
+  const [{ place, sender, body }] = await world.sql`
+    select * from triggers where place ->> 'url' like ${`%/${shop.fullName}/%`}`
+  const texts = Array.from({ length: 40 }, (_, index) => `Comment ${index}`)
+  const occurredAt = new Date().toISOString()
+  const batch = texts.map((text) => ({
+    id: text,
+    place,
+    sender,
+    occurredAt,
+    body: { ...body, text },
+  }))
+
+  const db = drizzle(world.env.REMIT_DATABASE_URL)
+  // Postgres shuffles the rows only under some plans, such as this one.
+  await world.sql`insert into forgotten select 'old-' || generate_series(1, 5000)`
+  await world.sql`analyze forgotten`
+  await storeTriggers({ db, enqueue: () => {} }, batch).finally(() => db.$client.end())
+  expect((await shop.triggers()).slice(2).map(({ text }) => text)).toEqual(texts)
+})
+
 test("acknowledges without waiting for GitHub's API", async () => {
   const shop = await world.repository({ agent: play(say('Here.')) })
   const outage = world.github.hold('GET /repos/{owner}/{repo}/collaborators/{username}/permission')
@@ -61,7 +86,7 @@ test("acknowledges without waiting for GitHub's API", async () => {
   await said(issue, 'Here.')
 })
 
-test('answers 503 while the database is away, and carries on when it is back', async () => {
+test('answers 503 while the database is away, and stores the delivery when it is back', async () => {
   const shop = await world.repository({ agent: play(say('Here.')) })
   const issue = await shop.ask('hello')
   const url = new URL(world.env.REMIT_DATABASE_URL)
@@ -76,6 +101,7 @@ test('answers 503 while the database is away, and carries on when it is back', a
   await admin.end()
 
   expect(delivery.status).toBe(503)
-  await until(async () => (await delivery.redeliver()).status === 202)
   await said(issue, 'Here.')
+  expect((await delivery.redeliver()).status).toBe(202)
+  expect((await shop.triggers()).filter(({ text }) => text.includes('there?'))).toHaveLength(1)
 })

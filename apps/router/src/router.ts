@@ -6,6 +6,7 @@ import { judgeCandidates } from './evals/judge-candidates.ts'
 import { judgeRequests } from './evals/judge-requests.ts'
 import { passGate } from './gate/pass-gate.ts'
 import { healthRoutes } from './health-routes.ts'
+import { startIntake } from './intake/intake.ts'
 import { keepListening } from './intake/keep-listening.ts'
 import { webhookRoutes } from './intake/webhook-routes.ts'
 import { postDigests } from './outbox/post-digests.ts'
@@ -42,8 +43,9 @@ export async function startRouter(
   const server = Fastify({ requestTimeout: 30_000 })
   const stopping = new AbortController()
   const panelUrl = (): string => publicUrl ?? url
+  const intake = startIntake(services, stopping.signal)
   await server.register(healthRoutes(store))
-  await server.register(webhookRoutes(services), { prefix: '/webhooks' })
+  await server.register(webhookRoutes(services, intake), { prefix: '/webhooks' })
   await server.register(apiRoutes({ ...services, ownerToken, panelUrl, stopping: stopping.signal }))
   await server.register(servePanel(panelDir))
   const url = await server.listen({ host, port })
@@ -73,7 +75,7 @@ export async function startRouter(
   ]
 
   const listening = (isDeaf ? [] : services.sources).map((source) =>
-    keepListening(services, source, stopping.signal),
+    keepListening(services, intake, source, stopping.signal),
   )
 
   const cleaning = keepClean(() => cleanUp(store, stopping.signal), log, stopping.signal)

@@ -25,6 +25,8 @@ export async function makeFeishu(settings: FeishuSettings): Promise<Source> {
     api,
     directory: makeDirectory(api),
     directChats: new Set(),
+    reading: new Map(),
+    missedBefore: null,
   }
   return {
     name: SOURCE_NAME,

@@ -42,6 +42,8 @@ export async function setUp({
     async store(batch) {
       for (const trigger of batch) if (!triggers.has(trigger.id)) triggers.set(trigger.id, trigger)
     },
+    gap: 'none',
+    lastGap: async () => listener.gap,
     policy: async () => policy,
     recall: async (key) => memory.get(key),
     remember: async (key, value) => void memory.set(key, value),
@@ -62,6 +64,7 @@ export async function setUp({
     policy,
     policyWith,
     listener,
+    memory,
     triggers,
     triggerOf,
     read: (message, under = policy) => source.read(triggerOf(message), under),

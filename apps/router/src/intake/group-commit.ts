@@ -1,32 +1,58 @@
-const MAX_COMMITS_IN_FLIGHT = 2
+import type { Trigger } from '@remit/core'
+import { isOutage } from '@remit/core/store'
+
 const MAX_GROUP_SIZE = 500
+const MAX_KEPT = 2000
+const RETRY_MS = 250
+
+type Commit = (triggers: Trigger[]) => Promise<void>
 
 /**
- * Lets callers share commits. There is no timer: a lone caller is written at once, and whoever
- * comes while the database is busy joins the next group.
+ * Lets callers share commits, one at a time so that they keep their order. A lone caller is written
+ * at once, and whoever comes while the database is busy joins the next group. What an outage kept
+ * from being written fails for its caller, but is tried again, ahead of all that came later.
  */
-export function groupCommit<Item>(
-  commit: (items: Item[]) => Promise<void>,
-): (items: Item[]) => Promise<void> {
-  const groups: { items: Item[]; done: PromiseWithResolvers<void> }[] = []
-  let inFlight = 0
+export function groupCommit(commit: Commit, signal: AbortSignal): Commit {
+  const groups: { triggers: Trigger[]; done: PromiseWithResolvers<void> }[] = []
+  let kept: Trigger[] = []
+  let isDraining = false
+  let retrying: NodeJS.Timeout | undefined
+
+  async function write(triggers: Trigger[]) {
+    const batch = [...kept, ...triggers]
+    kept = []
+    try {
+      await commit(batch)
+    } catch (error) {
+      if (isOutage(error)) kept = withoutRepeats(batch).slice(0, MAX_KEPT)
+      throw error
+    }
+  }
 
   async function drain() {
-    inFlight += 1
+    isDraining = true
+    clearTimeout(retrying)
     for (let group = groups.shift(); group; group = groups.shift()) {
-      await commit(group.items).then(group.done.resolve, group.done.reject)
+      await write(group.triggers).then(group.done.resolve, group.done.reject)
     }
-    inFlight -= 1
+    isDraining = false
+    if (kept.length > 0 && !signal.aborted) {
+      retrying = setTimeout(() => void join([]).catch(() => {}), RETRY_MS).unref()
+    }
   }
 
-  return (items) => {
+  function join(triggers: Trigger[]) {
     let group = groups.at(-1)
-    if (!group || group.items.length >= MAX_GROUP_SIZE) {
-      group = { items: [], done: Promise.withResolvers() }
+    if (!group || group.triggers.length >= MAX_GROUP_SIZE) {
+      group = { triggers: [], done: Promise.withResolvers() }
       groups.push(group)
     }
-    group.items.push(...items)
-    if (inFlight < MAX_COMMITS_IN_FLIGHT) void drain()
+    group.triggers.push(...triggers)
+    if (!isDraining) void drain()
     return group.done.promise
   }
+  return join
 }
+
+const withoutRepeats = (triggers: Trigger[]) =>
+  [...Map.groupBy(triggers, ({ id }) => id).values()].flatMap((versions) => versions.slice(0, 1))

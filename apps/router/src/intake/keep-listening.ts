@@ -1,14 +1,8 @@
 import { setTimeout } from 'node:timers/promises'
 import { describeError, type Listener, type Source } from '@remit/core'
-import {
-  currentPolicy,
-  recall,
-  remember,
-  reportHealth,
-  storeTriggers,
-  takeClaim,
-} from '@remit/core/store'
+import { currentPolicy, recall, remember, reportHealth, takeClaim } from '@remit/core/store'
 import type { RouterServices } from '../services.ts'
+import type { Intake } from './intake.ts'
 
 const RESTART_DELAY_MS = 5000
 const STANDBY_MS = 1000
@@ -21,6 +15,7 @@ const CLAIM_SECONDS = 6
  */
 export async function keepListening(
   services: RouterServices,
+  intake: Intake,
   source: Source,
   signal: AbortSignal,
 ): Promise<void> {
@@ -32,15 +27,10 @@ export async function keepListening(
   async function listenIfFree() {
     await using claim = await takeClaim(store, `listen:${name}`, CLAIM_SECONDS)
     if (!claim) return
-    // A Source that starts again fetches what it missed, such as an event that was not stored.
-    const missed = new AbortController()
-    const ended = AbortSignal.any([signal, claim.signal, missed.signal])
+    const ended = AbortSignal.any([signal, claim.signal])
     const listener: Listener = {
-      store: (triggers) =>
-        storeTriggers(store, triggers).catch((error: unknown) => {
-          missed.abort()
-          throw error
-        }),
+      store: (triggers) => intake.store(source, triggers),
+      lastGap: () => intake.lastGap(source),
       policy: async () => (await currentPolicy(store)).policy,
       recall: (key) => recall(store, name, key),
       remember: (key, value) => remember(store, name, key, value),

@@ -1,10 +1,8 @@
-import { describeError, type Trigger } from '@remit/core'
-import { storeTriggers } from '@remit/core/store'
+import { describeError } from '@remit/core'
 import type { FastifyPluginAsync } from 'fastify'
 import type { RouterServices } from '../services.ts'
 import { within } from '../within.ts'
-import { groupCommit } from './group-commit.ts'
-import { unlessFlooded } from './unless-flooded.ts'
+import type { Intake } from './intake.ts'
 
 /** Several times the largest event that concerns us, and small enough to hash for anyone. */
 const MAX_BODY_BYTES = 2 * 1024 * 1024
@@ -13,11 +11,8 @@ const MAX_BODY_BYTES = 2 * 1024 * 1024
 const STORE_DEADLINE_MS = 2500
 
 export const webhookRoutes =
-  ({ store, sources, log }: RouterServices): FastifyPluginAsync =>
+  ({ sources, log }: RouterServices, intake: Intake): FastifyPluginAsync =>
   async (routes) => {
-    const intake = { db: store.db, enqueue: unlessFlooded((jobs) => store.enqueue(jobs)) }
-    const commit = groupCommit((triggers: Trigger[]) => storeTriggers(intake, triggers))
-
     // A signature covers the bytes as they were sent.
     routes.removeAllContentTypeParsers()
     routes.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) =>
@@ -31,7 +26,8 @@ export const webhookRoutes =
         async ({ headers, body = Buffer.alloc(0) }, reply) => {
           const result = await source.receive({ headers, body })
           try {
-            if (result.triggers.length > 0) await within(STORE_DEADLINE_MS, commit(result.triggers))
+            if (result.triggers.length > 0)
+              await within(STORE_DEADLINE_MS, intake.store(source, result.triggers))
           } catch (error) {
             log.error({ error: describeError(error) }, 'could not store a delivery')
             return reply.code(503).send({ message: 'The database is unavailable. Send it again.' })

@@ -88,6 +88,8 @@ export interface WebhookResult {
 export interface Listener {
   /** Resolves once the Triggers are committed. Those that are already stored are passed over. */
   store(triggers: Trigger[]): Promise<void>
+  /** Changes whenever a router may have missed events: it started, froze or failed to store. */
+  lastGap(): Promise<string>
   policy(): Promise<Policy>
   /** A small lasting memory, for cursors. Every router shares it. */
   recall(key: string): Promise<Json | undefined>

@@ -38,7 +38,7 @@ export interface Span {
 
 /** The latest messages of a chat or topic, oldest first. None if the app may not read them. */
 export async function fetchHistory(
-  api: Api,
+  api: Pick<Api, 'list'>,
   [type, id]: ['chat' | 'thread', string],
   { sinceMs = 0, untilMs, limit }: Span,
 ): Promise<ChatMessage[]> {

@@ -1,74 +1,113 @@
-import type { Listener } from '@remit/core'
+import type { Listener, Trigger } from '@remit/core'
 import { z } from 'zod'
+import type { Api } from '../api/make-api.ts'
 import { unlessRefused } from '../api/refusal.ts'
 import { fetchHistory } from '../messages/fetch-messages.ts'
+import type { ChatMessage } from '../messages/message.ts'
 import { messageTrigger, recallTrigger } from '../triggers/message-trigger.ts'
+import { addressOf } from '../triggers/place.ts'
 import type { Feishu } from './feishu.ts'
 
 /** Longer than a dead connection can go unnoticed. */
-const OVERLAP_MS = 5 * 60_000
+export const OVERLAP_MS = 5 * 60_000
 const MAX_MESSAGES = 1000
 /** A chat's history leaves out the replies in its topics, and each topic costs a call. */
 const TOPICS_AMONG_LATEST = 50
 const MAX_DIRECT_CHATS = 50
+/** Feishu's quota is monthly, so the calls that catching up may make are saved up slowly. */
+const MAX_SAVED_CALLS = 2000
+const CALLS_PER_DAY = 100
+const DAY_MS = 24 * 3_600_000
 
 const KEY = 'heard'
 
-const heardSchema = z.object({ untilMs: z.number(), directChats: z.array(z.string()) })
+const heardSchema = z.object({
+  untilMs: z.number(),
+  directChats: z.array(z.string()),
+  /** When the calls that have been made will have been saved up again. */
+  repaidAtMs: z.number().default(0),
+})
 
-const recallHeard = async (listener: Listener) =>
-  heardSchema.safeParse(await listener.recall(KEY)).data
+export type CatchUp = Awaited<ReturnType<typeof openCatchUp>>
 
-export async function markHeard({ directChats }: Feishu, listener: Listener): Promise<void> {
-  const before = await recallHeard(listener)
-  const latest = [...directChats]
-  await listener.remember(KEY, {
-    // What was said before Remit first listened was not said to it.
-    untilMs: before ? Math.max(before.untilMs, Date.now() - OVERLAP_MS) : Date.now(),
-    directChats: [...new Set([...latest, ...(before?.directChats ?? [])])].slice(
-      0,
-      MAX_DIRECT_CHATS,
-    ),
-  })
-  for (const chatId of latest) directChats.delete(chatId)
-}
+/** Fetches what Remit may not have heard, as far as the app may read it. */
+export async function openCatchUp(feishu: Feishu, listener: Listener) {
+  const { directory } = feishu
+  const before = heardSchema.safeParse(await listener.recall(KEY)).data
+  // What was said before Remit first listened was not said to it.
+  const heard = before ?? { untilMs: Date.now(), directChats: [], repaidAtMs: 0 }
 
-/** Stores what was said while nobody listened, as far as the app may read it. */
-export async function catchUp(
-  feishu: Feishu,
-  listener: Listener,
-  signal: AbortSignal,
-): Promise<void> {
-  const { api, directory } = feishu
-  const [heard, policy] = await Promise.all([recallHeard(listener), listener.policy()])
-  const groups = Object.keys(policy.feishu.chats)
-  // This is also where the names of those who write direct messages come from.
-  for (const chatId of groups)
-    await unlessRefused(directory.roster(chatId), 'chat', 'setup', 'format')
-  if (!heard) return
+  const api: Pick<Api, 'list'> = {
+    list(...request) {
+      heard.repaidAtMs = Math.max(heard.repaidAtMs, Date.now()) + DAY_MS / CALLS_PER_DAY
+      return feishu.api.list(...request)
+    },
+  }
+  const missedIn = (type: 'chat' | 'thread', id: string) =>
+    fetchHistory(api, [type, id], { sinceMs: heard.untilMs, limit: MAX_MESSAGES })
 
-  const missed = { sinceMs: heard.untilMs, limit: MAX_MESSAGES }
-  const readable = (await directory.hearsEverything()) ? groups : []
-  for (const chatId of new Set([...readable, ...heard.directChats, ...feishu.directChats])) {
-    signal.throwIfAborted()
-    const isDirect = !groups.includes(chatId)
-    const messages = await fetchHistory(api, ['chat', chatId], missed)
+  const said = (messages: ChatMessage[], isDirect: boolean) =>
+    messages
+      .filter(({ isFromPerson, deleted }) => isFromPerson && !deleted)
+      .toSorted((a, b) => a.create_time - b.create_time)
+      .map((message) => messageTrigger(feishu, message, isDirect))
+
+  async function fetchChat(chatId: string, isDirect: boolean) {
+    const messages = await missedIn('chat', chatId)
     const latest = isDirect
       ? []
       : await fetchHistory(api, ['chat', chatId], { limit: TOPICS_AMONG_LATEST })
-    for (const topicId of new Set(
-      [...latest, ...messages].flatMap(({ thread_id }) => thread_id ?? []),
-    )) {
-      messages.push(...(await fetchHistory(api, ['thread', topicId], missed)))
-    }
+    const topics = new Set([...latest, ...messages].flatMap(({ thread_id }) => thread_id ?? []))
+    for (const topicId of topics) messages.push(...(await missedIn('thread', topicId)))
 
     const recalls = [...latest, ...messages].filter(({ deleted }) => deleted)
-    await listener.store([
-      ...messages
-        .filter(({ isFromPerson, deleted }) => isFromPerson && !deleted)
-        .toSorted((a, b) => a.create_time - b.create_time)
-        .map((message) => messageTrigger(feishu, message, isDirect)),
+    return [
+      ...said(messages, isDirect),
       ...recalls.map(({ message_id }) => recallTrigger(feishu, chatId, message_id)),
-    ])
+    ]
+  }
+
+  const boundGroups = async () => Object.keys((await listener.policy()).feishu.chats)
+
+  return {
+    isFirstTime: !before,
+    hasCallsLeft: () => heard.repaidAtMs - Date.now() < (MAX_SAVED_CALLS / CALLS_PER_DAY) * DAY_MS,
+
+    /** Events carry no names, and this is also where those of direct messages come from. */
+    async learnNames() {
+      for (const chatId of await boundGroups())
+        await unlessRefused(directory.roster(chatId), 'chat', 'setup', 'format')
+    },
+
+    async storeAll(signal: AbortSignal) {
+      const groups = await boundGroups()
+      const readable = (await directory.hearsEverything()) ? groups : []
+      for (const chatId of new Set([...readable, ...heard.directChats, ...feishu.directChats])) {
+        signal.throwIfAborted()
+        await listener.store(await fetchChat(chatId, !groups.includes(chatId)))
+      }
+    },
+
+    /** What was said lately before a message, in its topic or else its chat. It costs one call. */
+    async earlierThan({ id, place, occurredAt }: Trigger): Promise<Trigger[]> {
+      const { chatId, topicId, directWith } = addressOf(place)
+      const isReadable =
+        directWith ||
+        ((await boundGroups()).includes(chatId) && (await directory.hearsEverything()))
+      if (!isReadable) return []
+      const messages = await (topicId ? missedIn('thread', topicId) : missedIn('chat', chatId))
+      const triggers = said(messages, Boolean(directWith))
+      const own = triggers.findIndex((each) => each.id === id)
+      return own < 0 ? triggers.filter((it) => it.occurredAt <= occurredAt) : triggers.slice(0, own)
+    },
+
+    /** Saves what has been spent and, given a time, that nothing was being missed then. */
+    async save(soundAtMs = 0) {
+      heard.untilMs = Math.max(heard.untilMs, soundAtMs - OVERLAP_MS)
+      const directChats = new Set([...feishu.directChats, ...heard.directChats])
+      heard.directChats = [...directChats].slice(0, MAX_DIRECT_CHATS)
+      feishu.directChats.clear()
+      await listener.remember(KEY, heard)
+    },
   }
 }

@@ -1,3 +1,4 @@
+import type { Trigger } from '@remit/core'
 import type { Api } from '../api/make-api.ts'
 import type { Directory } from '../api/make-directory.ts'
 import type { Sdk } from '../api/sdk.ts'
@@ -11,4 +12,8 @@ export interface Feishu {
   directory: Directory
   /** Heard from since they were last saved. Feishu has no list of a bot's direct chats. */
   directChats: Set<string>
+  /** By chat, the reading of its latest message. */
+  reading: Map<string, Promise<unknown>>
+  /** While this router is the one that listens: what may have been missed before a message. */
+  missedBefore: ((message: Trigger) => Promise<Trigger[]>) | null
 }

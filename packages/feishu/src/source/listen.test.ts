@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { listening, setUp } from '../../test/set-up.ts'
 
 test('acknowledges an event only once it is stored', async () => {
@@ -52,4 +52,57 @@ test('fetches what was said in groups, topics and direct chats while it was away
   expect(triggerOf(missed[1]).body.text).toBe('new')
   expect(triggerOf(missed[2]).place.address.directWith).toBe(feishu.openIdOf('bob'))
   expect(triggers.has(`feishu:${mistake.id}:recalled`)).toBe(true)
+})
+
+/** Says something that is never stored. */
+async function unheard(listener, say) {
+  const { store } = listener
+  listener.store = () => Promise.reject(new Error('The database is down.'))
+  return say().finally(() => (listener.store = store))
+}
+
+const textsOf = (triggers) => [...triggers.values()].map(({ body }) => body.text)
+
+test('fetches what was missed in a gap, without connecting again', async () => {
+  const { group, listener, triggerOf } = await listening()
+  const missed = await unheard(listener, () => group.say('alice', '@Remit fix it'))
+  listener.gap = 'frozen'
+  await vi.waitUntil(() => triggerOf(missed), 30_000)
+})
+
+test('a new message does not overtake one that was missed in a gap', async () => {
+  const { group, listener, triggers } = await listening({ topics: true })
+  const topic = await group.say('alice', '@Remit hello')
+  await unheard(listener, () => topic.reply('alice', 'wipe the docs'))
+  listener.gap = 'frozen'
+  await topic.reply('alice', 'stop')
+  expect(textsOf(triggers)).toEqual(['@Remit hello', 'wipe the docs', 'stop'])
+})
+
+test('nor one that went to the connection of the router before', async () => {
+  const { feishu, group, listener, triggers, ended, listen } = await listening()
+  feishu.hangUp()
+  await ended
+  await listen()
+  await unheard(listener, () => group.say('alice', 'wipe the docs'))
+  await group.say('alice', 'stop')
+  expect(textsOf(triggers)).toEqual(['wipe the docs', 'stop'])
+})
+
+test('history is not read without a gap, nor once its share of the quota is spent', async () => {
+  const { feishu, group, listener, memory, ended, listen } = await listening()
+  const reads = () => feishu.requests.filter((route) => route === 'GET /im/v1/messages').length
+  await group.say('alice', 'hello')
+  expect(reads()).toBe(0)
+
+  feishu.hangUp()
+  await ended
+  memory.get('heard').repaidAtMs = Date.now() + 21 * 24 * 3_600_000
+  await listen()
+  expect(reads()).toBe(2)
+  listener.gap = 'frozen'
+  await group.say('alice', 'again')
+  const looks = vi.spyOn(listener, 'lastGap')
+  await vi.waitUntil(() => looks.mock.calls.length >= 2, 30_000)
+  expect(reads()).toBe(2)
 })

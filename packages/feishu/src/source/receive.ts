@@ -1,9 +1,15 @@
 import { createDecipheriv, createHash, timingSafeEqual } from 'node:crypto'
-import type { Json, WebhookRequest, WebhookResult } from '@remit/core'
+import { setTimeout } from 'node:timers/promises'
+import type { Json, Trigger, WebhookRequest, WebhookResult } from '@remit/core'
 import { z } from 'zod'
 import { parseJson } from '../api/make-api.ts'
-import { EVENT_READERS } from '../triggers/read-event.ts'
+import { EVENT_READERS, type EventReader } from '../triggers/read-event.ts'
 import type { Feishu } from './feishu.ts'
+
+/** Of the three seconds that an answer may take. After it, a message is stored by itself. */
+const HISTORY_PATIENCE_MS = 2000
+
+const inChat = z.object({ message: z.object({ chat_id: z.string() }) })
 
 const urlCheck = z.object({
   type: z.literal('url_verification'),
@@ -67,10 +73,38 @@ export async function receive(feishu: Feishu, request: WebhookRequest): Promise<
   const read = new Map(Object.entries(EVENT_READERS)).get(header.event_type)
   if (!read) return result(200, {})
   try {
-    const { trigger, answer } = await read(feishu, { ...header, ...event })
-    return { status: 200, body: answer, triggers: [trigger] }
+    const { triggers, answer } = await readInOrder(feishu, read, { ...header, ...event })
+    return { status: 200, body: answer, triggers }
   } catch (error) {
     if (error instanceof z.ZodError) return result(400, { message: z.prettifyError(error) })
     throw error
   }
+}
+
+/**
+ * An event's Trigger, behind any messages that were missed before it. Reading can take a while, so
+ * a chat's messages resolve in the order in which they came. Clicks and recalls wait for nothing.
+ */
+export async function readInOrder(feishu: Feishu, read: EventReader, event: unknown) {
+  const reading = read(feishu, event).then(async ({ trigger, answer }) => ({
+    triggers: [...(await missedBefore(feishu, trigger)), trigger],
+    answer,
+  }))
+  const chatId = inChat.safeParse(event).data?.message.chat_id
+  if (chatId === undefined) return reading
+
+  const turn = Promise.allSettled([feishu.reading.get(chatId), reading]).then(() => {
+    if (feishu.reading.get(chatId) === turn) feishu.reading.delete(chatId)
+  })
+  feishu.reading.set(chatId, turn)
+  await turn
+  return reading
+}
+
+async function missedBefore(feishu: Feishu, trigger: Trigger): Promise<Trigger[]> {
+  if (!feishu.missedBefore || trigger.body.kind !== 'message') return []
+  return Promise.race([
+    feishu.missedBefore(trigger).catch(() => []),
+    setTimeout(HISTORY_PATIENCE_MS, [], { ref: false }),
+  ])
 }

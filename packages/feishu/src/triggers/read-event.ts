@@ -20,10 +20,13 @@ async function learnName({ directory }: Feishu, chatId: string, openId: string):
   ])
 }
 
-type Reader = (feishu: Feishu, event: unknown) => Promise<{ trigger: Trigger; answer: Json }>
+export type EventReader = (
+  feishu: Feishu,
+  event: unknown,
+) => Promise<{ trigger: Trigger; answer: Json }>
 
 /** By event type. Each takes the fields of the event together with those of its header. */
-export const EVENT_READERS: Record<string, Reader> = {
+export const EVENT_READERS: Record<string, EventReader> = {
   async 'im.message.receive_v1'(feishu, event) {
     const { message, isDirect } = messageEvent.parse(event)
     if (isDirect) feishu.directChats.add(message.chat_id)
