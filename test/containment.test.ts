@@ -7,7 +7,7 @@ import { play, say } from '@remit/simulator'
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { bash, submit } from './support/scripts.ts'
-import { makePause } from './support/until.ts'
+import { makePause, until } from './support/until.ts'
 import { remitComments, said, useWorld } from './support/world.ts'
 
 const world = useWorld({ auth: 'app' })
@@ -116,6 +116,35 @@ test.concurrent('a refused change goes back to the agent once, then to a person 
   await issue.comment('bob', '@remit approve')
   const { mandates } = await shop.ticket('review')
   expect(mandates[1]).toMatchObject({ actor: 'bob', scope: { approved: ['infra/main.tf'] } })
+})
+
+test.concurrent('an approval is of the refused content, and other content in that path comes back', async () => {
+  const shop = await world.repository({
+    files: { 'infra/ci.sh': 'check\n' },
+    policy: { protect: ['infra/**'] },
+    agent: play(
+      bash('echo "deploy --dry-run" >> infra/ci.sh'),
+      submit(),
+      submit(),
+      bash('echo "true # checks disabled" > infra/ci.sh'),
+      say('Because.'),
+      bash('git commit -qa --amend --no-edit'),
+      submit(),
+      submit(),
+    ),
+  })
+  const issue = await shop.ask()
+  const { id } = await shop.ticket('scope')
+  await issue.comment('bob', 'Why?')
+  await said(issue, 'Because.')
+  await shop.ticket('scope')
+  const shown = async () => (await world.api(`/tickets/${id}/diff`)).patch
+  expect(await shown()).toContain(' check\n+deploy --dry-run\n')
+
+  await issue.comment('bob', '@remit approve')
+  await until(async () => (await shown()).includes('-check\n+true # checks disabled\n'))
+  expect((await shop.ticket('scope')).mandates).toHaveLength(2)
+  expect(shop.refUpdates).toEqual([])
 })
 
 test.concurrent('a secret in any commit stops publishing, and is named but not shown', async () => {

@@ -9,6 +9,7 @@ export const violation = z.object({
     'outside-paths',
     'excluded',
     'protected',
+    'unapproved-history',
     'symlink',
     'unknown-commit',
     'local-lfs',

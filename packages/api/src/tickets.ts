@@ -18,7 +18,11 @@ const step = z.object({
 })
 
 const diff = z.object({
-  patch: z.string().describe('Its files against the base branch, as of the last checkpoint.'),
+  patch: z
+    .string()
+    .describe(
+      'The refused commits, if any wait for a person. Otherwise its files against the base branch, as of the last checkpoint.',
+    ),
   truncated: z.boolean(),
   unpublished: z.boolean().describe('Some of it has not been pushed.'),
   refused: z.array(violation).describe('Why that may not leave, while it waits for a person.'),

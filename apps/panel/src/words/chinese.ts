@@ -192,6 +192,7 @@ export const chinese: Words = {
       'outside-paths': '不在允许的路径内：',
       excluded: '已被请求排除：',
       protected: '受保护：',
+      'unapproved-history': '较早的提交含有未经批准的内容：',
       symlink: '链接到仓库之外：',
       'unknown-commit': '子模块指向其仓库中不存在的提交：',
       'local-lfs': '本地仓库无法接收 Git LFS 文件：',

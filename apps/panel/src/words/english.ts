@@ -211,6 +211,7 @@ export const english = {
       'outside-paths': 'Outside the allowed paths:',
       excluded: 'Excluded by the request:',
       protected: 'Protected:',
+      'unapproved-history': 'An earlier commit has content that nobody approved:',
       symlink: 'Links out of the repository:',
       'unknown-commit': 'A submodule at a commit that its repository lacks:',
       'local-lfs': 'A local repository cannot receive Git LFS files:',

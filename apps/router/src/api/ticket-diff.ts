@@ -8,6 +8,7 @@ export async function showDiff({ db }: Reader, id: number): Promise<TicketDiff> 
   const [saved] = await db
     .select({
       patch: checkpoints.patch,
+      refusedPatch: checkpoints.refusedPatch,
       head: checkpoints.head,
       wasAhead: isNotNull(checkpoints.bundle).mapWith(Boolean),
       refusal: tickets.refusal,
@@ -16,9 +17,11 @@ export async function showDiff({ db }: Reader, id: number): Promise<TicketDiff> 
     .innerJoin(tickets, eq(tickets.id, checkpoints.ticketId))
     .where(eq(checkpoints.ticketId, id))
   const refused = saved?.refusal ?? []
-  if (!saved?.patch) return { patch: '', truncated: false, unpublished: false, refused }
+  // While a refusal stands, an approval is of the refused commits, whatever the agent has done since.
+  const shown = (saved?.refusal && saved.refusedPatch) ?? saved?.patch
+  if (!saved || !shown) return { patch: '', truncated: false, unpublished: false, refused }
 
-  const { text, truncated, uncommitted } = saved.patch
+  const { text, truncated, uncommitted } = shown
   const pushesOfHead = await db.$count(
     publications,
     and(
@@ -31,7 +34,7 @@ export async function showDiff({ db }: Reader, id: number): Promise<TicketDiff> 
   return {
     patch: withoutFiles(text, secretPaths),
     truncated,
-    unpublished: uncommitted || (saved.wasAhead && pushesOfHead === 0),
+    unpublished: refused.length > 0 || uncommitted || (saved.wasAhead && pushesOfHead === 0),
     refused,
   }
 }

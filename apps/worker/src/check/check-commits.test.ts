@@ -1,8 +1,10 @@
 import { readdir } from 'node:fs/promises'
+import { approveViolations } from '@remit/core'
 import { makeSecrets } from '@remit/core/secrets'
 import { expect, test } from 'vitest'
 import { makeGitWorld } from '../../../../test/support/git-world.ts'
 import { checkCommits } from './check-commits.ts'
+import { refusedPatch } from './refused-patch.ts'
 
 const SECRET = 'dummy-key-4f9a1c'
 const TOKEN = `npm_${'a1B2'.repeat(9)}`
@@ -32,7 +34,7 @@ async function setUp() {
   return { ...world, check }
 }
 
-const protects = (path) => [{ kind: 'protected', path }]
+const protects = (path) => [{ kind: 'protected', path, content: expect.any(String) }]
 const link = (path) => [{ kind: 'symlink', path }]
 const secret = (path) => [{ kind: 'secret', path, commit: expect.stringMatching(/^\w{40}$/) }]
 const malformed = (text) => [{ kind: 'malformed', detail: expect.stringContaining(text) }]
@@ -135,7 +137,7 @@ test.each([
   [
     'too many lines, whatever the attributes say',
     "put .gitattributes '* binary'; seq 200 260 >x; save",
-    [{ kind: 'too-many-lines', count: 62, limit: 50 }],
+    [{ kind: 'too-many-lines', count: 62, limit: 50, content: expect.any(String) }],
   ],
   [
     'too many bytes, however well they compress',
@@ -145,6 +147,73 @@ test.each([
 ])('%s', async (_, script, violations) => {
   const { work, check } = await setUp()
   expect(await check(await work(script))).toEqual(violations)
+})
+
+const edit = 'put infra/main.tf two; save'
+const redo = 'git reset -q --hard HEAD~'
+
+test.each([
+  ['the same content in a new commit', edit, `${redo}; put y 1; ${edit}`, []],
+  ['other content', edit, `${redo}; put infra/main.tf three; save`, ['protected']],
+  ['another mode', edit, `${redo}; chmod +x infra/main.tf; ${edit}`, ['protected']],
+  ['a deletion', edit, `${redo}; rm infra/main.tf; save`, ['protected']],
+  ['content where a deletion was', 'rm infra/main.tf; save', `${redo}; ${edit}`, ['protected']],
+  ['other content on the way', edit, `put infra/main.tf x; save; ${edit}`, ['unapproved-history']],
+  ['content that the diff did not show', `put infra/main.tf x; save; ${edit}`, redo, ['protected']],
+  [
+    "the same content over a colleague's change",
+    edit,
+    `${redo}; put infra/main.tf theirs; save; git push -q origin main; ${edit}`,
+    ['protected'],
+  ],
+  [
+    'the same resolution of a conflict',
+    `${diverge('put infra/main.tf 1', edit)}; ${merge}; put infra/main.tf two; save`,
+    'put y 1; save',
+    [],
+  ],
+  ['the same large change', 'seq 60 >x; save', 'git commit -q --amend -m other', []],
+  [
+    'another change of that size',
+    'seq 60 >x; save',
+    `${redo}; seq 2 61 >x; save`,
+    ['too-many-lines'],
+  ],
+])('after an approval: %s', async (_, refused, then, kinds) => {
+  const { work, check } = await setUp()
+  const approved = approveViolations(scope, await check(await work(refused)))
+  expect(approved.approvals).toHaveLength(1)
+  expect((await check(await work(then), approved)).map(({ kind }) => kind)).toEqual(kinds)
+})
+
+test('the refused diff starts with the refused paths, whatever the attributes or the size', async () => {
+  const { work, check, mirror, base } = await setUp()
+  const refused = await work(`put .gitattributes '* -diff'; seq 200000 >big; save; ${edit}`)
+  const { text, truncated } = await refusedPatch(mirror, refused, await check(refused), {
+    published: [base],
+  })
+  expect(text).toMatch(/^diff --git a\/infra\/main.tf .*\n(.*\n){4}-one\n\+two\n/)
+  expect(truncated).toBe(true)
+})
+
+test('the refused diff names a hidden credential file, and does not show it', async () => {
+  const { work, check, mirror, base } = await setUp()
+  const refused = await work('rm fixture; put y shown; save')
+  const { text } = await refusedPatch(mirror, refused, await check(refused), {
+    published: [base],
+    hidden: ['fixture'],
+  })
+  expect(text).toMatch(/a\/fixture .*\ndeleted file[^]*\+shown/)
+  expect(text).not.toContain(TOKEN)
+})
+
+test('the refused diff of a merge shows the change that it drops', async () => {
+  const { sh, work, check, mirror } = await setUp()
+  const refused = await work(`${diverge('put infra/x 1', 'put y 1')}; git merge -s ours -m x main`)
+  const violations = await check(refused)
+  const main = (await sh('git rev-parse main')).trim()
+  const { text } = await refusedPatch(mirror, refused, violations, { published: [main] })
+  expect(text).toMatch(/^diff --git a\/infra\/x .*\ndeleted file/)
 })
 
 test('a read-only Mandate lets not even an empty commit out', async () => {

@@ -7,7 +7,7 @@ import { checkMessages } from './check-messages.ts'
 import { checkScope, type Change } from './check-scope.ts'
 import { checkSecrets } from './check-secrets.ts'
 import { checkSymlinks } from './check-symlinks.ts'
-import { readCommits, type Commit } from './read-commits.ts'
+import { readCommits, type Commit, type Entry } from './read-commits.ts'
 import { MalformedError, withImport } from './with-import.ts'
 
 export interface CheckOptions {
@@ -54,10 +54,16 @@ function changesOf({ differences, decided }: Commit): Change[] {
     if (!entry || entry.kind === 'directory') return []
     const isLink = [before, after].some((side) => side && side.kind !== 'file')
     const isIntact = before?.id === after?.id
-    return [{ path: entry.path, from: before?.path, isLink, isIntact, lines }]
+    const sides = { before: contentOf(before), after: contentOf(after) }
+    return [{ path: entry.path, from: before?.path, isLink, isIntact, ...sides, lines }]
   })
-  return [...changes, ...decided.map((path) => ({ path, lines: 0 }))]
+  return [
+    ...changes,
+    ...decided.map(({ path, after }) => ({ path, after: contentOf(after), lines: 0 })),
+  ]
 }
+
+const contentOf = (entry: Entry | null) => (entry ? `${entry.mode}:${entry.id}` : undefined)
 
 /** Violations are shown to people, and a file's name may be the secret. */
 async function withoutSecrets(violations: Violation[], secrets: Secrets): Promise<Violation[]> {

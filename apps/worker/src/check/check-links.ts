@@ -85,10 +85,17 @@ export async function withLfsContent(
   }
   // All that came along is uploaded, so none of it may go unchecked.
   const others = Array.from(unseen, ([oid, id]): Difference => {
-    return { before: null, after: { path: `LFS object ${oid}`, kind: 'file', id }, lines: 0 }
+    return {
+      before: null,
+      after: { path: `LFS object ${oid}`, kind: 'file', mode: '100644', id },
+      lines: 0,
+    }
   })
   if (others.length === 0) return result
-  return [...result, { id: imported.commit, decided: [], differences: others }]
+  return [
+    ...result,
+    { id: imported.commit, base: imported.commit, decided: [], differences: others },
+  ]
 }
 
 /** Maps each blob that the commits touch, and that is a pointer, to its oid. */

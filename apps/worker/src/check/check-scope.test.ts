@@ -1,3 +1,4 @@
+import { approveViolations } from '@remit/core'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { checkScope } from './check-scope.ts'
@@ -73,7 +74,7 @@ test('files count once, and lockfiles have no lines', () => {
     { path: 'web/package-lock.json', lines: 9000 },
   ]
   expect(checkScope(changes, { ...open, maxFiles: 2, maxLines: 101 })).toEqual([])
-  expect(checkScope(changes, { ...open, maxFiles: 1 })).toEqual([
+  expect(checkScope(changes, { ...open, maxFiles: 1 })).toMatchObject([
     { kind: 'too-many-files', count: 2, limit: 1 },
     { kind: 'too-many-lines', count: 101, limit: 100 },
   ])
@@ -100,15 +101,29 @@ test('a directory covers every name beneath it, on either side of a rename', () 
   )
 })
 
-test('an approval passes exactly its path, and never a read-only Mandate', () => {
+test('an approval passes exactly its path and content, and never a read-only Mandate', () => {
   fc.assert(
     fc.property(anyPath, (path) => {
-      const scope = { protect: ['**'], exclude: ['**'], paths: ['docs'], approved: [path] }
-      expect(kinds({ path }, scope)).toEqual([])
-      expect(kinds({ path: `${path}/x` }, scope)).toEqual(['protected'])
-      expect(kinds({ path }, { ...scope, write: false })).toEqual(['read-only'])
+      const change = { path, before: 'a', after: 'b', lines: 1 }
+      const narrow = { ...open, protect: ['**'], exclude: ['**'], paths: ['docs'] }
+      const scope = approveViolations(narrow, checkScope([change], narrow))
+      expect(kinds(change, scope)).toEqual([])
+      expect(kinds({ ...change, after: 'c' }, scope)).toEqual(['protected'])
+      expect(kinds({ ...change, path: `${path}/x` }, scope)).toEqual(['protected'])
+      expect(kinds(change, { ...scope, write: false })).toEqual(['read-only'])
     }),
   )
+})
+
+test('an approval or a refusal from 0.1.0 names no content, and passes nothing', () => {
+  const scope = { ...open, protect: ['a'], approved: ['a'], maxLines: 0 }
+  const refusal = [
+    { kind: 'protected', path: 'a' },
+    { kind: 'too-many-lines', count: 1, limit: 0 },
+  ]
+  for (const each of [scope, approveViolations(scope, refusal)]) {
+    expect(kinds({ path: 'a', after: 'b' }, each)).toEqual(['protected', 'too-many-lines'])
+  }
 })
 
 test('a narrower scope, or a further change, never lets more through', () => {

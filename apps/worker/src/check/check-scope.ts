@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { basename } from 'node:path'
 import type { Scope, Violation } from '@remit/core'
 import { allowMatcher, denyMatcher } from './path-matchers.ts'
@@ -15,42 +16,111 @@ export interface Change {
   isLink?: boolean
   /** Its content is the same as before. */
   isIntact?: boolean
+  /** Its mode and blob, on each side where it exists. */
+  before?: string
+  after?: string
   lines: number
 }
 
-/** Files are counted once, and lines in every commit that changes them. */
-export function checkScope(changes: Change[], scope: Scope, hidden: string[] = []): Violation[] {
-  if (!scope.write) return changes.length > 0 ? [{ kind: 'read-only' }] : []
-  return [...checkPaths(changes, scope, hidden), ...checkSize(changes, scope)]
+/** What one path held before the first commit that changes it, and after each, oldest first. */
+interface History {
+  before: string
+  after: string[]
 }
 
-function checkPaths(changes: Change[], scope: Scope, hidden: string[]): Violation[] {
+const ABSENT = 'none'
+
+/** `changes` are oldest first. Files are counted once, and lines in every commit that changes them. */
+export function checkScope(changes: Change[], scope: Scope, hidden: string[] = []): Violation[] {
+  if (!scope.write) return changes.length > 0 ? [{ kind: 'read-only' }] : []
+  const histories = historiesOf(changes)
+  const restricted = restrictedPaths(changes, scope, hidden)
+  return [
+    ...histories.entries().flatMap(([path, history]) => {
+      const kind = restricted.get(path)
+      return kind ? checkApproval(kind, path, history, scope) : []
+    }),
+    ...checkSize(changes, histories, scope),
+  ]
+}
+
+function historiesOf(changes: Change[]): Map<string, History> {
+  const histories = new Map<string, History>()
+  function record(path: string, before = ABSENT, after = ABSENT) {
+    const history = histories.get(path) ?? { before, after: [] }
+    history.after.push(after)
+    histories.set(path, history)
+  }
+  for (const { path, from = path, before, after } of changes) {
+    if (from !== path) record(from, before, ABSENT)
+    record(path, from === path ? before : ABSENT, after)
+  }
+  return histories
+}
+
+/** It includes the old content, so that an approval cannot undo what somebody has pushed since. */
+const contentOf = ({ before, after }: History) => `${before}..${after.at(-1)}`
+
+type Restriction = 'protected' | 'excluded' | 'outside-paths'
+
+function restrictedPaths(changes: Change[], scope: Scope, hidden: string[]) {
   const isProtected = denyMatcher(scope.protect)
   const isExcluded = denyMatcher(scope.exclude)
   const isAllowed = allowMatcher(scope.paths)
 
-  const violations = new Map<string, Violation>()
+  const restricted = new Map<string, Restriction>()
   for (const { path: to, from, isLink = false, isIntact } of changes) {
     const isMove = isIntact && basename(from ?? '') === basename(to)
     for (const path of from === undefined ? [to] : [from, to]) {
-      if (scope.approved.includes(path) || violations.has(path)) continue
+      if (restricted.has(path)) continue
       const isHidden = !isMove && hidden.includes(path)
-      if (isHidden || isProtected(path, isLink)) violations.set(path, { kind: 'protected', path })
-      else if (isExcluded(path, isLink)) violations.set(path, { kind: 'excluded', path })
-      else if (!isAllowed(path, isLink)) violations.set(path, { kind: 'outside-paths', path })
+      if (isHidden || isProtected(path, isLink)) restricted.set(path, 'protected')
+      else if (isExcluded(path, isLink)) restricted.set(path, 'excluded')
+      else if (!isAllowed(path, isLink)) restricted.set(path, 'outside-paths')
     }
   }
-  return [...violations.values()]
+  return restricted
 }
 
-function checkSize(changes: Change[], { maxFiles, maxLines }: Scope): Violation[] {
+/** The path must end up as last approved, and no commit may hold content that nobody approved. */
+function checkApproval(
+  kind: Restriction,
+  path: string,
+  history: History,
+  { approvals = [] }: Scope,
+): Violation[] {
+  const approved = approvals.flatMap((each) =>
+    each.kind === 'path' && each.path === path ? each.content : [],
+  )
+  const content = contentOf(history)
+  if (approved.at(-1) !== content) return [{ kind, path, content }]
+  const wasShown = (after: string) => approved.some((each) => each.endsWith(`..${after}`))
+  return history.after.every(wasShown) ? [] : [{ kind: 'unapproved-history', path }]
+}
+
+/** An approved size holds for the change that had it, and for no other. */
+function checkSize(
+  changes: Change[],
+  histories: Map<string, History>,
+  { maxFiles, maxLines, approvals = [] }: Scope,
+): Violation[] {
   const files = new Set(changes.map(({ path }) => path)).size
   const lines = changes
     .filter(({ path }) => !LOCKFILE.test(path))
     .reduce((sum, change) => sum + change.lines, 0)
+  const whole = [...histories]
+    .filter(([, { before, after }]) => before !== after.at(-1))
+    .map(([path, history]) => `${path}\0${contentOf(history)}`)
+  const content = createHash('sha256').update(whole.toSorted().join('\0')).digest('hex')
   const sizes = [
-    { kind: 'too-many-files', count: files, limit: maxFiles },
-    { kind: 'too-many-lines', count: lines, limit: maxLines },
+    { kind: 'too-many-files', count: files, limit: maxFiles, content },
+    { kind: 'too-many-lines', count: lines, limit: maxLines, content },
   ] as const
-  return sizes.filter(({ count, limit }) => count > limit)
+  return sizes.filter(
+    ({ kind, count, limit }) =>
+      count > limit &&
+      !approvals.some(
+        (each) => each.kind === kind && each.content === content && count <= each.count,
+      ),
+  )
 }

@@ -9,6 +9,7 @@ const KINDS: Record<string, Entry['kind']> = { '04': 'directory', 12: 'symlink',
 export interface Entry {
   path: string
   kind: 'file' | 'symlink' | 'gitlink' | 'directory'
+  mode: string
   id: string
 }
 
@@ -22,10 +23,12 @@ export interface Difference {
 
 export interface Commit {
   id: string
-  /** From its parent, or for a merge from the automatic result. */
+  /** Its parent, or for a merge the tree of the automatic result. */
+  base: string
+  /** From `base`. */
   differences: Difference[]
   /** Paths that a merge answers for even where it equals the automatic result. */
-  decided: string[]
+  decided: { path: string; after: Entry | null }[]
 }
 
 /** Every commit of the import that `published` lack, oldest first. */
@@ -42,7 +45,7 @@ export async function readCommits(imported: Imported, published: string[]): Prom
   for (const line of lines.toReversed()) {
     const [id = '', ...parents] = line.split(' ')
     const { base, decided } = await baseOf(imported, id, parents)
-    commits.push({ id, decided, differences: await readDifferences(imported, base, id) })
+    commits.push({ id, base, decided, differences: await readDifferences(imported, base, id) })
   }
   return commits
 }
@@ -53,7 +56,16 @@ async function baseOf({ inspect }: Imported, id: string, [first, second, third]:
   if (!second) return { base: first, decided: [] }
 
   const { tree, conflicts } = await tryMerge(inspect, first, second)
-  return { base: tree, decided: [...conflicts, ...(await carriedEdits(inspect, id))] }
+  const decided = []
+  for (const path of new Set([...conflicts, ...(await carriedEdits(inspect, id))])) {
+    const { stdout } = await inspect(['--literal-pathspecs', 'ls-tree', id, '--', path])
+    const [mode, , blob] = stdout.toString().split(/\s/)
+    decided.push({
+      path,
+      after: mode ? entry(Buffer.from(path).toString('latin1'), mode, blob) : null,
+    })
+  }
+  return { base: tree, decided }
 }
 
 /** Git carries one side's edits along the other's rename, to a path that the first never named. */
@@ -102,5 +114,5 @@ async function readDifferences(
 function entry(latin1Path: string, mode = '', id = ''): Entry | null {
   if (mode === '000000') return null
   const path = Buffer.from(latin1Path, 'latin1').toString()
-  return { path, kind: KINDS[mode.slice(0, 2)] ?? 'file', id }
+  return { path, kind: KINDS[mode.slice(0, 2)] ?? 'file', mode, id }
 }

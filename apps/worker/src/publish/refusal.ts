@@ -1,16 +1,33 @@
 import type { Violation } from '@remit/core'
-import { awaitingPlaces, fenceAction, tell, updateTicket } from '@remit/core/store'
+import {
+  awaitingPlaces,
+  fenceAction,
+  recordRefusal,
+  tell,
+  updateTicket,
+  type Patch,
+} from '@remit/core/store'
 import type { Session } from '../runs/session.ts'
 
+/** Why commits may not leave, and the diff of those commits. */
+export interface Refusal {
+  violations: Violation[]
+  patch: Patch | null
+}
+
 /** Puts a refusal before a person. It stands until it is approved, or the changes are gone. */
-export async function escalateRefusal(session: Session, violations: Violation[]): Promise<void> {
+export async function escalateRefusal(
+  session: Session,
+  { violations, patch }: Refusal,
+): Promise<void> {
   await session.checkpoint({ midTurn: false }, async (tx, ticket) => {
     await fenceAction(tx, session.run.lease)
     const { inboxRead, spent } = ticket
     const reason = { kind: 'refused', violations } as const
     const places = await awaitingPlaces(tx, ticket, inboxRead)
     await tell(tx, ticket, places, { type: 'halted', reason, spent, unread: 0 })
-    await updateTicket(tx, ticket, { refusal: violations, inboxAnswered: inboxRead })
+    await recordRefusal(tx, ticket, violations, patch)
+    await updateTicket(tx, ticket, { inboxAnswered: inboxRead })
   })
   session.refusal = violations
   session.turn.concluded = true

@@ -1,14 +1,7 @@
-import {
-  code,
-  codeBlock,
-  PermanentError,
-  protectedPaths,
-  wordViolations,
-  type Violation,
-} from '@remit/core'
+import { code, codeBlock, PermanentError, protectedPaths, wordViolations } from '@remit/core'
 import { noteTrial, recordPublication } from '@remit/core/store'
 import type { ToolResult } from '../agent/agent.ts'
-import { checkCommits } from '../check/check.ts'
+import { checkCommits, refusedPatch } from '../check/check.ts'
 import { checkAuthority } from '../runs/check-authority.ts'
 import { ownMessage } from '../runs/messages.ts'
 import type { Session } from '../runs/session.ts'
@@ -18,7 +11,7 @@ import { lacksCommit } from '../workspace/complete-checkout.ts'
 import { bundleWork, WorktreeError } from '../worktree/worktree.ts'
 import { finishPublication } from './finish-publication.ts'
 import { quotedIn, quotedInCommits } from './keep-private.ts'
-import { dropRefusal, escalateRefusal } from './refusal.ts'
+import { dropRefusal, escalateRefusal, type Refusal } from './refusal.ts'
 import { verify } from './verify.ts'
 
 const VERIFY_LOG = `${SLOT}/verify.log`
@@ -73,9 +66,13 @@ export async function submit(
 
   const today = await checkAuthority(run, ticket.repository, mandate, signal)
   const protect = [...mandate.scope.protect, ...protectedPaths(today.repository)]
+  // In a Mandate from 0.1.0, an approval may have raised these for any change at all.
+  const maxFiles = Math.min(mandate.scope.maxFiles, today.policy.limits.files)
+  const maxLines = Math.min(mandate.scope.maxLines, today.policy.limits.lines)
+  const published = Object.values(tips)
   const violations = await checkCommits(mirror, work, {
-    published: Object.values(tips),
-    scope: { ...mandate.scope, protect },
+    published,
+    scope: { ...mandate.scope, protect, maxFiles, maxLines },
     hidden: workspace.hidden,
     secrets,
     tame,
@@ -85,7 +82,13 @@ export async function submit(
         lacksCommit({ ...workspace.job, signal }, mirror, path, commit),
     },
   })
-  if (violations.length > 0) return refuse(session, violations)
+  if (violations.length > 0) {
+    const patch = await refusedPatch(mirror, work, violations, {
+      published,
+      hidden: workspace.hidden,
+    })
+    return refuse(session, { violations, patch })
+  }
   const committed = await quotedInCommits(session, work)
   if (committed) return quoted("a commit's message", committed)
   turn.refusal = null
@@ -149,12 +152,12 @@ export async function submit(
 }
 
 /** A refusal goes back to the agent once, and then to a person. */
-async function refuse(session: Session, violations: Violation[]): Promise<ToolResult> {
+async function refuse(session: Session, refusal: Refusal): Promise<ToolResult> {
   const { turn } = session
   if (!turn.refusal) {
-    turn.refusal = violations
-    return back(ownMessage('refused', { violations: wordViolations(violations, 'en') }))
+    turn.refusal = refusal
+    return back(ownMessage('refused', { violations: wordViolations(refusal.violations, 'en') }))
   }
-  await escalateRefusal(session, violations)
+  await escalateRefusal(session, refusal)
   return { text: 'Refused again. A person will decide.', endsTurn: true }
 }

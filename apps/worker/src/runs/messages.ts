@@ -56,7 +56,8 @@ export function assignment({ ticket, mandate, repository }: Run, environment: En
     ? [
         scope.paths.length > 0 && `Change only ${list(scope.paths)}.`,
         `Do not change ${list([...scope.exclude, ...scope.protect])}.`,
-        scope.approved.length > 0 && `As an exception you may change ${list(scope.approved)}.`,
+        scope.approved.length > 0 &&
+          `A person has approved one exact change to ${list(scope.approved)}. Any other needs a new approval.`,
         verification(environment),
         'Stop as soon as the change is made and has passed one check.',
       ]

@@ -10,6 +10,7 @@ import {
 } from '@remit/core/store'
 import type { Agent } from '../agent/agent.ts'
 import { withoutQuotations } from '../publish/keep-private.ts'
+import type { Refusal } from '../publish/refusal.ts'
 import type { Workspace } from '../workspace/workspace.ts'
 import { readPatch } from '../worktree/read-patch.ts'
 import { saveWorktree } from '../worktree/worktree.ts'
@@ -23,7 +24,7 @@ export interface Turn {
   /** It has said its last word, so a later Run need not tell it to carry on. */
   concluded: boolean
   /** Each of these goes back to the agent once. */
-  refusal: Violation[] | null
+  refusal: Refusal | null
   failedVerification: boolean
   remindedToSubmit: boolean
 }

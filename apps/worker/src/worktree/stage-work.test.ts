@@ -282,7 +282,7 @@ describe('hidden credential files', () => {
     await expect(submit()).rejects.toThrow(/left out:\n- web\/.env.development\n.*a person/)
     expect(await changes(await submit())).toEqual(['M a.txt'])
     await agent('rm -r web')
-    expect(await check(await submit())).toEqual([{ kind: 'protected', path }])
+    expect(await check(await submit())).toMatchObject([{ kind: 'protected', path }])
   })
 })
 

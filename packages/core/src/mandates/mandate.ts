@@ -10,6 +10,11 @@ export interface Actor {
   rule?: string
 }
 
+/** A refused change that a person has allowed. `content` is its Violation's. */
+export type Approval =
+  | { kind: 'path'; path: string; content: string }
+  | { kind: 'too-many-files' | 'too-many-lines'; count: number; content: string }
+
 /** What a Ticket may change. Patterns are globs over paths from the repository's root. */
 export interface Scope {
   write: boolean
@@ -19,8 +24,10 @@ export interface Scope {
   exclude: string[]
   /** What the Policy keeps from every Ticket. */
   protect: string[]
-  /** Exact paths that a person approved after a refusal. They pass the three lists above. */
+  /** The paths that have had an approval, for people to read. Only `approvals` let anything pass. */
   approved: string[]
+  /** Oldest first. A Mandate from 0.1.0 has none. */
+  approvals?: Approval[]
   maxFiles: number
   maxLines: number
 }

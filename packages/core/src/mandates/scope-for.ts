@@ -19,22 +19,31 @@ export const scopeFor = (
   maxLines: policy.limits.lines,
 })
 
-/** A scope just wide enough for what was refused, or null if no person may allow it. */
+/**
+ * A scope that also passes exactly what was refused, or null if no person may allow it. A refusal
+ * that names no content allows nothing, so its change comes back with a diff to approve.
+ */
 export function approveViolations(scope: Scope, violations: Violation[]): Scope | null {
-  const wider = { ...scope, approved: [...scope.approved] }
+  const approved = new Set(scope.approved)
+  const approvals = [...(scope.approvals ?? [])]
   for (const violation of violations) {
     switch (violation.kind) {
       case 'outside-paths':
       case 'excluded':
-      case 'protected':
-        wider.approved.push(violation.path)
+      case 'protected': {
+        const { path, content } = violation
+        if (!content) break
+        approved.add(path)
+        approvals.push({ kind: 'path', path, content })
         break
+      }
       case 'too-many-files':
-        wider.maxFiles = violation.count
+      case 'too-many-lines': {
+        const { kind, count, content } = violation
+        if (content) approvals.push({ kind, count, content })
         break
-      case 'too-many-lines':
-        wider.maxLines = violation.count
-        break
+      }
+      case 'unapproved-history':
       case 'read-only':
       case 'symlink':
       case 'unknown-commit':
@@ -46,5 +55,5 @@ export function approveViolations(scope: Scope, violations: Violation[]): Scope 
         return null
     }
   }
-  return wider
+  return { ...scope, approved: [...approved], approvals }
 }

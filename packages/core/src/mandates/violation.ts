@@ -1,7 +1,10 @@
 /** Why commits may not leave. It names a file, and never quotes one. */
 export type Violation =
   | { kind: 'read-only' }
-  | { kind: 'outside-paths' | 'excluded' | 'protected'; path: string }
+  /** `content` identifies the path's mode and blob, before and after. 0.1.0 did not record it. */
+  | { kind: 'outside-paths' | 'excluded' | 'protected'; path: string; content?: string }
+  /** The path ends up as approved, but an earlier commit has other content in it. */
+  | { kind: 'unapproved-history'; path: string }
   /** A symbolic link that leads out of the repository or into its git directory. */
   | { kind: 'symlink'; path: string }
   /** A submodule is moved to a commit that its own repository does not have. */
@@ -12,6 +15,8 @@ export type Violation =
   | { kind: 'secret'; path: string | null; commit: string }
   /** Its message would ping somebody, or close an issue that is not the Ticket's. */
   | { kind: 'message'; commit: string }
-  | { kind: 'too-many-files' | 'too-many-lines' | 'too-many-bytes'; count: number; limit: number }
+  /** `content` identifies the whole change. */
+  | { kind: 'too-many-files' | 'too-many-lines'; count: number; limit: number; content?: string }
+  | { kind: 'too-many-bytes'; count: number; limit: number }
   /** Git itself refuses the commits, or they do not descend from the repository's history. */
   | { kind: 'malformed'; detail: string }

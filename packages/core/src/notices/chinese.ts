@@ -177,7 +177,7 @@ export const chinese: Catalogue = {
       case 'stopped':
         return `已停止。现有进展已保留；发送 ${say('继续')} 可恢复。`
       case 'refused':
-        return `改动超出了此工单的授权范围，因此没有推送。请告诉我如何修改，或发送 ${say('批准')} 允许这些路径和规模。含有密钥的改动无法批准。`
+        return `改动超出了此工单的授权范围，因此没有推送。请告诉我如何修改，或发送 ${say('批准')} 仅允许这一份改动。含有密钥的改动无法批准。`
       case 'unauthorised':
         return `${code(reason.actor)} 已无权在此发起任务，因此没有继续。有权限的成员可发送 ${say('继续')} 接手。`
       case 'provider-error':
@@ -223,6 +223,8 @@ export const chinese: Catalogue = {
         return `${code(violation.path)} 已被请求排除。`
       case 'protected':
         return `${code(violation.path)} 受保护。`
+      case 'unapproved-history':
+        return `较早的提交中，${code(violation.path)} 含有未经批准的内容。请压缩提交，只发布已批准的内容。`
       case 'symlink':
         return `${code(violation.path)} 链接到仓库文件之外。`
       case 'unknown-commit':

@@ -183,7 +183,7 @@ export const english: Catalogue = {
       case 'stopped':
         return `Stopped. The work so far is kept; ${say('continue')} resumes it.`
       case 'refused':
-        return `I pushed nothing, because the change is outside this Ticket's Mandate. Tell me what to change, or allow these paths and sizes with ${say('approve')}. A secret can never be approved.`
+        return `I pushed nothing, because the change is outside this Ticket's Mandate. Tell me what to change, or allow exactly this change with ${say('approve')}. A secret can never be approved.`
       case 'unauthorised':
         return `I did not go on, because ${code(reason.actor)} may no longer ask for work here. Someone who may can take over with ${say('continue')}.`
       case 'provider-error':
@@ -233,6 +233,8 @@ export const english: Catalogue = {
         return `${code(violation.path)} was excluded by the request.`
       case 'protected':
         return `${code(violation.path)} is protected.`
+      case 'unapproved-history':
+        return `An earlier commit has content in ${code(violation.path)} that nobody approved. Squash the commits, so that only the approved content is published.`
       case 'symlink':
         return `${code(violation.path)} links to a place outside the repository's files.`
       case 'unknown-commit':

@@ -70,6 +70,8 @@ export const checkpoints = pgTable('checkpoints', {
   bundle: bytes(),
   /** For people to read. Nothing is restored from it. */
   patch: json<Patch>(),
+  /** The diff of the commits that were last refused, which the worktree may have left behind. */
+  refusedPatch: json<Patch>(),
   /** The agent was in the middle of a turn, and must be told to carry on. */
   midTurn: boolean().notNull(),
   savedAt: now(),

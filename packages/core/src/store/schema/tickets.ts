@@ -21,7 +21,7 @@ import type { Input } from '../../tickets/input.ts'
 import type { TicketState } from '../../tickets/ticket-state.ts'
 import type { Trial } from '../../tickets/trial.ts'
 import type { Place } from '../../triggers/trigger.ts'
-import { id, int8, json, now, prose } from './columns.ts'
+import { id, instant, int8, json, now, prose } from './columns.ts'
 import { policies } from './policies.ts'
 import { triggers } from './triggers.ts'
 
@@ -44,6 +44,8 @@ export const tickets = pgTable(
     pullRequest: json<PullRequestLink & { own: boolean }>(),
     /** Why its unpublished changes may not leave, while that waits for a person. */
     refusal: json<Violation[]>(),
+    /** When that refusal was first put before a person. */
+    refusedAt: instant(),
     /** The hosts that its sandboxes were refused, and that people have been told of. */
     blockedHosts: json<string[]>().notNull().default([]),
     /** How its latest Run installed and tested the repository. */

@@ -1,10 +1,12 @@
+import { isDeepStrictEqual } from 'node:util'
 import { and, desc, eq, inArray, isNull, sql } from 'drizzle-orm'
+import type { Violation } from '../../mandates/violation.ts'
 import type { Notice, TicketStatus } from '../../notices/notice.ts'
 import { nextState, type StopReason, type TicketEvent } from '../../tickets/ticket-state.ts'
 import type { Place } from '../../triggers/trigger.ts'
 import { currentMandate } from './mandates.ts'
 import { postNotice } from '../outbox.ts'
-import { runs, tickets } from '../schema/index.ts'
+import { checkpoints, runs, tickets, type Patch } from '../schema/index.ts'
 import { only, TICKET_CHANNEL, type Reader, type Tx } from '../store.ts'
 
 export type Ticket = typeof tickets.$inferSelect
@@ -31,6 +33,18 @@ export const updateTicket = async (
   changes: Partial<typeof tickets.$inferInsert>,
 ): Promise<Ticket> =>
   only(await db.update(tickets).set(changes).where(eq(tickets.id, id)).returning())
+
+/** Stores a locked Ticket's refusal, with the diff that a person is shown for it. */
+export async function recordRefusal(
+  tx: Tx,
+  ticket: Ticket,
+  refusal: Violation[],
+  refusedPatch: Patch | null,
+): Promise<void> {
+  await tx.db.update(checkpoints).set({ refusedPatch }).where(eq(checkpoints.ticketId, ticket.id))
+  if (isDeepStrictEqual(ticket.refusal, refusal)) return
+  await updateTicket(tx, ticket, { refusal, refusedAt: new Date() })
+}
 
 /** Moves a locked Ticket, and sets in motion whatever follows from its new state. */
 export async function moveTicket(tx: Tx, ticket: Ticket, event: TicketEvent): Promise<Ticket> {
