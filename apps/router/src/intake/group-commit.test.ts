@@ -6,7 +6,7 @@ import { groupCommit } from './group-commit.ts'
 function setUp(attempt) {
   const stored = []
   const commit = groupCommit(async (batch) => {
-    await attempt()
+    await attempt(batch)
     stored.push(...batch.map(({ id }) => id))
   }, new AbortController().signal)
   return { stored, store: (id) => commit([{ id }]) }
@@ -32,7 +32,9 @@ test('what an outage refused goes ahead of the next, or by itself', async () => 
 })
 
 test('what cannot ever be stored holds up nothing', async () => {
-  const { stored, store } = setUp(vi.fn().mockRejectedValueOnce(new Error('Bad data.')))
+  const { stored, store } = setUp((batch) => {
+    if (batch.some(({ id }) => id === 'bad')) throw new Error('Bad data.')
+  })
   await expect(store('bad')).rejects.toThrow('Bad data.')
   await store('good')
   expect(stored).toEqual(['good'])

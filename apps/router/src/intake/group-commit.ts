@@ -9,8 +9,8 @@ type Commit = (triggers: Trigger[]) => Promise<void>
 
 /**
  * Lets callers share commits, one at a time so that they keep their order. A lone caller is written
- * at once, and whoever comes while the database is busy joins the next group. What an outage kept
- * from being written fails for its caller, but is tried again, ahead of all that came later.
+ * at once, and whoever comes while the database is busy joins the next group. What could not be
+ * written fails for its caller, but is tried again, ahead of all that came later.
  */
 export function groupCommit(commit: Commit, signal: AbortSignal): Commit {
   const groups: { triggers: Trigger[]; done: PromiseWithResolvers<void> }[] = []
@@ -20,11 +20,15 @@ export function groupCommit(commit: Commit, signal: AbortSignal): Commit {
 
   async function write(triggers: Trigger[]) {
     const batch = [...kept, ...triggers]
-    kept = []
     try {
-      await commit(batch)
+      await commit(batch).catch((error: unknown) => {
+        // What was kept may itself be what the database refuses.
+        if (isOutage(error) || kept.length === 0 || triggers.length === 0) throw error
+        return commit(triggers)
+      })
+      kept = []
     } catch (error) {
-      if (isOutage(error)) kept = withoutRepeats(batch).slice(0, MAX_KEPT)
+      kept = withoutRepeats(batch).slice(0, MAX_KEPT)
       throw error
     }
   }
