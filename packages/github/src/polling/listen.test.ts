@@ -6,15 +6,16 @@ import { makeGitHub } from '../index.ts'
 const PULLS = 'GET /repos/{owner}/{repo}/pulls'
 
 /** Polls a repository whose first issue is history, into a store that keeps each id once. */
-async function startPolling(kind = 'app', webhookSecret = '') {
+async function startPolling(kind = 'app', webhookSecret = '', pollSeconds = 0.02) {
   const world = await setUp(kind)
   const { github, settings } = world
   github.advanceClock({ minutes: 1 })
   const stored = new Map()
   const memory = new Map()
-  const state = { policy, problem: null }
+  const state = { policy, problem: undefined, gap: 'none' }
   const listener = {
     store: async (triggers) => triggers.forEach((it) => stored.has(it.id) || stored.set(it.id, it)),
+    lastGap: async () => state.gap,
     policy: async () => state.policy,
     recall: async (key) => memory.get(key),
     remember: async (key, value) => void memory.set(key, value),
@@ -33,10 +34,10 @@ async function startPolling(kind = 'app', webhookSecret = '') {
   async function start() {
     const stopping = new AbortController()
     const apiUrl = `${github.url}/api/v3`
-    const { source } = makeGitHub({ ...settings, apiUrl, webhookSecret, pollSeconds: 0.02 })
+    const { source } = makeGitHub({ ...settings, apiUrl, webhookSecret, pollSeconds })
     const listening = source.listen(listener, stopping.signal).catch(() => {})
     stop = () => (stopping.abort(), listening)
-    await polled()
+    await (pollSeconds < 1 ? polled() : until(() => state.problem === null))
   }
   await start()
   onTestFinished(() => stop())
@@ -140,6 +141,25 @@ test('several pages between two polls, and a comment that shows up late, all arr
   await late
   await polled()
   expect(texts()).toEqual([...many, 'Late'])
+})
+
+test('what is said during a poll keeps its order, whichever list shows it', async () => {
+  const { github, issue, stored, until } = await startPolling()
+  const slow = github.hold('GET /repos/{owner}/{repo}/pulls/comments', { times: 1 })
+  await slow.reached
+  await issue.comment('ada', '@remit wipe the docs')
+  github.advanceClock({ seconds: 3 })
+  await issue.close('ada')
+  slow.release()
+  await until(() => stored.size === 2)
+  expect([...stored.values()].map(({ body }) => body.kind)).toEqual(['message', 'fact'])
+})
+
+test('beside webhooks, a gap is followed by a poll at once', async () => {
+  const { issue, state, texts, until } = await startPolling('app', 'a secret', 3600)
+  await issue.comment('ada', 'Never delivered')
+  state.gap = 'frozen'
+  await until(() => texts().includes('Never delivered'))
 })
 
 test('while nothing changes, polling costs nothing', async () => {

@@ -34,6 +34,7 @@ export async function listen(
   const intervalMs = pollSecondsOf(settings) * 1000
   let polled: Map<string, Polled> | undefined
   let lookedAtMs = Date.now()
+  let lastGap: string | undefined
   let reported: string | null | undefined
 
   async function follow(names: string[]) {
@@ -56,6 +57,12 @@ export async function listen(
       polled = await follow(names)
     }
     lookedAtMs = nowMs
+    // Webhooks that were missed in a gap are fetched now, before later ones overtake them.
+    const gap = await listener.lastGap()
+    if (settings.webhookSecret && gap !== (lastGap ?? gap)) {
+      for (const each of polled.values()) if (each.problem === null) each.dueAtMs = 0
+    }
+    lastGap = gap
 
     for (const [name, each] of polled) {
       if (each.dueAtMs > Date.now()) continue

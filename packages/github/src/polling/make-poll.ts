@@ -10,6 +10,8 @@ export type Poll = (policy: Policy) => Promise<Tally>
 
 const keyOf = ({ trigger, updatedAt }: Sighting) => `${trigger.id} ${updatedAt}`
 
+const isAfter = ({ occurredAt }: Trigger, ms: number) => Date.parse(occurredAt) > ms
+
 /** Each call stores what is new in one repository. The cursor moves only once that is done. */
 export function makePoll(
   api: Api,
@@ -41,8 +43,11 @@ export function makePoll(
       const edit = edits.get(text.nodeId)
       return (edit !== undefined && triggerOf(text, edit, since)) || []
     })
-    await store([...messages, ...events])
-    // A list that was read early in this poll lacks what happened during it.
+    // A list that was read early in this poll lacks what happened during it. What a later list
+    // shows of that time waits for the next poll, or it would overtake what came before it.
+    const found = [...messages, ...events]
+    const waiting = new Set(found.filter((it) => isAfter(it, beganAtMs)).map(({ id }) => id))
+    await store(found.filter(({ id }) => !waiting.has(id)))
     const seenMs = Math.min(Date.parse(latest), beganAtMs)
     if (seenMs > cursor.seenMs) cursor = await saveCursor(listener, name, { ...cursor, seenMs })
 
@@ -51,8 +56,11 @@ export function makePoll(
     const facts = await findCommitFacts(watch, repository, { since: floor, login })
     await store(facts)
 
-    const settled = texts.filter((text) => done.has(keyOf(text)) || edits.has(text.nodeId))
-    done = new Set([...settled.map(keyOf), ...[...events, ...facts].map(({ id }) => id)])
+    const settled = texts.filter(
+      (text) => done.has(keyOf(text)) || (edits.has(text.nodeId) && !waiting.has(text.trigger.id)),
+    )
+    const stored = [...events, ...facts].map(({ id }) => id).filter((id) => !waiting.has(id))
+    done = new Set([...settled.map(keyOf), ...stored])
     const tally = watch.tally()
     watch.endPoll()
     return tally
