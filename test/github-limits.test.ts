@@ -8,6 +8,7 @@ import { remitComments, said, useWorld } from './support/world.ts'
 const world = useWorld()
 
 const COMMENTS = 'POST /repos/{owner}/{repo}/issues/{issue_number}/comments'
+const EDIT = 'PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}'
 
 test('a dead token, lost responses and a rate limit cost no agent turn and repeat nothing', async () => {
   const pause = makePause()
@@ -33,6 +34,31 @@ test('a dead token, lost responses and a rate limit cost no agent turn and repea
   expect(shop.pullRequests).toHaveLength(1)
   expect(remitComments(issue).filter(({ body }) => body.includes('It is fixed.'))).toHaveLength(1)
   expect(shop.agentCalls()).toHaveLength(2)
+})
+
+test('a pull request that is stored after its request timed out is opened once', async () => {
+  const shop = await world.repository({ agent: play(bash('echo ok > app.txt'), submit()) })
+  const late = world.github.timeOut('POST /repos/{owner}/{repo}/pulls')
+  await shop.ask()
+  await shop.ticket('review')
+  late.release()
+  const isAnswered = ({ method, status }) => method !== 'POST' || status !== undefined
+  await expect.poll(() => world.github.requests.every(isAnswered)).toBe(true)
+  expect(shop.pullRequests).toHaveLength(1)
+})
+
+test('a status that is refused does not take its next revision with it', async () => {
+  const pause = makePause()
+  const shop = await world.repository({ agent: pause.before(say('Because.')) })
+  const issue = await shop.ask()
+  await said(issue, 'Working')
+  const held = world.github.hold(EDIT, { times: 1, thenFail: 422 })
+  await issue.comment('alice', '@remit stop')
+  await held.reached
+  await issue.close('alice')
+  await shop.ticket('closed')
+  held.release()
+  await said(issue, 'Closed')
 })
 
 test('an answer that is too long is shortened with its fence closed, and kept whole', async () => {
@@ -72,4 +98,19 @@ test('no title, description or commit message pings anyone or closes another iss
   expect(commits).toHaveLength(2)
   expect(JSON.stringify([pull.title, pull.body, commits])).not.toMatch(/@acme|fixes #77/)
   expect(JSON.stringify(commits)).toContain('fixes #1')
+})
+
+test('when the allowance runs low, the reaction and the status wait and the answer does not', async () => {
+  const shop = await world.repository({ agent: play(say('Because.')) })
+  world.github.reportQuota({ remaining: 400 })
+  const issue = await shop.ask()
+  await said(issue, 'Because.')
+  expect(remitComments(issue)).toHaveLength(1)
+  expect(issue.comments[0].reactions).toEqual([])
+  expect(await shop.pending()).toEqual([])
+
+  world.github.reportQuota()
+  await said(await shop.ask('@remit help'), 'remit:remark')
+  await world.sql`update outbox set due_at = now() where state = 'due'`
+  await said(issue, 'remit:status')
 })

@@ -1,12 +1,13 @@
 import { play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
 import { bash, submit } from './support/scripts.ts'
-import { makePause } from './support/until.ts'
+import { makePause, until } from './support/until.ts'
 import { said, useWorld } from './support/world.ts'
 
 // These tests break whole routes of the stand-in, so they take turns.
 const world = useWorld()
 const FIX = bash('echo fixed > app.txt')
+const GRAPHQL = 'POST /graphql'
 const OPEN_PULL_REQUEST = 'POST /repos/{owner}/{repo}/pulls'
 
 test('a pull request that is refused for good leaves the agent free to go on', async () => {
@@ -32,6 +33,24 @@ test('a stop while the pull request is being opened does not orphan it', async (
   await said(issue, 'I opened')
   await shop.pullRequests[0].merge('alice')
   await shop.ticket('merged')
+})
+
+test('a passing error does not leave a failing commit on a ready pull request', async () => {
+  const shop = await world.repository({
+    policy: { verify: 'grep -q fixed app.txt' },
+    agent: play(FIX, submit(), bash('echo worse > app.txt'), ...Array(4).fill(submit('Worse.'))),
+  })
+  await shop.ask()
+  await shop.ticket('review')
+  const [pull] = shop.pullRequests
+  await shop.reportCheck(pull.head)
+  await until(() => !pull.draft)
+
+  const message = 'Something went wrong while executing your query.'
+  world.github.fail(GRAPHQL, { status: 200, message })
+  await pull.comment('alice', 'Make it worse.')
+  await said(pull, 'Worse.')
+  expect(pull.draft).toBe(true)
 })
 
 test('a comment whose author cannot be looked up does not hold up a stop', async () => {

@@ -1,4 +1,5 @@
-import { describeError, PermanentError, sourceOf, type Notice } from '@remit/core'
+import { setTimeout } from 'node:timers/promises'
+import { describeError, PermanentError, Postponed, sourceOf, type Notice } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
 import {
   beginSending,
@@ -8,6 +9,7 @@ import {
   markSent,
   markUnsent,
   personalToken,
+  postponeNotice,
   signInLink,
   type Claim,
   type Store,
@@ -31,11 +33,17 @@ export async function sendNotices(
   { store, sources, secrets, log }: RouterServices,
   thread: string,
   panelUrl: string,
-  { assertHeld }: Claim,
+  { assertHeld, isTakenOver, signal }: Claim,
 ): Promise<void> {
   const { policy } = await currentPolicy(store)
+  let mayBeUnderWay = isTakenOver
   for (let entry; (entry = await beginSending(store, thread));) {
     const { key, place, language, notice, receipt, attempts } = entry
+    // A router that died may have left a post on its way, which must arrive before it is looked for.
+    if (mayBeUnderWay && attempts > 1 && !receipt && notice.type !== 'acknowledged') {
+      await setTimeout(store.leaseSeconds * 1000, null, { signal, ref: false })
+      mayBeUnderWay = false
+    }
     try {
       const envelope = {
         key,
@@ -58,6 +66,10 @@ export async function sendNotices(
     } catch (cause) {
       // Another router may have sent it by now.
       assertHeld()
+      if (cause instanceof Postponed) {
+        await postponeNotice(store, entry, cause.forMs)
+        continue
+      }
       const error = secrets.mask(describeError(cause))
       const hopeless =
         cause instanceof PermanentError ||

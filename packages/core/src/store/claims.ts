@@ -8,6 +8,8 @@ const RENEWALS_PER_TERM = 4
 export interface Claim extends AsyncDisposable {
   /** Aborts when the claim could not be renewed in time. */
   signal: AbortSignal
+  /** Its last holder did not release it, and may have left something under way. */
+  isTakenOver: boolean
   /** Throws if it has lapsed. It reads the clock, as a process that has just thawed must. */
   assertHeld: () => void
 }
@@ -27,7 +29,7 @@ export async function takeClaim(
   const termMs = seconds * 1000
 
   let heldUntilMs = performance.now() + termMs
-  const taken = await store.db
+  const [taken] = await store.db
     .insert(claims)
     .values({ name, holder, expiresAt })
     .onConflictDoUpdate({
@@ -35,8 +37,9 @@ export async function takeClaim(
       set: { holder, expiresAt },
       setWhere: sql`${claims.expiresAt} <= clock_timestamp()`,
     })
-    .returning()
-  if (taken.length === 0) return null
+    // `xmax` is 0 in a row that was inserted and not updated.
+    .returning({ isTakenOver: sql<boolean>`xmax <> 0` })
+  if (!taken) return null
 
   const lapsed = new AbortController()
   function isHeld() {
@@ -54,6 +57,7 @@ export async function takeClaim(
     termMs / RENEWALS_PER_TERM,
   ).unref()
   return {
+    ...taken,
     signal: lapsed.signal,
     assertHeld() {
       if (!isHeld()) throw lapsed.signal.reason

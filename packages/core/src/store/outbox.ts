@@ -41,7 +41,9 @@ export async function beginSending({ db }: Reader, thread: string): Promise<Outb
   const oldest = db
     .select({ id: outbox.id })
     .from(outbox)
-    .where(and(eq(outbox.thread, thread), sql`${outbox.state} = 'due'`))
+    .where(
+      and(eq(outbox.thread, thread), sql`${outbox.state} = 'due' and ${outbox.dueAt} <= now()`),
+    )
     .orderBy(outbox.id)
     .limit(1)
   const [entry] = await db
@@ -63,12 +65,27 @@ export async function markSent({ db }: Reader, { id, revision }: OutboxEntry, re
     .where(eq(outbox.id, id))
 }
 
+/** A failure says nothing of a revision that was written meanwhile, which stays due. */
 export async function markUnsent(
   { db }: Reader,
-  { id }: OutboxEntry,
+  { id, revision }: OutboxEntry,
   result: { state: 'due' | 'failed'; error: string },
 ) {
-  await db.update(outbox).set(result).where(eq(outbox.id, id))
+  await db
+    .update(outbox)
+    .set(result)
+    .where(and(eq(outbox.id, id), eq(outbox.revision, revision)))
+}
+
+/** Takes back an attempt that sent nothing. The Thread's later notices do not wait for this one. */
+export async function postponeNotice({ db }: Reader, { id }: OutboxEntry, forMs: number) {
+  await db
+    .update(outbox)
+    .set({
+      attempts: sql`${outbox.attempts} - 1`,
+      dueAt: sql`now() + make_interval(secs => ${forMs / 1000})`,
+    })
+    .where(eq(outbox.id, id))
 }
 
 /** Counts last words only: not reactions, edits, or what an agent says as it goes on working. */

@@ -18,7 +18,7 @@ export async function sweep(store: Store): Promise<void> {
     select 'gate' as kind, conversation as key from ${arrivals} where read_after <= now()
     union select 'eval', conversation from ${decisions} where outcome = 'judging'
     union select 'candidates', conversation from (${dueBatches(policy.judge)}) due
-    union select 'outbox', thread from ${outbox} where state = 'due'
+    union select 'outbox', thread from ${outbox} where state = 'due' and due_at <= now()
     union select 'upkeep', ticket_id::text from ${upkeep} where looks_wanted <> looks_taken`)
   const due = [...(await rankRuns(store)), ...jobs]
   await store.queue.add(due.filter(({ kind }) => !paused || !HELD_BY_PAUSE.includes(kind)))

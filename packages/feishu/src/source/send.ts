@@ -48,8 +48,11 @@ export async function send(feishu: Feishu, envelope: Envelope, policy: Policy): 
   const previous = receiptSchema.parse(envelope.replaces)
   if (previous && (!previous.isCard || (await edit(previous.messageId)))) return previous
 
-  const deliver = (form: Form, name: string) =>
-    post(api, address, form, `${key} ${name} ${previous?.messageId}`)
+  const deliver = (form: Form, name: string) => {
+    // A router may have been frozen for longer than Feishu remembers a uuid.
+    envelope.assertHeld?.()
+    return post(api, address, form, `${key} ${name} ${previous?.messageId}`)
+  }
   const cardId = await unlessRefused(deliver(card, 'card'), 'format', 'content')
   if (cardId) {
     // An earlier attempt may have got through, with the status as it was then.

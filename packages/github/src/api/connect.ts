@@ -2,25 +2,26 @@ import { Octokit } from '@octokit/rest'
 import pLimit from 'p-limit'
 import pRetry from 'p-retry'
 import { z } from 'zod'
+import { limited, makeAllowance, type Quota } from './allowance.ts'
 import { explainFailure, type Remedies } from './explain-failure.ts'
-import { makeHourlyAllowance } from './hourly-allowance.ts'
-import { paceWrites } from './pace-writes.ts'
 import { pauseSeconds } from './rate-limit.ts'
 
 const TIMEOUT_MS = 15_000
-const POSTS_PER_HOUR = 500
 /** GitHub allows 100, to all of our processes together. */
 const REQUESTS_AT_ONCE = 16
 
 export const GRAPHQL = 'POST /graphql'
 
-export type Parameters = Record<string, unknown> & { headers?: Record<string, string> }
+export interface Sending {
+  /** A status or a reaction. It throws `Postponed` rather than use what is kept for answers. */
+  isNote?: boolean
+  /** Called after every wait, just before the request leaves. It may throw to hold it back. */
+  assertHeld?: () => void
+}
 
-/** What is left of the primary rate limit. */
-export interface Quota {
-  limit: number
-  remaining: number
-  resetsInMs: number
+export type Parameters = Record<string, unknown> & {
+  headers?: Record<string, string>
+  sending?: Sending
 }
 
 export interface Answer {
@@ -39,6 +40,9 @@ export interface Answer {
 export type Send = (route: string, parameters?: Parameters) => Promise<Answer>
 
 const silence = () => {}
+
+const fetchInTime = (url: string, init: RequestInit) =>
+  fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) })
 
 const withResponse = z.object({ response: z.unknown() })
 const serverFailure = z.object({ status: z.int().min(500) })
@@ -68,9 +72,6 @@ function answerOf(data: unknown, rawHeaders: unknown, unchanged: boolean): Answe
   return { data, lastPage, unchanged, etag, answeredAtMs, quota }
 }
 
-const limited = (untilMs: number) =>
-  new Error(`GitHub's rate limit is reached until ${new Date(untilMs).toISOString()}.`)
-
 /**
  * Sends requests that count against one rate limit. Once that is reached, requests fail at once
  * until it lifts: their callers try again later, and hold nothing meanwhile. Octokit's throttling
@@ -90,31 +91,30 @@ export function connect(
     if (seconds !== null) pausedUntil = Date.now() + seconds * 1000
     return seconds !== null
   }
-  const pace = paceWrites(writesPerMinute)
+  const allowance = makeAllowance(writesPerMinute)
   const limit = pLimit(REQUESTS_AT_ONCE)
   const paused = () => pausedUntil > Date.now()
-  const posts = makeHourlyAllowance(POSTS_PER_HOUR)
-  let hasLimits = false
 
   const octokit = new Octokit({
     ...authentication,
     baseUrl: apiUrl,
     userAgent: 'remit',
     log: { debug: silence, info: silence, warn: silence, error: silence },
-    request: {
-      fetch: (url: string, init: RequestInit) =>
-        fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) }),
-    },
+    request: { fetch: fetchInTime },
   })
 
-  return async (route, parameters = {}) => {
+  return async (route, { sending, ...parameters } = {}) => {
     if (paused()) throw limited(pausedUntil)
-    const fullUntil = hasLimits && route.startsWith('POST /repos/') && posts.take(Date.now())
-    if (fullUntil) throw limited(fullUntil)
-    await pace(route, parameters.query)
+    await allowance.take(route, parameters.query, sending?.isNote)
     // GitHub Enterprise Server has GraphQL beside its REST API, not under it.
     const baseUrl = route === GRAPHQL ? apiUrl.replace(/\/v3$/, '') : apiUrl
-    const attempt = () => limit(() => octokit.request(route, { ...parameters, baseUrl }))
+    let leftAtMs = Infinity
+    const attempt = () =>
+      limit(() => {
+        sending?.assertHeld?.()
+        leftAtMs = performance.now()
+        return octokit.request(route, { ...parameters, baseUrl })
+      })
     try {
       const response = await pRetry(attempt, {
         // A write that failed may have happened all the same, so only a read is repeated here.
@@ -124,7 +124,7 @@ export function connect(
       if (route === GRAPHQL && heed(response)) throw limited(pausedUntil)
       const { data, headers } = response
       const answer = answerOf(data, headers, false)
-      hasLimits ||= answer.quota !== null
+      allowance.observe(answer.quota)
       return answer
     } catch (error) {
       const same = notModified.safeParse(error).data
@@ -132,7 +132,7 @@ export function connect(
       heed(withResponse.safeParse(error).data?.response)
       if (paused()) throw limited(pausedUntil)
       const request = route.replaceAll(/\{(\w+)\}/g, (_, name: string) => String(parameters[name]))
-      throw explainFailure(error, request, remedies)
+      throw explainFailure(error, request, remedies, performance.now() - leftAtMs)
     }
   }
 }

@@ -4,6 +4,9 @@ import { GRAPHQL } from '../api/connect.ts'
 import { graphqlAnswer } from '../api/graphql.ts'
 import type { Api } from '../api/make-api.ts'
 
+/** Any other error, such as "Something went wrong while executing your query", may pass. */
+const REFUSALS = ['FORBIDDEN', 'INSUFFICIENT_SCOPES', 'NOT_FOUND', 'UNPROCESSABLE']
+
 const mutation = (name: string) =>
   `mutation ($id: ID!) { ${name}(input: { pullRequestId: $id }) { clientMutationId } }`
 
@@ -21,5 +24,6 @@ export async function setDraft(
   const [error] = graphqlAnswer.parse(data).errors
   if (!error) return
   const wanted = draft ? 'a draft' : 'ready'
-  throw new PermanentError(`GitHub did not mark ${name}#${number} as ${wanted}: ${error.message}`)
+  const Failure = REFUSALS.includes(error.type ?? '') ? PermanentError : Error
+  throw new Failure(`GitHub did not mark ${name}#${number} as ${wanted}: ${error.message}`)
 }

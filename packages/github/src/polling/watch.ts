@@ -1,5 +1,6 @@
 import type { z } from 'zod'
-import type { Answer, Parameters, Quota } from '../api/connect.ts'
+import type { Quota } from '../api/allowance.ts'
+import type { Answer, Parameters } from '../api/connect.ts'
 import type { Api } from '../api/make-api.ts'
 import { isRefusal } from '../api/refusal.ts'
 

@@ -41,6 +41,16 @@ test('a review whose lines GitHub refuses is not lost', async () => {
   expect(pull.reviews).toMatchObject([{ body: expect.stringContaining('a.txt:2'), comments: [] }])
 })
 
+test('a review that is stored after its request timed out appears once', async () => {
+  const { github, source, pull, letter, requestsTo } = await reviewing('app')
+  const late = github.timeOut(REVIEWS)
+  const sending = source.send(letter, policy)
+  await expect.poll(() => requestsTo('/reviews').length, { timeout: 10_000 }).toBeGreaterThan(1)
+  late.release()
+  await sending
+  expect(pull.reviews).toHaveLength(1)
+})
+
 test('a router that has lost its claim posts no review', async () => {
   const { source, pull, letter } = await reviewing('app')
   const assertHeld = () => {

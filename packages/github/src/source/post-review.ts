@@ -3,6 +3,7 @@ import { z } from 'zod'
 import type { Api } from '../api/make-api.ts'
 import { newestFirst } from '../api/newest-first.ts'
 import { unlessRefused } from '../api/refusal.ts'
+import { seeThrough } from '../api/see-through.ts'
 import { hasMarker, markedBody, type Marker } from '../markdown/marker.ts'
 import { tame } from '../markdown/tame.ts'
 import type { Address } from '../triggers/place.ts'
@@ -30,15 +31,17 @@ export async function postReview(
 ): Promise<void> {
   const { repository, number } = address
   const { marker, firstAttempt, assertHeld, voice } = how
-  if (!firstAttempt) {
+  async function isPosted() {
     for await (const { author, text } of discussion(api, address, 'review')) {
-      if (hasMarker(text, marker) && (await isOurs(api, author, text))) return
+      if (hasMarker(text, marker) && (await isOurs(api, author, text))) return true
     }
+    return false
   }
+  if (!firstAttempt && (await isPosted())) return
 
   const post = (inline: Review['findings'], commit?: string) => {
-    assertHeld?.()
-    return api.request(repository, `POST ${PULL}/reviews`, {
+    const request = api.request(repository, `POST ${PULL}/reviews`, {
+      sending: { assertHeld },
       number,
       event: 'COMMENT',
       commit_id: commit,
@@ -55,6 +58,7 @@ export async function postReview(
         body: markedBody(tame(text), marker),
       })),
     })
+    return seeThrough(request.then(Boolean), isPosted)
   }
 
   const files = await Array.fromAsync(

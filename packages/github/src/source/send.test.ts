@@ -75,6 +75,42 @@ test('an inline comment is answered once, in its thread', async () => {
   expect(pull.comments).toMatchObject([{ body: expect.stringContaining('The thread is gone.') }])
 })
 
+test('a comment that is stored after its request timed out appears once', async () => {
+  const { github, source, issue, triggerOf, requestsTo } = await setUp()
+  const late = github.timeOut(POST_COMMENT)
+  const sending = source.send(envelope((await triggerOf()).place, answer('Done')), policy)
+  await expect.poll(() => requestsTo('/comments').length, { timeout: 10_000 }).toBeGreaterThan(2)
+  late.release()
+  expect(await sending).toEqual({ kind: 'comment', id: String(issue.comments[0].id) })
+  expect(issue.comments).toHaveLength(1)
+})
+
+test('a status edit that timed out is stored before the next one can be sent', async () => {
+  const { github, source, issue, triggerOf, requestsTo } = await setUp()
+  const first = envelope((await triggerOf()).place, { type: 'status', ticket })
+  const replaces = await source.send(first, policy)
+  const late = github.timeOut('PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}')
+  const sending = source.send({ ...first, notice: running, replaces }, policy)
+  await expect.poll(() => requestsTo('/comments').length, { timeout: 10_000 }).toBeGreaterThan(1)
+  late.release()
+  expect(await sending).toEqual(replaces)
+  expect(issue.comments).toMatchObject([{ body: expect.stringContaining('Working') }])
+})
+
+test('a router that posts after another has taken over removes its own copy', async () => {
+  const { github, source, issue, triggerOf } = await setUp()
+  const sent = envelope((await triggerOf()).place, answer('Done'))
+  const claim = new AbortController()
+  const frozen = github.hold(POST_COMMENT, { times: 1 })
+  const first = source.send({ ...sent, assertHeld: () => claim.signal.throwIfAborted() }, policy)
+  await frozen.reached
+  claim.abort()
+  const receipt = await source.send({ ...sent, firstAttempt: false }, policy)
+  frozen.release()
+  expect(await first).toEqual(receipt)
+  expect(issue.comments).toHaveLength(1)
+})
+
 test('a result that is too long is shortened, and keeps what follows it', async () => {
   const { source, issue, triggerOf } = await setUp()
   const notice = { ...answer(`\`\`\`\n${'log line\n'.repeat(10_000)}`), spent: ticket.spent }

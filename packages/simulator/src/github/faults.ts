@@ -51,8 +51,11 @@ export function makeFaults(routes: string[]) {
 
   const controls = {
     /** Keeps requests waiting, not yet acted on, until `release`. Holds all of them by default. */
-    hold: (route: string, { times = Infinity }: Times = {}) =>
-      arm(route, { times }, (_reply, released) => released),
+    hold: (route: string, { times = Infinity, thenFail }: Times & { thenFail?: number } = {}) =>
+      arm(route, { times }, async (_reply, released) => {
+        await released
+        if (thenFail) throw new ApiError(thenFail, 'Refused')
+      }),
 
     delay: (route: string, options: Times & { ms: number }) =>
       arm(route, options, () => setTimeout(options.ms, undefined, { ref: false })),
@@ -75,6 +78,17 @@ export function makeFaults(routes: string[]) {
         throw new ApiError(403, 'You have exceeded a secondary rate limit.')
       }),
 
+    /**
+     * Answers 504, and acts on the request at `release`. GitHub gives up on a request after ten
+     * seconds: docs.github.com/rest/using-the-rest-api/troubleshooting-the-rest-api#timeouts
+     */
+    timeOut: (route: string, options: Times = {}) =>
+      arm(route, options, (reply, released) => {
+        reply.hijack().raw.writeHead(504, { 'content-type': 'application/json' })
+        reply.raw.end(JSON.stringify({ message: "We couldn't respond to your request in time." }))
+        return released
+      }),
+
     /** Acts on the request, then closes the connection without an answer. */
     dropResponse: (route: string, options: Times = {}) =>
       arm(route, options, (reply) => void dropped.add(reply)),
@@ -88,6 +102,7 @@ export function makeFaults(routes: string[]) {
     },
     /** Call in place of `reply.send`. */
     send(reply: FastifyReply, body: unknown): FastifyReply {
+      if (reply.sent) return reply
       if (!dropped.has(reply)) return reply.send(body)
       reply.raw.destroy()
       return reply.hijack()

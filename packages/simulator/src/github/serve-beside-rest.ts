@@ -1,13 +1,17 @@
 import type { FastifyInstance } from 'fastify'
 import { z } from 'zod'
 import { canWrite } from './access.ts'
+import { ApiError } from './api-error.ts'
 import { authenticate } from './authenticate.ts'
 import { emit } from './emit.ts'
 import { answerEdits, editsQuery } from './edits.ts'
+import type { Faults } from './faults.ts'
 import { nodeId } from './json/accounts.ts'
 import { pullJson } from './json/pulls.ts'
 import { LOG_PATH } from './routes/checks.ts'
 import { isPull, type State } from './state.ts'
+
+export const GRAPHQL_ROUTE = 'POST /graphql'
 
 const setDraft = z.object({
   query: z.string().regex(/markPullRequestReadyForReview|convertPullRequestToDraft/),
@@ -15,7 +19,7 @@ const setDraft = z.object({
 })
 
 /** What OpenAPI does not describe: the download of a job's log, and a little GraphQL. */
-export function serveBesideRest(server: FastifyInstance, state: State): void {
+export function serveBesideRest(server: FastifyInstance, state: State, faults: Faults): void {
   const repositories = () => [...state.repositories.values()]
 
   server.get<{ Params: { id: string } }>(`${LOG_PATH}/:id`, ({ params }, reply) => {
@@ -26,7 +30,7 @@ export function serveBesideRest(server: FastifyInstance, state: State): void {
     return reply.type('text/plain').send(check.log.replaceAll(/^/gm, `${time} `))
   })
 
-  server.post('/graphql', ({ headers, body }) => {
+  server.post('/graphql', async ({ headers, body }, reply) => {
     const grant = authenticate(state, headers.authorization)
     const edits = editsQuery.safeParse(body).data
     if (edits) return answerEdits(state, grant, edits.variables.ids)
@@ -34,6 +38,13 @@ export function serveBesideRest(server: FastifyInstance, state: State): void {
       query,
       variables: { id },
     } = setDraft.parse(body)
+    try {
+      await faults.before(GRAPHQL_ROUTE, reply)
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error
+      // GitHub's own failures have no `type`, and may come with a 200.
+      return reply.code(error.status).send({ data: null, errors: [{ message: error.message }] })
+    }
     const issue = repositories()
       .flatMap(({ issues }) => issues.filter(isPull))
       .find(({ pull }) => nodeId('PR', pull.id) === id)

@@ -8,7 +8,7 @@ import { repositoryControls } from './controls/repository.ts'
 import { makeFaults } from './faults.ts'
 import { routes } from './routes/index.ts'
 import { type LoggedRequest, serveApi } from './serve-api.ts'
-import { serveBesideRest } from './serve-beside-rest.ts'
+import { GRAPHQL_ROUTE, serveBesideRest } from './serve-beside-rest.ts'
 import { serveDownloads } from './serve-downloads.ts'
 import { GIT_ROUTES, serveGit } from './serve-git.ts'
 import { LFS_ROUTES, serveLfs } from './serve-lfs.ts'
@@ -35,7 +35,7 @@ export async function startGitHub({ port = 0, pages }: GitHubOptions = {}) {
   const violations: string[] = []
   const requests: LoggedRequest[] = []
   const webhooks = makeWebhooks(violations)
-  const faults = makeFaults([...Object.keys(routes), ...GIT_ROUTES, ...LFS_ROUTES])
+  const faults = makeFaults([...Object.keys(routes), GRAPHQL_ROUTE, ...GIT_ROUTES, ...LFS_ROUTES])
   const state: State = {
     url: '',
     directory: await mkdtemp(join(tmpdir(), 'remit-github-')),
@@ -57,7 +57,7 @@ export async function startGitHub({ port = 0, pages }: GitHubOptions = {}) {
     rewriteUrl: ({ url = '' }) => url.replace(/^\/api(\/v3(?!\/graphql)|(?=\/graphql))/, ''),
   })
   serveApi(server, state, faults, requests)
-  serveBesideRest(server, state)
+  serveBesideRest(server, state, faults)
   serveDownloads(server, state)
   const upload = serveUploads(server, state)
   serveGit(server, state, faults, requests)

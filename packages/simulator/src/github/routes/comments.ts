@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { addComment, editComment } from '../actions/comments.ts'
+import { addComment, deleteComment, editComment } from '../actions/comments.ts'
 import { commentJson } from '../json/issues.ts'
 import { commentOf, issueOf, repositoryOf, type Routes, writerOn } from './call.ts'
 import { byTime, page } from './lists.ts'
@@ -31,5 +31,11 @@ export const commentRoutes: Routes = {
     const { body } = commentText.parse(call.body)
     editComment(call.state, comment, writerOn(call, comment.issue), body)
     return { body: commentJson(call.state, comment) }
+  },
+
+  'DELETE /repos/{owner}/{repo}/issues/comments/{comment_id}'(call) {
+    const comment = commentOf(call)
+    deleteComment(call.state, comment, writerOn(call, comment.issue))
+    return { status: 204, body: undefined }
   },
 }

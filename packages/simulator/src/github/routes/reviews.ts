@@ -63,6 +63,14 @@ export const reviewRoutes: Routes = {
     editReviewComment(call.state, issue, comment, content)
     return { body: reviewCommentJson(call.state, comment) }
   },
+
+  'DELETE /repos/{owner}/{repo}/pulls/comments/{comment_id}'(call) {
+    const comment = reviewCommentOf(call)
+    const issue = found(pullsOf(call).find((each) => each === comment.issue))
+    writerOn(call, issue)
+    issue.pull.reviewComments = issue.pull.reviewComments.filter((each) => each !== comment)
+    return { status: 204, body: undefined }
+  },
 }
 
 function reviewOf(call: Call) {
