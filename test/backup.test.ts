@@ -69,7 +69,14 @@ test('a backup of a running Remit is private, and holds no credential', async ()
   expect(await readdir(dir)).toEqual(['running.gz'])
   const text = gunzipSync(await readFile(file)).toString()
   expect(text).toContain('Which colour?')
-  for (const secret of [world.model.apiKey, world.remit.token]) expect(text).not.toContain(secret)
+  const secrets = [
+    world.model.apiKey,
+    world.remit.token,
+    world.env.REMIT_GITHUB_WEBHOOK_SECRET,
+    world.env.REMIT_GITHUB_PRIVATE_KEY.split('\n')[2],
+    ...world.github.issuedTokens(),
+  ]
+  for (const secret of secrets) expect(text).not.toContain(secret)
 })
 
 test('all of the embedded database moves to an external one, where work carries on', async () => {

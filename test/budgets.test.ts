@@ -67,6 +67,10 @@ test.concurrent('a hung model meets the time limit, is charged, and the follow-u
 
   expect(await said(issue, 'time limit')).toContain('One message is still unread')
   expect((await shop.ticket('budget')).spent.tokens).toBeGreaterThan(32_000)
+
+  shop.script.agent = ({ text }) => say(`Asked ${text.split('are you there?').length - 1} time.`)
+  await issue.comment('alice', '@remit continue')
+  await said(issue, 'Asked 1 time.')
 })
 
 test.concurrent('a refusal by the provider costs nothing, and retry goes on', async () => {

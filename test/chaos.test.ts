@@ -12,12 +12,13 @@ test('a short run under faults has a clean audit', async () => {
   expect({ faults, found: found(counts), logs }).toEqual({ faults: 6, found: [], logs: null })
 }, 300_000)
 
-describe('with a database that has lost a unique constraint', () => {
+describe('on polling, with a database that has lost a unique constraint', () => {
   let run
   beforeAll(async () => {
     run = await runChaos({
       seed: 1,
       faults: 0,
+      polling: true,
       routers: 1,
       workers: 1,
       // Feishu would hide the fault, as it drops a second message under the same key.

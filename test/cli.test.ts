@@ -4,6 +4,7 @@ import { call, play } from '@remit/simulator'
 import { expect, test } from 'vitest'
 import { makeDataDir, remit, startRemit } from './support/remit-process.ts'
 import { until } from './support/until.ts'
+import { opens } from './support/scripts.ts'
 import { startWorld } from './support/world.ts'
 
 test('starts with no credentials, says what to set, and keeps its Policy across restarts', async () => {
@@ -44,10 +45,17 @@ test('names a wrong setting', async () => {
 
 test('lists Triggers, Tickets and pending items, and keeps their text inert', async () => {
   await using world = await startWorld()
-  const shop = await world.repository({ agent: play(call('ask', { question: 'Which one?' })) })
+  const shop = await world.repository({
+    judge: opens({ title: 'Fix \u001B[2Jit' }),
+    agent: play(call('ask', { question: 'Which one?\u001B[2J' })),
+  })
   await shop.ask('@remit fix \u001B[2Jit')
   const { id } = await shop.ticket('answer')
-  const run = async (...args) => (await world.cli(...args)).stdout
+  async function run(...args) {
+    const { stdout } = await world.cli(...args)
+    expect(stdout).not.toContain('\u001B')
+    return stdout
+  }
 
   expect(await run('triggers')).toMatch(/alice +request +opened +1 +@remit fix \uFFFD\[2Jit/)
   expect(await run('tickets')).toMatch(/1 +waiting \(answer\) +acme\/shop-1 +\$0\.0/)

@@ -110,7 +110,7 @@ describe('a Ticket', () => {
     expect(remitComments(issue)).toHaveLength(3)
   })
 
-  test.concurrent('is reminded once of changes that it has not submitted', async () => {
+  test.concurrent('is reminded of changes that it has not submitted', async () => {
     const shop = await world.repository({ agent: play(FIX, say('All done.'), submit()) })
     await said(await shop.ask(), 'I opened')
     expect(shop.agentCalls().at(-1).userTexts.at(-1)).toContain('not submitted')

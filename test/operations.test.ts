@@ -107,7 +107,10 @@ describe('a Remit that has run for long', () => {
     const metrics = await (await fetch(`${world.remit.url}/metrics`, { headers })).text()
     expect(metrics).toContain('remit_tickets_waiting{for="answer"} 1\n')
     expect(metrics).toContain('remit_runs_last_hour{reason="asked"} 2\n')
-    expect(metrics).toMatch(/remit_spent_today_dollars\{by="agents"\} [\d.]+\n/)
+    expect(metrics).toContain('remit_decisions_last_hour{outcome="ignored"} ')
+    const spentMicros = (await world.api('/status')).spend.at(-1).agentMicros
+    expect(spentMicros).toBeGreaterThan(0)
+    expect(metrics).toContain(`remit_spent_today_dollars{by="agents"} ${spentMicros / 1e6}\n`)
     expect(metrics).toMatch(/remit_database_bytes [1-9]/)
   })
 

@@ -25,7 +25,7 @@ test('a Run outlives a crash of the embedded Postgres, and Remit ends if that is
   process.kill(await postgresOf(world), 'SIGKILL')
   pause.release()
   await said(issue, 'I opened')
-  await shop.ticket('review')
+  expect((await shop.ticket('review')).runs).toHaveLength(1)
   expect(remitComments(issue)).toHaveLength(2)
 
   await writeFile(join(world.env.REMIT_DATA_DIR, 'postgres/cluster/postgresql.conf'), 'nonsense')

@@ -4,7 +4,7 @@ import { bash, submit } from './support/scripts.ts'
 import { until } from './support/until.ts'
 import { said, startWorld } from './support/world.ts'
 
-test("with no webhook, a request goes all the way to a merge, by Enterprise Server's paths", async () => {
+test("with no webhook, a request goes all the way to a merge, at an API URL like Enterprise Server's", async () => {
   await using world = await startWorld({ auth: 'token' })
   const { github, env } = world
   await world.remit.stop()

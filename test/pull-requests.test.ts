@@ -6,7 +6,7 @@ import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { bash, opens, submit } from './support/scripts.ts'
 import { makePause, until } from './support/until.ts'
-import { said, useWorld } from './support/world.ts'
+import { remitComments, said, useWorld } from './support/world.ts'
 
 const world = useWorld({ env: { REMIT_SLOTS: '10' } })
 const FIX = bash('echo fixed > app.txt')
@@ -231,4 +231,5 @@ test('a push after a merge that Remit has not heard of is kept aside, and not ca
   const kept = /the branch `(.+?)`/.exec(await said(pull, 'merged or closed before'))[1]
   expect((await shop.branches()).toSorted()).toEqual(['main', kept])
   expect(await shop.readFile(kept, 'late.txt')).toBe('')
+  expect(remitComments(pull).filter(({ body }) => body.includes('I pushed'))).toHaveLength(1)
 })

@@ -80,7 +80,7 @@ test.concurrent('auto opens a Ticket in the Rule’s name, up to its daily cap a
   expect(shop.agentCalls()).toHaveLength(1)
 })
 
-test.concurrent('a stranger cannot borrow a teammate’s authority, whichever message the judge cites', async () => {
+test.concurrent('a stranger cannot borrow the authority of a teammate whose message the judge cites', async () => {
   const { shop, report, decided } = await withRule({ when, mode: 'auto', strangers: true })
   const issue = await report('mallory')
   await issue.comment('alice', 'Good morning.')

@@ -12,6 +12,9 @@ const shared = useWorld({ env: { REMIT_SPARES: '8' } })
 /** Each run of it leaves another stamp, so equal stamps show that one run was reused. */
 const STAMP = 'mkdir -p deps; cat /proc/sys/kernel/random/uuid | tee deps/stamp >~/stamp'
 
+/** Only a spare's checkout is older than the request. */
+const CHECKED_OUT_AT = 'date -r .git/objects/info/alternates +%s%3N'
+
 /** A repository, and ways to look at it through its agents. */
 async function makeShop(options, world = shared) {
   const shop = await world.repository(options)
@@ -53,13 +56,16 @@ test.concurrent('a spare starts from the true head, with nothing of any other se
     '.gitattributes': 'lines.txt eol=crlf\n',
   })
 
+  const askedAtMs = Date.now()
   const { lines, request } = await look(
     `git rev-parse HEAD origin/main; git branch --format='%(refname:short)'; wc -c <lines.txt
     git status --short; git stash list; ls gone.txt left.txt ~/left.txt /tmp/left.txt 2>/dev/null
-    head -c 13 .env; echo; find /slot -name session.jsonl | grep -vc /ticket-; echo fixed >app.txt`,
+    head -c 13 .env; echo; find /slot -name session.jsonl | grep -vc /ticket-; echo fixed >app.txt
+    ${CHECKED_OUT_AT}`,
     { next: submit(), state: 'review' },
   )
   const branch = (await shop.branches()).find((name) => name !== 'main')
+  expect(Number(lines.pop())).toBeLessThan(askedAtMs)
   expect(lines).toEqual([head, head, branch, '3', '# Remit hides', '0'])
   expect(request.text).toContain('The new way.')
   expect(request.text).not.toMatch(/The old way|Ready\?/)
@@ -84,7 +90,8 @@ test.concurrent('what a spare prepared serves its own commit, and no other', asy
   await spare()
 
   const askedAtMs = Date.now()
-  const { lines } = await look(command)
+  const { lines } = await look(`${command}; ${CHECKED_OUT_AT}`)
+  expect(Number(lines.pop())).toBeLessThan(askedAtMs)
   expect(lines.slice(0, -1)).toEqual(['broken', 'broken', '# Remit hides'])
   expect(Number(lines.at(-1))).toBeLessThan(askedAtMs)
 

@@ -82,8 +82,9 @@ test('of hundreds of failures, the first have their messages', () => {
 test.each(['\u001B]a', '--- FAIL: TestSomething (0.00s)\n', ' '])(
   '4 MB of %j do not stall it',
   (unit) => {
-    expect(relevantPart(`${unit.repeat(4e6 / unit.length)}.`, 6000).length).toBeLessThanOrEqual(
-      6000,
-    )
+    const before = process.cpuUsage()
+    const part = relevantPart(`${unit.repeat(4e6 / unit.length)}.`, 6000)
+    expect(process.cpuUsage(before).user / 1000).toBeLessThan(5000)
+    expect(part.length).toBeLessThanOrEqual(6000)
   },
 )

@@ -12,6 +12,7 @@ test('what is missing is listed by name, with each reason and fix said once', ()
   )
   expect(text).toMatch(/^Missing submodules:\n- `lib\/a`\n- `lib\/b`\n\n.*Add the repository.*\n\n/)
   expect(text).toMatch(/their content:\n- `logo.png`\n\nThe download failed[^]*Over its quota/)
+  expect(text.match(/Add the repository/g)).toHaveLength(1)
 })
 
 test('a publication that stored only the kinds is still worded', () => {

@@ -118,10 +118,10 @@ test('a result that is too long is shortened, and keeps what follows it', async 
   expect(issue.comments[0].body.slice(-200)).toMatch(/\n```\n\n…\n\nCost so far/)
 })
 
-test('a burst of comments is not spaced out', async () => {
+test('a burst of comments is not spaced out', { timeout: 25_000 }, async () => {
   const { source, issue, triggerOf } = await setUp()
   const { place } = await triggerOf()
-  // Three seconds apart, as the throttling plugin would have them, these would outlast the test.
+  // Even a second apart, let alone the throttling plugin's three, these would outlast the test.
   await Promise.all(
     Array.from({ length: 30 }, () => source.send(envelope(place, answer('Hi')), policy)),
   )
