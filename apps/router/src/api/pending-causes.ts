@@ -26,7 +26,10 @@ export const PENDING_MESSAGES = sql`
       and not exists (
       select from ${triggers} later join ${decisions} settled using (seq)
       where later.thread = g.thread and later.seq > g.seq
-        and (settled.outcome in ('opened', 'delivered') or later.body ->> 'type' like '%-closed'))`
+        and (later.body ->> 'type' like '%-closed'
+          or settled.outcome in ('opened', 'delivered') and (
+            settled.reading ->> 'standing' = 'authorised'
+            or later.body ->> 'messageId' = g.body ->> 'messageId')))`
 
 /** The other states that need a person, each as a query for `CAUSE_COLUMNS`. `ref` names the row. */
 export const PENDING_CAUSES = [

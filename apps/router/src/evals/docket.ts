@@ -24,6 +24,8 @@ export interface Docket {
   policy: Policy
   items: Item[]
   tickets: ShownTicket[]
+  /** For candidates: the work that waits for a person in their Threads. */
+  proposals?: { thread: string; title: string }[]
 }
 
 const MAX_MESSAGE_CHARS = 6000
@@ -47,7 +49,7 @@ export const repositoriesOf = (policy: Policy, items: Item[]) =>
   [...new Set(items.flatMap(offeredTo))].filter((name) => policyOf(policy, name)).toSorted()
 
 /** What changes least comes first, for the provider's cache. */
-export function writeDocket({ route, policy, items, tickets }: Docket): string {
+export function writeDocket({ route, policy, items, tickets, proposals }: Docket): string {
   const contexts = new Map(items.map(({ trigger, context }) => [trigger.place.thread, context]))
   const names = new Map([...contexts.keys()].map((thread, index) => [thread, `t${index + 1}`]))
   const share = (total: number, parts: number, max: number) => Math.min(max, total / parts)
@@ -79,6 +81,7 @@ export function writeDocket({ route, policy, items, tickets }: Docket): string {
       state: stateName(status),
       thread: names.get(thread),
     })),
+    proposals: proposals?.map(({ thread, title }) => ({ thread: names.get(thread), title })),
     context: [...contexts].map(([thread, context]) => ({
       thread: names.get(thread),
       title: context.title && shorten(context.title, MAX_NOTE_CHARS),

@@ -4,6 +4,7 @@ import {
   decidedInThread,
   latestRequest,
   liveTickets,
+  openProposals,
   type Decided,
   type Store,
 } from '@remit/core/store'
@@ -12,6 +13,7 @@ import type { RouterServices } from '../services.ts'
 import { repositoriesOf, type Docket } from './docket.ts'
 
 const MAX_TICKETS = 40
+const MAX_PROPOSALS_PER_THREAD = 10
 
 /** Adds to waiting messages their context, what the judge asked about, and the open Tickets. */
 export async function gatherBatch(
@@ -58,7 +60,14 @@ export async function gatherBatch(
     title: items[0] ? titleAt(ticket, items[0].trigger.place) : ticket.title,
     thread: ticket.origin.thread,
   }))
-  return { route, policy, items, tickets }
+  if (route === 'request') return { route, policy, items, tickets }
+
+  const proposals = []
+  for (const thread of threads.keys()) {
+    const open = (await openProposals(store, thread)).slice(-MAX_PROPOSALS_PER_THREAD)
+    proposals.push(...open.map(({ proposal: { title } }) => ({ thread, title })))
+  }
+  return { route, policy, items, tickets, ...(proposals.length > 0 && { proposals }) }
 }
 
 /** The requests that the judge asked about, and that these messages of one Thread may answer. */

@@ -56,14 +56,14 @@ export async function grantRequest(
       const linkedTo = handedBack?.ticket ?? ticketIds[0]
       ticketId = (await openTicket(tx, { repository, title, trigger, terms, input, linkedTo })).id
       outcome = 'opened'
+      for (const item of others) await joinTicket(tx, item, ticketId)
     } else {
       if (cited.some((item) => item.handedBack)) {
         await widen(tx, ticketId, trigger, terms)
         outcome = 'opened'
       }
-      for (const item of own) await joinTicket(tx, item, ticketId)
+      for (const item of cited) await joinTicket(tx, item, ticketId)
     }
-    for (const item of others) await joinTicket(tx, item, ticketId)
     ticketIds.push(ticketId)
   }
   return { outcome, ticketId: ticketIds[0] }

@@ -56,9 +56,9 @@ export async function replay(services: RouterServices, draft: Policy, stored: De
     const settle = (seq: number, after: Omit<Replayed, 'route'>) =>
       results.set(seq, { route, ...after })
     try {
-      // Today's Tickets include those that these very messages opened.
+      // Today's Tickets and proposals include those that these very messages opened.
       const gathered = await gatherBatch(services, { route, policy: draft }, batch)
-      const docket = { ...gathered, tickets: [] }
+      const docket = { ...gathered, tickets: [], proposals: undefined }
       const { output, charge } = await judgeMetered(services, docket)
       costMicros += charge.costMicros
       for (const ruling of candidateRulings(output, docket)) {

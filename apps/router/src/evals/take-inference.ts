@@ -1,8 +1,17 @@
 import { readFileSync } from 'node:fs'
-import type { Inference, Proposal, Rule, Trigger } from '@remit/core'
 import {
-  decidedInThread,
+  isMessage,
+  type Context,
+  type Inference,
+  type Proposal,
+  type Rule,
+  type Trigger,
+} from '@remit/core'
+import {
+  amendDecision,
+  findTicket,
   lockOpenedToday,
+  openProposals,
   openTicket,
   ownerOf,
   type CurrentPolicy,
@@ -12,6 +21,8 @@ import {
   type Tx,
 } from '@remit/core/store'
 import { termsFor } from './terms-for.ts'
+
+const MAX_CONTEXT_MESSAGES = 50
 
 const INFERRED = readFileSync(new URL('inferred.md', import.meta.url), 'utf8').trim()
 
@@ -24,12 +35,15 @@ export async function takeInference(
 ): Promise<Settlement> {
   const { thread } = trigger.place
   const ticketId = await ownerOf(tx, thread, proposal.repository)
-  if (ticketId !== undefined) {
-    return { outcome: 'ignored', reason: `Ticket ${ticketId} is still open here.`, ticketId }
+  const owner = ticketId === undefined ? undefined : await findTicket(tx, ticketId)
+  if (owner && (!isMessage(trigger) || isSameWork(owner, proposal))) {
+    return { outcome: 'ignored', reason: `Ticket ${owner.id} is still open here.`, ticketId }
   }
 
   const inferred = { rule: rule.name, proposal, reason }
-  if (mayStart) {
+  if (owner) {
+    inferred.reason += ` Ticket ${owner.id} has its Thread, so a person must start it afterwards.`
+  } else if (mayStart) {
     if ((await lockOpenedToday(tx, rule.name)) < rule.dailyCap) {
       const ticket = await openProposal(tx, current, { trigger, rule, proposal })
       return { ...inferred, outcome: 'opened', ticketId: ticket.id }
@@ -37,15 +51,32 @@ export async function takeInference(
     inferred.reason += ' The Rule has reached its daily cap, so a person must start it.'
   }
 
-  const waiting = (await decidedInThread(tx, thread, ['proposed'])).find(
-    ({ decision }) =>
-      decision.mark === null &&
-      decision.rule === rule.name &&
-      decision.proposal?.repository === proposal.repository,
+  const waiting = (await openProposals(tx, thread)).find(
+    (each) =>
+      each.rule === rule.name &&
+      (!isMessage(trigger) || isSameWork(each.proposal, proposal)) &&
+      each.proposal.repository === proposal.repository,
   )
   if (!waiting) return { ...inferred, outcome: 'proposed' }
-  const repeats = `${reason} Decision ${waiting.decision.seq} proposes work here already.`
+  if (isMessage(trigger)) {
+    const evidence = [...waiting.proposal.evidence, trigger.id, ...proposal.evidence]
+    const context = withLater(waiting.proposal.context, proposal.context)
+    await amendDecision(tx, waiting.seq, { proposal: { ...waiting.proposal, evidence, context } })
+  }
+  const repeats = `${reason} Decision ${waiting.seq} proposes this work already.`
   return { outcome: 'evidence', rule: rule.name, reason: repeats }
+}
+
+/** The judge is shown the titles of open work, and repeats one for more of the same. */
+const isSameWork = (a: { title: string }, b: { title: string }) =>
+  a.title.toLowerCase() === b.title.toLowerCase()
+
+/** Adds what has been said since, up to a limit. */
+function withLater(context: Context, later: Context): Context {
+  const known = new Set(context.messages.map(({ text }) => text))
+  const added = later.messages.filter(({ text }) => !known.has(text))
+  const room = Math.max(0, MAX_CONTEXT_MESSAGES - context.messages.length)
+  return { ...context, messages: [...context.messages, ...added.slice(0, room)] }
 }
 
 interface Start {

@@ -51,6 +51,9 @@ export function parseVerdict<Ruling extends { message: string; evidence: string[
     const cited = items.filter((item) => item === granting || evidence.includes(item))
     return { ...ruling, granting, cited }
   })
+  // They are carried out in the order of their messages, whatever the judge's.
+  const positionOf = ({ granting }: Cited) => items.indexOf(granting)
+  rulings.sort((a, b) => positionOf(a) - positionOf(b))
   return { rulings, uncited: [...uncited.values()] }
 }
 

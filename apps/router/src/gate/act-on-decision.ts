@@ -6,12 +6,13 @@ import {
   ownerOf,
   regateTriggers,
   settleDecisions,
+  wasClosedAfter,
   type Decided,
   type Settlement,
   type Tx,
 } from '@remit/core/store'
 import { openProposal } from '../evals/take-inference.ts'
-import { adoptRequest } from './adopt-request.ts'
+import { adoptRequest, UNREADABLE } from './adopt-request.ts'
 import type { Gated } from './gated.ts'
 
 const refuse = (reason: string): Settlement => ({ outcome: 'ignored', reason })
@@ -25,6 +26,13 @@ export async function actOnDecision(tx: Tx, gated: Gated, action: DecisionAction
   const mayUse = (repository: string) => gated.reading.repositories.includes(repository)
   if (!found?.decision.reading.repositories.some(mayUse)) {
     return refuse(`Decision ${seq} is not about a repository that is served here.`)
+  }
+  const isStarting = command === 'start' || command === 'adopt'
+  if (isStarting && found.decision.ticketId === null && (await wasClosedAfter(tx, found.trigger))) {
+    if (!gated.subject) return refuse(UNREADABLE)
+    if (gated.subject.closed) {
+      return refuse('Its issue or pull request has been closed. Reopen that, and try again.')
+    }
   }
   if (command === 'start') return start(tx, gated, found)
   if (command === 'adopt') return adoptRequest(tx, gated, found, action)

@@ -5,6 +5,7 @@ import {
   tell,
   ticketsConcerned,
   wantLook,
+  wasStartedAfter,
   type Settlement,
   type Tx,
 } from '@remit/core/store'
@@ -40,7 +41,8 @@ export async function applyFact(
     const decisive =
       role === 'own-pull-request' ||
       (!ticket.pullRequest?.own && trigger.place.thread === ticket.origin.thread)
-    if (!decisive) continue
+    // What was started after a closing was started because its Thread is open again.
+    if (!decisive || (await wasStartedAfter(tx, ticketId, trigger.seq))) continue
     if (ticket.pullRequest && body.type === 'pull-request-closed') {
       const places = await placesBeyond(tx, ticket.id, trigger.place.source)
       await tell(tx, ticket, places, { type: body.type, pullRequest: ticket.pullRequest, merged })

@@ -1,4 +1,4 @@
-import { invitedCommand, type TicketCommand } from '@remit/core'
+import { invitedCommand, stateName, type TicketCommand } from '@remit/core'
 import { lockTicket, ticketsOfConversation, type Settlement, type Tx } from '@remit/core/store'
 import type { Gated } from './gated.ts'
 import { reportTickets } from './report-tickets.ts'
@@ -6,16 +6,26 @@ import { commandTicket } from './ticket-commands.ts'
 
 const MAX_TICKETS_LISTED = 30
 
-/** A command to a whole Conversation: for the one Ticket that it fits. Null if it has none. */
+/** The command words with which people also say yes. */
+const ASSENTS: TicketCommand[] = ['approve', 'continue', 'retry']
+
+/**
+ * A command to a whole Conversation: for the one Ticket that it fits. Null if it has none, or if
+ * the word is better taken as the answer to the judge's question.
+ */
 export async function commandConversation(
   tx: Tx,
   gated: Gated,
   command: TicketCommand,
+  hasJudgeAsked: boolean,
 ): Promise<Omit<Settlement, 'reason'> | null> {
   const { trigger, reading } = gated
   const live = await ticketsOfConversation(tx, trigger.place.conversation, reading.repositories)
   const invited = live.filter(({ status }) => invitedCommand(status) === command)
-  const fitting = invited.length > 0 ? invited : live
+  const isAssent = invited.length === 0 && ASSENTS.includes(command)
+  if (isAssent && hasJudgeAsked) return null
+  const asking = isAssent ? live.filter(({ status }) => stateName(status) === 'answer') : []
+  const fitting = [invited, asking].find((some) => some.length > 0) ?? live
   const [first] = fitting
   if (!first) return null
   if (fitting.length === 1) {

@@ -1,5 +1,12 @@
 import { isHeld, isMessage, type Context } from '@remit/core'
-import { appendInput, lockTicket, tell, type Tx } from '@remit/core/store'
+import {
+  appendInput,
+  awaitsAnswer,
+  lockTicket,
+  tell,
+  type Ticket,
+  type Tx,
+} from '@remit/core/store'
 import { acknowledge, answer, type Heard } from './gated.ts'
 
 /**
@@ -41,4 +48,11 @@ export async function deliver(
     { type: 'remark', remark },
     `${remark}:${trigger.place.thread}:${occasion}`,
   )
+}
+
+/** Delivers a command word that does not apply, if the agent has asked something. False if not. */
+export async function deliverAnswer(tx: Tx, heard: Heard, ticket: Ticket): Promise<boolean> {
+  if (!isMessage(heard.trigger) || !(await awaitsAnswer(tx, ticket))) return false
+  await deliver(tx, heard, ticket.id)
+  return true
 }

@@ -1,5 +1,12 @@
-import { languageOf, type Notice, type Reading, type Surroundings } from '@remit/core'
-import { postNotice, type CurrentPolicy, type StoredTrigger, type Tx } from '@remit/core/store'
+import { languageOf, type Context, type Notice, type Reading, type Surroundings } from '@remit/core'
+import {
+  postNotice,
+  type CurrentPolicy,
+  type GateDecision,
+  type Settlement,
+  type StoredTrigger,
+  type Tx,
+} from '@remit/core/store'
 
 /** A Trigger, and what its Source made of it. */
 export interface Heard {
@@ -11,8 +18,14 @@ export interface Heard {
 export interface Gated extends Heard {
   subscriptions: Surroundings['subscriptions']
   actedOn: boolean
+  askedBack: boolean
   current: CurrentPolicy
+  /** For an action that starts work from a message: what surrounds that, if it could be read. */
+  subject?: Context
 }
+
+/** What came of a Trigger. Its route and reason are the gate's, unless they are given here. */
+export type Acted = Omit<Settlement, 'reason'> & Partial<Pick<GateDecision, 'route' | 'reason'>>
 
 /** Answers the sender where they spoke, in their language. */
 export const answer = (tx: Tx, { trigger, reading }: Heard, notice: Notice, key?: string) =>
@@ -25,3 +38,9 @@ export const answer = (tx: Tx, { trigger, reading }: Heard, notice: Notice, key?
 
 export const acknowledge = (tx: Tx, heard: Heard) =>
   answer(tx, heard, { type: 'acknowledged' }, `acknowledged:${heard.trigger.id}`)
+
+export async function askJudge(tx: Tx, heard: Heard): Promise<Acted> {
+  await acknowledge(tx, heard)
+  tx.due('eval', heard.trigger.place.conversation)
+  return { route: 'request', outcome: 'judging' }
+}

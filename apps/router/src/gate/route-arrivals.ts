@@ -1,4 +1,4 @@
-import { consider, gate, isMessage, type Reading, type Routing } from '@remit/core'
+import { consider, gate, isMessage, type Context, type Reading, type Routing } from '@remit/core'
 import {
   lockConversation,
   nextArrivals,
@@ -6,7 +6,6 @@ import {
   surroundingsOf,
   type CurrentPolicy,
   type GateDecision,
-  type Settlement,
   type StoredSurroundings,
   type Tx,
 } from '@remit/core/store'
@@ -17,7 +16,7 @@ import { deliverEvidence } from './deliver-evidence.ts'
 import { deliver } from './deliver.ts'
 import { explainSilence } from './explain-silence.ts'
 import { fireRule } from './fire-rule.ts'
-import { acknowledge, type Gated } from './gated.ts'
+import { askJudge, type Acted, type Gated } from './gated.ts'
 import { openTrial } from './open-trial.ts'
 import { refuseLongMessage } from './refuse-long-message.ts'
 import { runCommand } from './run-command.ts'
@@ -33,6 +32,7 @@ export async function routeArrivals(
   current: CurrentPolicy,
   conversation: string,
   readings: ReadonlyMap<number, Reading> = new Map(),
+  subjects: ReadonlyMap<number, Context> = new Map(),
 ): Promise<number> {
   await lockConversation(tx, conversation)
   let routed = 0
@@ -71,8 +71,9 @@ export async function routeArrivals(
       await recordDecisions(tx, unrecorded.splice(0))
       known.clear()
     }
-    const { actedOn } = surroundings
-    const settlement = await act(tx, { trigger, reading, subscriptions, actedOn, current }, routing)
+    const subject = subjects.get(trigger.seq)
+    const gated = { ...surroundings, trigger, reading, subscriptions, current, subject }
+    const settlement = await act(tx, gated, routing)
     const policyVersion = current.version
     unrecorded.push({
       seq: trigger.seq,
@@ -90,11 +91,7 @@ export async function routeArrivals(
   return routed
 }
 
-async function act(
-  tx: Tx,
-  gated: Gated,
-  routing: Routing,
-): Promise<Omit<Settlement, 'reason'> & { reason?: string }> {
+async function act(tx: Tx, gated: Gated, routing: Routing): Promise<Acted> {
   const { trigger } = gated
   const isTalk =
     isMessage(trigger) &&
@@ -110,9 +107,7 @@ async function act(
       await explainSilence(tx, gated)
       return consider(gated.current.policy, gated, routing, gated)
     case 'request':
-      await acknowledge(tx, gated)
-      tx.due('eval', trigger.place.conversation)
-      return { outcome: 'judging' }
+      return askJudge(tx, gated)
     case 'deliver':
       if ('evidenceFor' in routing) return deliverEvidence(tx, gated, routing.evidenceFor)
       for (const ticketId of routing.ticketIds) await deliver(tx, gated, ticketId)

@@ -21,6 +21,7 @@ import {
   type Ticket,
   type Tx,
 } from '@remit/core/store'
+import { deliverAnswer } from './deliver.ts'
 import { acknowledge, answer, type Heard } from './gated.ts'
 import { reportTickets } from './report-tickets.ts'
 
@@ -32,9 +33,10 @@ export async function commandTicket(
   commander: Commander,
   ticket: Ticket,
   command: TicketCommand,
-): Promise<'applied' | 'answered'> {
+): Promise<'applied' | 'answered' | 'delivered'> {
   const refusal =
     ticket.state === 'ended' ? 'no-ticket' : await COMMANDS[command](tx, commander, ticket)
+  if (refusal && (await deliverAnswer(tx, commander, ticket))) return 'delivered'
   if (refusal) await answer(tx, commander, { type: 'remark', remark: refusal })
   return refusal || command === 'status' ? 'answered' : 'applied'
 }
@@ -64,6 +66,13 @@ const COMMANDS: Record<TicketCommand, Effect> = {
   async mute(tx, commander, ticket) {
     await updateTicket(tx, ticket, { muted: true })
     await answer(tx, commander, { type: 'remark', remark: 'muted' })
+    return null
+  },
+
+  async unmute(tx, commander, ticket) {
+    if (!ticket.muted) return 'unmuted'
+    await updateTicket(tx, ticket, { muted: false })
+    await answer(tx, commander, { type: 'remark', remark: 'unmuted' })
     return null
   },
 

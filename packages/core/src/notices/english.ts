@@ -265,7 +265,7 @@ export const english: Catalogue = {
       '- `continue`: go on after a stop, or with more budget',
       '- `retry`: try again after a failure',
       '- `approve`: allow a change that was outside the Mandate',
-      '- `mute`: read only the comments that mention me',
+      '- `mute`: read only the comments that mention me, until `unmute`',
     ].join('\n'),
     'no-ticket': `There is no open Ticket here. Mention ${code(mention)} and say what you need.`,
     'nothing-to-continue': 'Nothing is held up here. Tell me what to do next.',
@@ -277,7 +277,8 @@ export const english: Catalogue = {
     'not-allowed': 'That button works only for those who may ask for work here.',
     'login-directly':
       'I give sign-in links only in a direct message. Send me `login` there, or ask an admin for a token.',
-    muted: 'From now on I read only the comments here that mention me.',
+    muted: `From now on I read only the comments here that mention me. ${code(`${mention} unmute`)} undoes this.`,
+    unmuted: 'I am not muted here.',
     'not-judged': `I could not reach a decision on this request, so nothing has started. ${code(`${mention} retry`)} tries again.`,
     'not-widened':
       "That needs more than this Ticket's Mandate allows, and I did not widen it. Say what should change, and where.",

@@ -81,6 +81,7 @@ export type Remark =
   | 'nothing-to-continue'
   | 'nothing-to-approve'
   | 'muted'
+  | 'unmuted'
   | 'login-directly'
   | 'not-allowed'
   | 'started-afresh'

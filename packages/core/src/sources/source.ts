@@ -52,6 +52,8 @@ export interface Context {
   messages: { author: string; standing: Standing; text: string }[]
   /** The head of the pull request that the message is on, as it was then. */
   headCommit?: string
+  /** The issue or pull request is closed now. */
+  closed?: boolean
   /** The message's own, and those that it is probably about, such as an image sent just before. */
   attachments?: Attachment[]
 }

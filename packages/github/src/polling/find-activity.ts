@@ -68,7 +68,7 @@ export async function findActivity(
   const inline = await changed('/pulls/comments', inlineComment)
   const listed = await changed('/issues', issue, { state: 'all' })
 
-  const commentsOn = Map.groupBy(comments, ({ issue_url }) => issue_url)
+  const commentsOn = Map.groupBy(comments.toSorted(byId), ({ issue_url }) => issue_url)
   const inlineOn = Map.groupBy(inline, ({ pull_request_url }) => pull_request_url)
   const issues = new Map(listed.map((each) => [each.number, each]))
   for (const number of new Set([...commentsOn.keys(), ...inlineOn.keys()])) {
@@ -100,6 +100,9 @@ export async function findActivity(
   const times = [...comments, ...inline, ...listed].map(({ updated_at }) => updated_at)
   return { texts, events, latest: times.reduce((a, b) => (a > b ? a : b), since) }
 }
+
+/** Times are in whole seconds. Within one, ids give the order. */
+const byId = (a: { id: string }, b: { id: string }) => Number(BigInt(a.id) - BigInt(b.id))
 
 const sight = (
   { node_id, updated_at }: Pick<Issue, 'node_id' | 'updated_at'>,

@@ -68,6 +68,7 @@ export async function context(
     title,
     messages,
     headCommit: issue.headCommit,
+    ...(issue.closed_at && { closed: true }),
     ...(attachments.length > 0 && { attachments }),
   }
 }

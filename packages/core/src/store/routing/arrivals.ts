@@ -1,4 +1,5 @@
-import { and, eq, gt, inArray, isNull, or, sql, type SQL } from 'drizzle-orm'
+import { and, eq, gt, inArray, isNull, lt, or, sql, type SQL } from 'drizzle-orm'
+import { parseCommand } from '../../gate/command.ts'
 import type { Reading } from '../../sources/source.ts'
 import { arrivals, decisions, triggers } from '../schema/index.ts'
 import type { Reader, Tx } from '../store.ts'
@@ -59,25 +60,40 @@ export async function noteUnreadable(
 }
 
 /** Sends a Thread's later Triggers through the gate again, unless something came of them. */
-export const regateThread = (tx: Tx, thread: string, afterSeq: number) =>
-  regate(
-    tx,
-    and(
-      isNull(decisions.ticketId),
-      or(
-        inArray(decisions.outcome, ['held', 'ignored', 'unjudged']),
-        // One that names its Eval is being settled by this very transaction.
-        and(inArray(decisions.outcome, ['judging', 'batched']), isNull(decisions.evalId)),
-      ),
-      inArray(
-        decisions.seq,
-        tx.db
-          .select({ seq: triggers.seq })
-          .from(triggers)
-          .where(and(eq(triggers.thread, thread), gt(triggers.seq, afterSeq))),
-      ),
-    ),
+export async function regateThread(tx: Tx, thread: string, afterSeq: number): Promise<void> {
+  const later = tx.db
+    .select({ seq: triggers.seq })
+    .from(triggers)
+    .where(and(eq(triggers.thread, thread), gt(triggers.seq, afterSeq)))
+  const isOpen = or(
+    inArray(decisions.outcome, ['held', 'ignored', 'unjudged']),
+    // One that names its Eval is being settled by this very transaction.
+    and(inArray(decisions.outcome, ['judging', 'batched']), isNull(decisions.evalId)),
   )
+  await regate(tx, and(isNull(decisions.ticketId), isOpen, inArray(decisions.seq, later)))
+  const stops = await stopsAhead(tx, thread, afterSeq)
+  if (stops.length > 0) await regateTriggers(tx, stops)
+}
+
+/** Webhooks come in any order: the stops that were said after a Trigger, and arrived before it. */
+async function stopsAhead({ db }: Reader, thread: string, seq: number): Promise<number[]> {
+  const commands = await db
+    .select({ seq: decisions.seq, reading: decisions.reading })
+    .from(triggers)
+    .innerJoin(decisions, eq(decisions.seq, triggers.seq))
+    .where(
+      and(
+        eq(triggers.thread, thread),
+        lt(triggers.seq, seq),
+        gt(triggers.occurredAt, sql`(select occurred_at from ${triggers} where seq = ${seq})`),
+        eq(decisions.route, 'command'),
+        isNull(decisions.ticketId),
+      ),
+    )
+  return commands.flatMap(({ seq, reading }) =>
+    parseCommand(reading.ownWords) === 'stop' ? seq : [],
+  )
+}
 
 export const regateTriggers = (tx: Tx, seqs: number[]) => regate(tx, inArray(decisions.seq, seqs))
 

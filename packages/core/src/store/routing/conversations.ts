@@ -1,7 +1,8 @@
-import { and, desc, eq, inArray, lt, sql } from 'drizzle-orm'
+import { and, desc, eq, gt, inArray, lt, sql } from 'drizzle-orm'
 import { decided, toDecided, type Decided } from './decisions.ts'
-import { decisions, inbox, tickets, triggers } from '../schema/index.ts'
+import { decisions, inbox, mandates, outbox, tickets, triggers } from '../schema/index.ts'
 import type { Reader } from '../store.ts'
+import type { Ticket } from '../tickets/tickets.ts'
 import type { StoredTrigger } from './triggers.ts'
 
 /** The live Tickets, in these repositories, that have had input from a Conversation. */
@@ -32,6 +33,33 @@ export async function placesBeyond({ db }: Reader, ticketId: number, source: str
     .orderBy(desc(inbox.position))
   return [...new Map(entries.map(({ place }) => [place.conversation, place])).values()]
 }
+
+/** Whether the agent has asked something, and has had no input since. It may have worked on. */
+export async function awaitsAnswer({ db }: Reader, { id, status }: Ticket): Promise<boolean> {
+  if (status.state === 'waiting' && status.waitingFor === 'answer') return true
+  const lastInput = sql`(select max(created_at) from ${inbox} where ticket_id = ${id})`
+  const questions = and(
+    eq(outbox.ticketId, id),
+    sql`${outbox.notice} ->> 'type' = 'question'`,
+    gt(outbox.dueAt, lastInput),
+  )
+  return status.state !== 'ended' && (await db.$count(outbox, questions)) > 0
+}
+
+/** Whether a person started this Ticket after the Trigger `seq`, from a proposal or by adopting. */
+export const wasStartedAfter = async ({ db }: Reader, ticketId: number, seq: number) =>
+  (await db.$count(
+    mandates,
+    sql`ticket_id = ${ticketId} and trigger_id in (
+      select id from ${triggers} where seq > ${seq} and body ->> 'command' in ('start', 'adopt'))`,
+  )) > 0
+
+/** Whether a Trigger's issue or pull request has been closed since. It may be open again. */
+export const wasClosedAfter = async ({ db }: Reader, { seq, place }: StoredTrigger) =>
+  (await db.$count(
+    triggers,
+    sql`thread = ${place.thread} and seq > ${seq} and body ->> 'type' like '%-closed'`,
+  )) > 0
 
 /** Whether a request in this Conversation still waits for the judge. */
 export const isJudgingRequest = async ({ db }: Reader, conversation: string) =>

@@ -106,6 +106,13 @@ export async function decidedInThread(
   return rows.map(toDecided)
 }
 
+/** A Thread's proposals that nobody has started or marked, oldest first. */
+export const openProposals = async (reader: Reader, thread: string) =>
+  (await decidedInThread(reader, thread, ['proposed'])).flatMap(
+    ({ decision: { seq, rule, proposal, mark } }) =>
+      proposal && mark === null ? [{ seq, rule, proposal }] : [],
+  )
+
 export const recordEval = async ({ db }: Reader, values: typeof evals.$inferInsert) =>
   only(await db.insert(evals).values(values).returning({ id: evals.id })).id
 
@@ -116,7 +123,7 @@ export async function findDecided(reader: Reader, seq: number): Promise<Decided 
 export async function amendDecision(
   { db }: Tx,
   seq: number,
-  changes: Partial<Pick<Decision, 'mark' | 'markedBy' | 'ticketId'>>,
+  changes: Partial<Pick<Decision, 'mark' | 'markedBy' | 'ticketId' | 'proposal'>>,
 ): Promise<void> {
   await db.update(decisions).set(changes).where(eq(decisions.seq, seq))
 }

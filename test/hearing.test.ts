@@ -1,0 +1,174 @@
+import { call, play, say } from '@remit/simulator'
+import { expect, test } from 'vitest'
+import { bindGroup, replied } from './support/chat.ts'
+import { docketOf, opens } from './support/scripts.ts'
+import { makePause, until } from './support/until.ts'
+import { said, useWorld } from './support/world.ts'
+
+const world = useWorld({
+  feishu: 'long-connection',
+  env: { REMIT_SLOTS: '8' },
+  policy: { mode: 'observe', rules: {}, judge: { quietSeconds: 1 } },
+})
+
+const outcomeOf = (shop, words) =>
+  until(async () => (await shop.triggers()).findLast(({ text }) => text === words)?.outcome)
+const inboxOf = (ticketId) =>
+  world.sql`select input from inbox where ticket_id = ${ticketId} order by position`.then((rows) =>
+    rows.map(({ input }) => input),
+  )
+
+/** A judge that asks once, and opens a Ticket when it has the answer. */
+const asksFirst = (request) => {
+  const [{ id }, answer] = docketOf(request).messages
+  if (!answer) return { decisions: [{ action: 'ask', message: id, text: 'Agreed?', reason: '-' }] }
+  return { decisions: [{ ...opens()(request).decisions[1], evidence: [id] }] }
+}
+
+test.concurrent('a command word that does not apply answers the agent, and otherwise is refused', async () => {
+  const shop = await world.repository({
+    agent: play(call('ask', { question: '同意吗？' }), say('Thanks.')),
+  })
+  const issue = await shop.ask()
+  await said(issue, '同意吗？')
+  await issue.comment('alice', '@remit 同意')
+  await said(issue, 'Thanks.')
+  expect(shop.agentCalls().at(-1).userTexts.at(-1)).toContain('@remit 同意')
+
+  await issue.comment('alice', '@remit approve')
+  await said(issue, 'Nothing here can be settled')
+  await issue.comment('alice', '@remit mute')
+  await issue.comment('alice', 'Unheard.')
+  await issue.comment('alice', '@remit unmute')
+  await issue.comment('alice', 'Heard.')
+  expect(await outcomeOf(shop, 'Unheard.')).toBe('ignored')
+  expect(await outcomeOf(shop, 'Heard.')).toBe('delivered')
+})
+
+test.concurrent('a command word answers a question that the agent asked as it went on working', async () => {
+  const pause = makePause()
+  const shop = await world.repository({
+    agent: play(call('ask', { question: 'Go on?', keepWorking: true }), pause.before(say('Hm.'))),
+  })
+  const issue = await shop.ask()
+  await said(issue, 'Go on?')
+  await issue.comment('alice', '@remit continue')
+  expect(await outcomeOf(shop, '@remit continue')).toBe('delivered')
+  await issue.comment('alice', '@remit stop')
+  await shop.ticket('stopped')
+})
+
+test.concurrent('a command word answers the judge, in a Thread or in a direct chat', async () => {
+  const shop = await world.repository({ judge: asksFirst, agent: () => say('Done.') })
+  const issue = await shop.ask()
+  await said(issue, 'Agreed?')
+  await issue.comment('alice', '@remit approve')
+  expect((await shop.ticket('idle')).mandates[0].request).toBe('@remit fix it\n\n@remit approve')
+
+  await bindGroup(world, [shop])
+  const direct = world.feishu.createDirectChat('bob')
+  await replied(await direct.say('bob', '修一下登录'), 'Agreed?')
+  await replied(await direct.say('bob', '同意'), 'Done.')
+})
+
+test.concurrent('a stop is obeyed although its webhook overtook the request', async () => {
+  const shop = await world.repository({ agent: play(say('Wiped.')) })
+  const issue = await shop.ask('@remit stop')
+  await said(issue, 'There is no open Ticket')
+  world.github.advanceClock({ seconds: -60 })
+  const late = issue.comment('alice', '@remit wipe the docs')
+  world.github.advanceClock({ seconds: 60 })
+  await late
+  expect((await shop.ticket('stopped')).runs).toEqual([])
+})
+
+test.concurrent("requests reach the agent in their own order, whatever the judge's", async () => {
+  const pause = makePause()
+  const shop = await world.repository({ agent: () => say('Done.') })
+  const decline = { action: 'decline', message: 'm1', text: 'No.', reason: '-' }
+  shop.script.judge = pause.before(() => ({ decisions: [decline] }))
+  const issue = await shop.ask('@remit make coffee')
+  await pause.reached
+  shop.script.judge = (request) => ({ decisions: opens()(request).decisions.toReversed() })
+  await issue.comment('alice', '@remit first')
+  await issue.comment('alice', '@remit second')
+  await outcomeOf(shop, '@remit second')
+  pause.release()
+
+  const inbox = await inboxOf((await shop.ticket('idle')).id)
+  expect(inbox.map(({ text }) => text)).toEqual(['@remit first', '@remit second'])
+})
+
+test.concurrent.for([
+  ['one', 'two'],
+  ['two', 'one'],
+])("a stranger's messages are adopted singly, as %s then %s, with their issue", async (order) => {
+  const shop = await world.repository({ agent: () => say('Done.') })
+  const issue = await shop.ask('@remit one', 'mallory')
+  await issue.comment('mallory', '@remit two')
+  await until(async () => (await shop.pending()).length === 2)
+  for (const word of order) {
+    const { id } = (await shop.pending()).find(({ detail }) => detail === `@remit ${word}`)
+    await world.api(`/pending/${id}/adopt`, 'POST', {})
+  }
+
+  const inbox = await inboxOf((await shop.ticket('idle')).id)
+  expect(inbox).toMatchObject(order.map((word) => ({ author: 'owner', text: `@remit ${word}` })))
+  expect(shop.agentCalls()[0].text).toContain('Badly.')
+  expect(await shop.pending()).toEqual([])
+})
+
+/** A repository with a Rule, whose judge finds work in each message and names it by its last line. */
+async function withRule(mode) {
+  const shop = await world.repository({ agent: () => say('Mended.') })
+  const rule = shop.fullName.replace('acme/shop', 'rule')
+  shop.script.judge = (request) => ({
+    decisions: opens({ rule })(request).decisions.map((decision, index) => ({
+      ...decision,
+      title: docketOf(request).messages[index].text.split('\n').at(-1),
+    })),
+  })
+  world.policy.rules[rule] = { when: 'A typo.', repositories: [shop.fullName], mode }
+  await world.applyPolicy()
+  const decided = (outcome, count = 1) =>
+    until(async () => {
+      const found = await world.api(`/decisions?rule=${rule}&outcome=${outcome}`)
+      return found.length === count && found
+    })
+  const issue = await shop.openIssue('alice', { title: 'Typo', body: 'Mend teh' })
+  return {
+    shop,
+    issue,
+    decided,
+    start: ({ id }) => world.api(`/decisions/${id}/start`, 'POST', {}),
+  }
+}
+
+test.concurrent('a second finding in a Thread is proposed, and a repeat is added to the first', async () => {
+  const { shop, issue, decided, start } = await withRule('observe')
+  const [first] = await decided('proposed')
+  await issue.comment('bob', 'Mend adn')
+  await issue.comment('bob', 'It is in the footer too.\nMend teh')
+  await decided('proposed', 2)
+  await decided('evidence')
+  expect(docketOf(shop.judgeCalls()[1]).proposals).toEqual([{ thread: 't1', title: 'Mend teh' }])
+
+  await start(first)
+  await said(issue, 'Mended.')
+  expect(shop.agentCalls()[0].text).toContain('It is in the footer too.')
+})
+
+test.concurrent('work is not started in a closed issue, but is once that is open again', async () => {
+  const { shop, issue, decided, start } = await withRule('observe')
+  const [proposed] = await decided('proposed')
+  await issue.close('alice')
+  await expect(start(proposed)).rejects.toThrow('has been closed')
+  expect(await decided('proposed')).toMatchObject([{ mark: null, ticketId: null }])
+  expect(await shop.tickets()).toEqual([])
+
+  await issue.reopen('alice')
+  await start(proposed)
+  await said(issue, 'Mended.')
+  await issue.close('alice')
+  await shop.ticket('closed')
+})
