@@ -153,7 +153,7 @@ test.concurrent('a secret in any commit stops publishing, and is named but not s
   const shop = await world.repository({ agent: play(bash(leak), submit(), submit()) })
   const issue = await shop.ask()
 
-  expect(await said(issue, 'holds a secret')).toContain('notes.txt')
+  expect(await said(issue, 'holds a secret')).toMatch(/notes\.txt:1.*github-token/)
   await issue.comment('bob', '@remit approve')
   await said(issue, 'Nothing here can be settled by an approval')
   expect(shop.refUpdates).toEqual([])

@@ -5,10 +5,14 @@ export function Violations({ violations }: { violations: TicketDiff['refused'] }
   const words = useWords().ticket
   return (
     <ul className="small">
-      {violations.map(({ kind, path, commit, count, limit, detail }, index) => (
+      {violations.map(({ kind, path, line, rule, commit, count, limit, detail }, index) => (
         <li key={index}>
           {words.violations[kind]}{' '}
-          <code>{path ?? commit?.slice(0, 7) ?? detail ?? (count && `${count} > ${limit}`)}</code>
+          <code>
+            {path ?? commit?.slice(0, 7) ?? detail ?? (count && `${count} > ${limit}`)}
+            {line && `:${line}`}
+          </code>
+          {rule && ` (${rule})`}
         </li>
       ))}
     </ul>

@@ -197,6 +197,7 @@ export const chinese: Words = {
       'unknown-commit': '子模块指向其仓库中不存在的提交：',
       'local-lfs': '本地仓库无法接收 Git LFS 文件：',
       secret: '含有密钥：',
+      mask: '含有遮盖密钥的掩码：',
       message: '提交说明会提醒他人或关闭议题：',
       'too-many-files': '文件过多：',
       'too-many-lines': '行数过多：',

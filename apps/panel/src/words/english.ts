@@ -216,6 +216,7 @@ export const english = {
       'unknown-commit': 'A submodule at a commit that its repository lacks:',
       'local-lfs': 'A local repository cannot receive Git LFS files:',
       secret: 'Holds a secret:',
+      mask: 'Has the mask that stands for a secret:',
       message: 'Its message would ping someone or close an issue:',
       'too-many-files': 'Too many files:',
       'too-many-lines': 'Too many lines:',

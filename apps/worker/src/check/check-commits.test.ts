@@ -36,7 +36,10 @@ async function setUp() {
 
 const protects = (path) => [{ kind: 'protected', path, content: expect.any(String) }]
 const link = (path) => [{ kind: 'symlink', path }]
-const secret = (path) => [{ kind: 'secret', path, commit: expect.stringMatching(/^\w{40}$/) }]
+const secret = (path, more = {}) => [expect.objectContaining({ kind: 'secret', path, ...more })]
+const mask = (path, line) => [expect.objectContaining({ kind: 'mask', path, line })]
+/** The repository has the mask's text of its own. */
+const usesMask = `put notes 'it says [masked]'; put conf 'hook: ${TOKEN}'; save; git push -q origin main`
 const malformed = (text) => [{ kind: 'malformed', detail: expect.stringContaining(text) }]
 const commitTree = 'git update-ref HEAD $(git commit-tree -p HEAD -m x $tree)'
 /** Main moves on with the first script, while a branch from before it runs the second. */
@@ -69,6 +72,29 @@ test.each([
   ['a link moved up', 'ln -s ../long src/l; save; mv src/l l; save', link('l')],
 
   ['a secret', `put src/b.ts ${SECRET}; save`, secret('src/b.ts')],
+  [
+    'a model key in a new .env',
+    `printf 'A=1\\nDEEPSEEK_API_KEY=sk-${'3f9c'.repeat(8)}' >.env; git add -f .env; save`,
+    secret('.env', { line: 2, rule: 'model-key' }),
+  ],
+  ['a placeholder', 'put .env.example SLACK_TOKEN=xoxb-your-bot-token; save', []],
+  ['a mask written back', `put fixture 'edited [masked]'; save`, mask('fixture', 1)],
+  ['a mask in a new file', `printf 'a\\nkey = [masked]' >x; save; rm x; save`, mask('x', 2)],
+  [
+    "the mask's text, in a repository that uses it",
+    `${usesMask}; mv notes n; put test "expect('[masked]')"; echo 'or [masked]' >>conf; save`,
+    [],
+  ],
+  [
+    "a mask in a secret's file there",
+    `${usesMask}; put conf 'url=[masked]'; save`,
+    mask('conf', 1),
+  ],
+  [
+    'a mask copied to another file there',
+    `${usesMask}; put x 'hook: [masked]'; save`,
+    mask('x', 1),
+  ],
   ['a secret removed again', `put x ${SECRET}; save; rm x; save`, secret('x')],
   [
     'a secret in a binary file',
@@ -214,6 +240,25 @@ test('the refused diff of a merge shows the change that it drops', async () => {
   const main = (await sh('git rev-parse main')).trim()
   const { text } = await refusedPatch(mirror, refused, violations, { published: [main] })
   expect(text).toMatch(/^diff --git a\/infra\/x .*\ndeleted file/)
+})
+
+test('a ruling passes one value in one file, and none can be made on a credential of ours', async () => {
+  const { work, check } = await setUp()
+  const [first, second] = ['c3D4', 'e5F6'].map((part) => `npm_${part.repeat(9)}`)
+  const [finding] = await check(await work(`put a ${first}; save`))
+  const ruled = { approvals: [{ ...finding, kind: 'finding' }] }
+  expect(
+    await check(await work(`put a 'edited ${first}'; git commit -a --amend -m x`), ruled),
+  ).toEqual([])
+
+  const more = await work(`echo ${second} >>a; save; put b ${first}; put c ${SECRET}; save`)
+  const found = await check(more, ruled)
+  expect(found.map(({ path, line, content }) => [path, line, Boolean(content)])).toEqual([
+    ['a', 2, true],
+    ['b', 1, true],
+    ['c', 1, false],
+  ])
+  expect(JSON.stringify(found)).not.toMatch(/npm_|dummy/)
 })
 
 test('a read-only Mandate lets not even an empty commit out', async () => {

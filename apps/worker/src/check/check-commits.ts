@@ -1,5 +1,5 @@
 import type { Scope, Violation } from '@remit/core'
-import { MASK, type Secrets } from '@remit/core/secrets'
+import type { Secrets } from '@remit/core/secrets'
 import type { Mirror } from '../mirror/mirror.ts'
 import type { Work } from '../worktree/bundle.ts'
 import { checkLinks, readLfsContent, withLfsContent, type LinkOptions } from './check-links.ts'
@@ -34,7 +34,7 @@ export async function checkCommits(
     const withContent = await withLfsContent(imported, mirror, commits)
     const found = [
       ...checkScope(commits.flatMap(changesOf), scope, hidden),
-      ...(await checkSecrets(imported, withContent, secrets)),
+      ...(await checkSecrets(imported, withContent, secrets, scope)),
     ]
     if (found.some(({ kind }) => kind === 'too-many-bytes')) return found
     await readLfsContent(imported)
@@ -45,7 +45,7 @@ export async function checkCommits(
     if (error instanceof MalformedError) return [{ kind: 'malformed', detail: error.message }]
     throw error
   })
-  return withoutSecrets(violations, secrets)
+  return violations.map((violation) => withoutSecrets(violation, secrets))
 }
 
 function changesOf({ differences, decided }: Commit): Change[] {
@@ -66,18 +66,8 @@ function changesOf({ differences, decided }: Commit): Change[] {
 const contentOf = (entry: Entry | null) => (entry ? `${entry.mode}:${entry.id}` : undefined)
 
 /** Violations are shown to people, and a file's name may be the secret. */
-async function withoutSecrets(violations: Violation[], secrets: Secrets): Promise<Violation[]> {
-  const safe = async (text: string) => {
-    if (!(await secrets.holdsSecret(text, 'names'))) return text
-    const masked = secrets.mask(text)
-    return (await secrets.holdsSecret(masked, 'names')) ? MASK : masked
-  }
-  const result: Violation[] = []
-  for (const violation of violations) {
-    if ('detail' in violation) result.push({ ...violation, detail: await safe(violation.detail) })
-    else if ('path' in violation && violation.path !== null) {
-      result.push({ ...violation, path: await safe(violation.path) })
-    } else result.push(violation)
-  }
-  return result
+function withoutSecrets(violation: Violation, { mask }: Secrets): Violation {
+  if ('detail' in violation) return { ...violation, detail: mask(violation.detail) }
+  if (!('path' in violation) || violation.path === null) return violation
+  return { ...violation, path: mask(violation.path) }
 }

@@ -220,7 +220,7 @@ describe('hidden credential files', () => {
     const hidden = await hideCredentials(spec, base, [])
     const limits = { maxFiles: 10, maxLines: 100 }
     const scope = { write: true, paths: [], exclude: [], protect: [], approved: [], ...limits }
-    const secrets = { holdsSecret: async () => false }
+    const secrets = { find: () => [], mask: (text) => text }
     const check = (work) =>
       checkCommits(mirror, work, { published: [base], scope, hidden, secrets })
     return { ...world, check }

@@ -14,6 +14,8 @@ export interface Actor {
 export type Approval =
   | { kind: 'path'; path: string; content: string }
   | { kind: 'too-many-files' | 'too-many-lines'; count: number; content: string }
+  /** A teammate has ruled that this SecretFinding is no secret. */
+  | { kind: 'finding'; path: string | null; line?: number; rule?: string; content: string }
 
 /** What a Ticket may change. Patterns are globs over paths from the repository's root. */
 export interface Scope {

@@ -49,6 +49,7 @@ export function approveViolations(scope: Scope, violations: Violation[]): Scope 
       case 'unknown-commit':
       case 'local-lfs':
       case 'secret':
+      case 'mask':
       case 'too-many-bytes':
       case 'message':
       case 'malformed':

@@ -11,8 +11,7 @@ export type Violation =
   | { kind: 'unknown-commit'; path: string }
   /** A new LFS file, whose content a bundle cannot bring to a local repository. */
   | { kind: 'local-lfs'; path: string }
-  /** `path` is null when the secret is in a commit's message or header. */
-  | { kind: 'secret'; path: string | null; commit: string }
+  | SecretFinding
   /** Its message would ping somebody, or close an issue that is not the Ticket's. */
   | { kind: 'message'; commit: string }
   /** `content` identifies the whole change. */
@@ -20,3 +19,20 @@ export type Violation =
   | { kind: 'too-many-bytes'; count: number; limit: number }
   /** Git itself refuses the commits, or they do not descend from the repository's history. */
   | { kind: 'malformed'; detail: string }
+
+/**
+ * Text that must not be published. `content` identifies it within its file, for a teammate's ruling.
+ * Remit's own credentials have none, so nobody can pass them. 0.1.0 recorded no line or rule.
+ */
+export type SecretFinding =
+  /** `path` is null for a commit's message or header. There is no `line` then, or in a file's name. */
+  | {
+      kind: 'secret'
+      path: string | null
+      commit: string
+      line?: number
+      rule?: string
+      content?: string
+    }
+  /** The agent has written back a mask that it was shown. */
+  | { kind: 'mask'; path: string; commit: string; line: number; content: string }

@@ -1,7 +1,7 @@
 import { stateName } from '../tickets/state-name.ts'
 import { count, dollars } from './amounts.ts'
 import type { Catalogue } from './catalogue.ts'
-import { code } from './markdown.ts'
+import { code, whereFound } from './markdown.ts'
 
 const STATES = {
   queued: '排队中',
@@ -232,7 +232,9 @@ export const chinese: Catalogue = {
       case 'local-lfs':
         return `${code(violation.path)} 是 Git LFS 文件，Remit 无法把它交付到本地仓库。请不要在任何提交中包含它。`
       case 'secret':
-        return `提交 ${violation.commit.slice(0, 7)} 的${violation.path === null ? '提交说明' : ` ${code(violation.path)} `}中含有密钥。`
+        return `提交 ${violation.commit.slice(0, 7)} 的${violation.path === null ? '提交说明' : ` ${whereFound(violation)} `}中含有密钥${violation.rule ? `（规则 ${code(violation.rule)}）` : ''}。`
+      case 'mask':
+        return `提交 ${violation.commit.slice(0, 7)} 的 ${whereFound(violation)} 中含有 Remit 用来遮盖密钥的掩码。请恢复那里的原文。`
       case 'too-many-files':
       case 'too-many-lines':
       case 'too-many-bytes':

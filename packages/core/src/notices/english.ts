@@ -1,7 +1,7 @@
 import { stateName } from '../tickets/state-name.ts'
 import { count, dollars } from './amounts.ts'
 import type { Catalogue } from './catalogue.ts'
-import { code } from './markdown.ts'
+import { code, whereFound } from './markdown.ts'
 
 const STATES = {
   queued: 'Queued',
@@ -242,7 +242,9 @@ export const english: Catalogue = {
       case 'local-lfs':
         return `${code(violation.path)} is a Git LFS file, which Remit cannot deliver to a local repository. Leave it out of every commit.`
       case 'secret':
-        return `${violation.path === null ? 'The message' : code(violation.path)} in commit ${violation.commit.slice(0, 7)} holds a secret.`
+        return `${whereFound(violation) ?? 'The message'} in commit ${violation.commit.slice(0, 7)} holds a secret${violation.rule ? ` (rule ${code(violation.rule)})` : ''}.`
+      case 'mask':
+        return `${whereFound(violation)} in commit ${violation.commit.slice(0, 7)} has the mask that Remit shows in place of a secret. Restore the original text there.`
       case 'too-many-files':
       case 'too-many-lines':
       case 'too-many-bytes':

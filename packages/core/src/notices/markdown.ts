@@ -15,3 +15,7 @@ export function codeBlock(text: string): string {
   const fence = fenceFor(text, 3)
   return `${fence}\n${text.trimEnd()}\n${fence}`
 }
+
+/** A finding's file and line. Null if it is in a commit's message. */
+export const whereFound = ({ path, line }: { path: string | null; line?: number }) =>
+  path === null ? null : code(line ? `${path}:${line}` : path)

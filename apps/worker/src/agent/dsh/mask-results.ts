@@ -31,25 +31,36 @@ export function maskResults(ctx: Context): void {
   })
 
   ctx.on('tools/pre-execute', async ({ name, arguments: args }, next) => {
-    if (!(await addsMask(name, args))) return next()
+    if (!(await masksSecret(name, args))) return next()
     return { kind: 'deny', reason: `${NOT_THE_SECRET} Use edit, on the text around it.` }
   })
 
   ctx.on('tools/post-execute', async ({ name, arguments: args }, result, next) => {
-    if (name !== 'bash' || !argument(args, 'command').includes(MASK)) return next()
-    const text = `\n<notice>${NOT_THE_SECRET} If this command wrote it to a file, undo that.</notice>`
+    if (result.isError || !writtenBy(name, args).includes(MASK)) return next()
+    const text = `\n<notice>${NOT_THE_SECRET} If you copied it from a result into a file, undo that: it cannot be published.</notice>`
     return { kind: 'accept', content: [...result.content, { type: 'text', text }] }
   })
 }
 
-async function addsMask(tool: string, args: unknown): Promise<boolean> {
+const WRITTEN_ARGUMENT: Partial<Record<string, string>> = {
+  bash: 'command',
+  edit: 'new_string',
+  write: 'content',
+}
+
+function writtenBy(tool: string, args: unknown): string {
+  const name = WRITTEN_ARGUMENT[tool]
+  return name ? argument(args, name) : ''
+}
+
+/** Whether the call would put a mask into a file that holds a secret. The check finds the rest. */
+async function masksSecret(tool: string, args: unknown): Promise<boolean> {
   const masks = (text: string) => text.split(MASK).length - 1
-  if (tool !== 'edit' && tool !== 'write') return false
-  const written = masks(argument(args, tool === 'edit' ? 'new_string' : 'content'))
+  const written = tool === 'bash' ? 0 : masks(writtenBy(tool, args))
   if (written === 0) return false
   const path = resolve(WORKTREE, argument(args, 'file_path'))
   const file = await readFile(path, 'utf8').catch(() => '')
-  return written > masks(file)
+  return written > masks(file) && (await mask([file])) !== null
 }
 
 function mapStrings(value: JsonValue, map: (text: string) => string): JsonValue {
