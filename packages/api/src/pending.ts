@@ -19,7 +19,16 @@ const kind = z.enum([
 ])
 
 /** `answer` takes text. `retry` runs, judges, reads or sends again, as the kind has it. */
-const action = z.enum(['answer', 'approve', 'continue', 'retry', 'adopt', 'resume', 'dismiss'])
+const action = z.enum([
+  'answer',
+  'approve',
+  'not-secret',
+  'continue',
+  'retry',
+  'adopt',
+  'resume',
+  'dismiss',
+])
 
 const pendingItem = z.object({
   id: z.string().describe('The same for as long as its cause lasts.'),

@@ -58,7 +58,7 @@ const stopReason = z.object({
 
 const verified = z.enum(['not-configured', 'passed', 'failed'])
 
-export const ticketCommand = z.enum(['stop', 'continue', 'approve', 'retry', 'end'])
+export const ticketCommand = z.enum(['stop', 'continue', 'approve', 'not-secret', 'retry', 'end'])
 
 export const ticketSummary = z.object({
   id: z.int(),
@@ -104,6 +104,9 @@ const mandate = z.object({
     exclude: z.array(z.string()),
     protect: z.array(z.string()),
     approved: z.array(z.string()),
+    notSecret: z
+      .array(violation.pick({ path: true, line: true, rule: true }))
+      .describe('The findings that a teammate has ruled no secret.'),
     maxFiles: z.int(),
     maxLines: z.int(),
   }),

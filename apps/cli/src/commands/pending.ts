@@ -14,6 +14,7 @@ import {
 
 const COMMANDS = {
   approve: 'allow a change that was outside the Mandate',
+  'not-secret': 'rule that the first finding of a refusal is no secret',
   continue: 'go on after a stop, or with more budget',
   retry: 'run, judge, read or send again what failed',
 } satisfies Partial<Record<PendingAction & TicketCommand, string>>
@@ -46,7 +47,7 @@ export function addPendingCommands(program: Command): void {
       printDone(await done, options)
     })
 
-  for (const command of ['approve', 'continue', 'retry'] as const) {
+  for (const command of ['approve', 'not-secret', 'continue', 'retry'] as const) {
     withJson(program.command(command))
       .description(COMMANDS[command])
       .argument('<ticket>', TARGET)

@@ -1,5 +1,5 @@
 import type { TicketCommand, TicketDetail } from '@remit/api'
-import { Archive, Check, Play, RotateCw, Square } from 'lucide-react'
+import { Archive, Check, Play, RotateCw, ShieldCheck, Square } from 'lucide-react'
 import { useState } from 'react'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
@@ -7,7 +7,14 @@ import { api } from '../server/api.ts'
 import { useAction } from '../server/use-action.ts'
 import { useWords } from '../words/use-words.ts'
 
-const ICONS = { stop: Square, continue: Play, approve: Check, retry: RotateCw, end: Archive }
+const ICONS = {
+  stop: Square,
+  continue: Play,
+  approve: Check,
+  'not-secret': ShieldCheck,
+  retry: RotateCw,
+  end: Archive,
+}
 
 export function Commands({ ticket: { id, commands } }: { ticket: TicketDetail }) {
   const words = useWords().ticket

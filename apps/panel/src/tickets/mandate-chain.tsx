@@ -76,6 +76,12 @@ function Terms({ mandate: { scope, profile, model, budget } }: { mandate: Mandat
           {paths(words.mayChange, scope.paths)}
           {paths(words.except, [...new Set([...scope.exclude, ...scope.protect])])}
           {paths(words.approved, scope.approved)}
+          {paths(
+            words.notSecret,
+            scope.notSecret.map(({ path, line, rule }) =>
+              [path ?? rule, line].filter(Boolean).join(':'),
+            ),
+          )}
           <dt>{words.size}</dt>
           <dd>{words.atMost(scope.maxFiles, scope.maxLines)}</dd>
         </>

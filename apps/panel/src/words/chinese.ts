@@ -88,6 +88,7 @@ export const chinese: Words = {
     actions: {
       answer: '回复',
       approve: '批准',
+      'not-secret': '第一处不是密钥',
       continue: '追加预算',
       retry: '重试',
       adopt: '接手',
@@ -97,6 +98,7 @@ export const chinese: Words = {
     done: {
       answer: '已发送给智能体。',
       approve: '已以你的名义批准。',
+      'not-secret': '已以你的名义认定为非密钥。',
       continue: '工单将继续。',
       retry: '正在重试。',
       adopt: '已以你的名义接手。',
@@ -145,12 +147,20 @@ export const chinese: Words = {
     steer: '给智能体留言',
     queued: '排队中',
     delivered: '已送达',
-    commands: { stop: '停止', continue: '继续', approve: '批准', retry: '重试', end: '结束工单' },
+    commands: {
+      stop: '停止',
+      continue: '继续',
+      approve: '批准',
+      'not-secret': '第一处不是密钥',
+      retry: '重试',
+      end: '结束工单',
+    },
     stopping: '正在停止…',
     accepted: {
       stop: '已收到停止指令，现有进展会保留。',
       continue: '工单将继续。',
       approve: '已以你的名义批准。',
+      'not-secret': '已以你的名义认定为非密钥。',
       retry: '正在重试。',
       end: '工单已结束。',
     },
@@ -243,6 +253,7 @@ export const chinese: Words = {
     message: '原消息',
     events: {
       approve: '批准了被拒绝的改动。',
+      'not-secret': '认定一处内容不是密钥。',
       continue: '允许继续。',
       retry: '要求重试。',
       start: '启动了一项提议。',
@@ -255,6 +266,7 @@ export const chinese: Words = {
     nothing: '无（只读）',
     except: '不含',
     approved: '已批准',
+    notSecret: '已认定不是密钥',
     size: '上限',
     atMost: (files, lines) => `${files} 个文件，${lines} 行`,
     profile: '档位',

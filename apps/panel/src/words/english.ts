@@ -98,6 +98,7 @@ export const english = {
     actions: {
       answer: 'Reply',
       approve: 'Approve',
+      'not-secret': 'First finding is no secret',
       continue: 'Add budget',
       retry: 'Retry',
       adopt: 'Adopt',
@@ -107,6 +108,7 @@ export const english = {
     done: {
       answer: 'Sent to the agent.',
       approve: 'Approved in your name.',
+      'not-secret': 'Ruled no secret in your name.',
       continue: 'The Ticket goes on.',
       retry: 'Trying again.',
       adopt: 'Adopted in your name.',
@@ -162,6 +164,7 @@ export const english = {
       stop: 'Stop',
       continue: 'Continue',
       approve: 'Approve',
+      'not-secret': 'First finding is no secret',
       retry: 'Retry',
       end: 'End the Ticket',
     },
@@ -170,6 +173,7 @@ export const english = {
       stop: 'Stop accepted. The work so far is kept.',
       continue: 'The Ticket goes on.',
       approve: 'Approved in your name.',
+      'not-secret': 'Ruled no secret in your name.',
       retry: 'Trying again.',
       end: 'The Ticket has ended.',
     },
@@ -269,6 +273,7 @@ export const english = {
     message: 'Message',
     events: {
       approve: 'Approved the refused change.',
+      'not-secret': 'Ruled that one finding is no secret.',
       continue: 'Let it go on.',
       retry: 'Had it try again.',
       start: 'Started a proposal.',
@@ -281,6 +286,7 @@ export const english = {
     nothing: 'Nothing: read-only',
     except: 'Except',
     approved: 'Approved',
+    notSecret: 'Ruled no secret',
     size: 'At most',
     atMost: (files: number, lines: number) => `${plural(files, 'file')}, ${plural(lines, 'line')}`,
     profile: 'Profile',

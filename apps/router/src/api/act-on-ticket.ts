@@ -9,6 +9,7 @@ const CONFIRMATIONS: Record<TicketCommand, string> = {
   stop: 'is stopped, and keeps its work',
   continue: 'goes on',
   approve: 'may now publish what was refused',
+  'not-secret': 'may now publish the first finding that was refused',
   retry: 'is tried again',
   end: 'has ended',
 }
@@ -38,7 +39,10 @@ export async function giveCommand(call: Call, id: number, command: TicketCommand
   )
   if (decision.outcome !== 'applied') {
     const state = stateName(ticket.status)
-    throw new ApiError(409, `Ticket ${id} has nothing to ${command}: its state is ${state}.`)
+    throw new ApiError(
+      409,
+      `Ticket ${id} has nothing to ${command === 'not-secret' ? 'rule no secret' : command}: its state is ${state}.`,
+    )
   }
   return { message: `Ticket ${id} ${CONFIRMATIONS[command]}.`, ticketId: id }
 }

@@ -1,5 +1,5 @@
 import type { PendingAction, PendingItem, PendingKind } from '@remit/api'
-import { approveViolations, type Scope, type Violation } from '@remit/core'
+import { approveViolations, findingToRule, type Scope, type Violation } from '@remit/core'
 import { tables, type Holder, type Reader } from '@remit/core/store'
 import { and, sql, type SQL } from 'drizzle-orm'
 import { allVisible, hasRole } from './access.ts'
@@ -9,7 +9,7 @@ const ACTIONS: Record<PendingKind, PendingAction[]> = {
   answer: ['answer', 'dismiss'],
   review: ['answer', 'dismiss'],
   budget: ['continue', 'dismiss'],
-  scope: ['approve', 'answer', 'dismiss'],
+  scope: ['approve', 'not-secret', 'answer', 'dismiss'],
   failed: ['retry', 'dismiss'],
   ci: ['answer', 'dismiss'],
   conflict: ['answer', 'dismiss'],
@@ -70,6 +70,7 @@ export async function listPending(
     since: new Date(item.since).toISOString(),
     actions: ACTIONS[item.kind]
       .filter((action) => hasRole(caller, action === 'resume' ? 'admin' : 'member'))
+      .filter((action) => action !== 'not-secret' || findingToRule(refusal))
       .filter(
         (action) => action !== 'approve' || (scope && approveViolations(scope, refusal ?? [])),
       ),

@@ -28,6 +28,7 @@ export const pendingHandlers: Handlers<typeof pendingRoutes> = {
         if (!text) throw new ApiError(400, 'An answer needs its text.')
         return sendMessage(call, ref, text)
       case 'approve':
+      case 'not-secret':
       case 'continue':
         return giveCommand(call, ref, action)
       case 'adopt': {

@@ -1,6 +1,12 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Parsed, TicketCommand, TicketDetail, TicketSummary } from '@remit/api'
-import { approveViolations, invitedCommand, wordNotice, type Scope } from '@remit/core'
+import {
+  approveViolations,
+  findingToRule,
+  invitedCommand,
+  wordNotice,
+  type Scope,
+} from '@remit/core'
 import {
   inboxAfter,
   lastRead,
@@ -93,6 +99,10 @@ export async function showTicket(
     commands: hasRole(caller, 'member') ? commandsFor(ticket, scope) : [],
     mandates: chain.map(({ mandate, trigger: { place, sender, body } }) => ({
       ...mandate,
+      scope: {
+        ...mandate.scope,
+        notSecret: (mandate.scope.approvals ?? []).filter((each) => each.kind === 'finding'),
+      },
       actor: mandate.actor.sender.name,
       grantedBy: {
         source: place.source,
@@ -124,6 +134,7 @@ export async function showTicket(
 function commandsFor({ status, refusal }: Ticket, scope: Scope): TicketCommand[] {
   if (status.state === 'ended') return []
   const invited = invitedCommand(status)
+  if (invited === 'approve' && findingToRule(refusal)) return ['not-secret', 'end']
   const isFutile = invited === 'approve' && !approveViolations(scope, refusal ?? [])
   return invited && !isFutile ? [invited, 'end'] : ['end']
 }

@@ -1,4 +1,4 @@
-import { invitedCommand, stateName, type TicketCommand } from '@remit/core'
+import { findingToRule, invitedCommand, stateName, type TicketCommand } from '@remit/core'
 import { lockTicket, ticketsOfConversation, type Settlement, type Tx } from '@remit/core/store'
 import type { Gated } from './gated.ts'
 import { reportTickets } from './report-tickets.ts'
@@ -21,7 +21,9 @@ export async function commandConversation(
 ): Promise<Omit<Settlement, 'reason'> | null> {
   const { trigger, reading } = gated
   const live = await ticketsOfConversation(tx, trigger.place.conversation, reading.repositories)
-  const invited = live.filter(({ status }) => invitedCommand(status) === command)
+  const invited = live.filter(({ status, refusal }) =>
+    command === 'not-secret' ? findingToRule(refusal) : invitedCommand(status) === command,
+  )
   const isAssent = invited.length === 0 && ASSENTS.includes(command)
   if (isAssent && hasJudgeAsked) return null
   const asking = isAssent ? live.filter(({ status }) => stateName(status) === 'answer') : []

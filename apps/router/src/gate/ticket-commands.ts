@@ -1,9 +1,12 @@
 import {
   addBudgets,
   approveViolations,
+  findingToRule,
   isHeld,
   metDailyCap,
+  passFinding,
   type Remark,
+  type Scope,
   type StopReason,
   type TicketCommand,
 } from '@remit/core'
@@ -102,18 +105,38 @@ const COMMANDS: Record<TicketCommand, Effect> = {
     const scope = approveViolations(before, ticket.refusal)
     if (!scope) return 'nothing-to-approve'
 
-    await succeed(tx, commander, ticket, () => ({ scope }))
-    await updateTicket(tx, ticket, { refusal: null })
-    // A Run that is under way has the old Mandate. The next one takes the new.
-    await interruptRun(tx, ticket, { kind: 'superseded' })
-    const { id, place, sender } = commander.trigger
-    await appendInput(tx, ticket, {
-      triggerId: id,
-      place,
-      input: { kind: 'approval', author: sender.name },
-    })
+    await liftRefusal(tx, commander, ticket, scope)
     return null
   },
+
+  async 'not-secret'(tx, commander, ticket) {
+    const finding = findingToRule(ticket.refusal)
+    if (!finding) return 'nothing-to-rule'
+    const { scope } = await currentMandate(tx, ticket.id)
+    const where = [finding.path ?? "a commit's message", finding.line].filter(Boolean).join(':')
+    await liftRefusal(tx, commander, ticket, passFinding(scope, finding), where)
+    return null
+  },
+}
+
+/** Has the agent submit again under a wider scope. What that does not cover comes back. */
+async function liftRefusal(
+  tx: Tx,
+  commander: Commander,
+  ticket: Ticket,
+  scope: Scope,
+  finding?: string,
+): Promise<void> {
+  await succeed(tx, commander, ticket, () => ({ scope }))
+  await updateTicket(tx, ticket, { refusal: null })
+  // A Run that is under way has the old Mandate. The next one takes the new.
+  await interruptRun(tx, ticket, { kind: 'superseded' })
+  const { id, place, sender } = commander.trigger
+  await appendInput(tx, ticket, {
+    triggerId: id,
+    place,
+    input: { kind: 'approval', author: sender.name, finding },
+  })
 }
 
 /** Grants a successor Mandate in the commander's name, on the same terms but for `changes`. */

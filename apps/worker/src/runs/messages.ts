@@ -25,6 +25,7 @@ type Prompt =
   | 'installs-gone'
   | 'leftovers'
   | 'no-progress'
+  | 'not-secret'
   | 'prepare-failed'
   | 'rebuilt'
   | 'private'
@@ -109,8 +110,13 @@ export function inputMessage(
   const id = inputId(position)
   if (input.kind === 'widened')
     return { id, from: 'remit', text: notice(ownMessage('widened', input)) }
-  if (input.kind === 'approval')
-    return { id, from: 'remit', text: notice(ownMessage('approved', input)) }
+  if (input.kind === 'approval') {
+    const { author, finding } = input
+    const text = finding
+      ? ownMessage('not-secret', { author, finding: code(finding) })
+      : ownMessage('approved', { author })
+    return { id, from: 'remit', text: notice(text) }
+  }
   if (input.kind === 'repair') {
     const text = ownMessage(`repair-${input.of}`, { ...input, detail: input.text })
     return { id, from: 'remit', text: notice(text) }

@@ -3,6 +3,7 @@ const COMMANDS = {
   continue: ['继续'],
   status: ['状态', '进度'],
   approve: ['批准', '同意'],
+  'not-secret': ['notsecret', 'notasecret', '不是密钥'],
   retry: ['重试'],
   mute: ['静音'],
   unmute: ['取消静音', '解除静音'],

@@ -1,7 +1,7 @@
 import { protectedPaths, type Policy, type RepositoryPolicy } from '../policy/policy.ts'
 import type { Profile } from '../policy/profile.ts'
 import type { Scope } from './mandate.ts'
-import type { Violation } from './violation.ts'
+import type { SecretFinding, Violation } from './violation.ts'
 
 /** The repository less its protected paths. `bounds` can only narrow it. */
 export const scopeFor = (
@@ -57,4 +57,27 @@ export function approveViolations(scope: Scope, violations: Violation[]): Scope 
     }
   }
   return { ...scope, approved: [...approved], approvals }
+}
+
+const isFinding = (violation: Violation) => violation.kind === 'secret' || violation.kind === 'mask'
+
+/**
+ * The one finding of a refusal that a teammate may rule no secret: the first. Null if there is none,
+ * or if the change also holds what nobody can pass.
+ */
+export function findingToRule(violations: Violation[] | null): Rulable | null {
+  const findings = violations?.filter(isFinding) ?? []
+  return findings.every(isRulable) ? (findings[0] ?? null) : null
+}
+
+type Rulable = SecretFinding & { content: string }
+
+const isRulable = (finding: SecretFinding): finding is Rulable => finding.content !== undefined
+
+/** A scope that also passes this finding, and nothing else. */
+export function passFinding(scope: Scope, finding: Rulable): Scope {
+  const { path, line, content } = finding
+  const rule = finding.kind === 'mask' ? 'mask' : finding.rule
+  const approval = { kind: 'finding', path, line, rule, content } as const
+  return { ...scope, approvals: [...(scope.approvals ?? []), approval] }
 }

@@ -1,3 +1,4 @@
+import { findingToRule } from '../mandates/scope-for.ts'
 import { stateName } from '../tickets/state-name.ts'
 import { count, dollars } from './amounts.ts'
 import type { Catalogue } from './catalogue.ts'
@@ -176,8 +177,13 @@ export const chinese: Catalogue = {
         return `最近几步既没有推进改动，也没有改变验证结果，因此我停了下来。现有进展已保留；发送 ${say('继续')} 可再追加一份预算。`
       case 'stopped':
         return `已停止。现有进展已保留；发送 ${say('继续')} 可恢复。`
-      case 'refused':
-        return `改动超出了此工单的授权范围，因此没有推送。请告诉我如何修改，或发送 ${say('批准')} 仅允许这一份改动。含有密钥的改动无法批准。`
+      case 'refused': {
+        const finding = findingToRule(reason.violations)
+        if (finding) {
+          return `改动疑似含有密钥，因此没有推送。请告诉我如何修改。如果第一处（${whereFound(finding) ?? '提交说明'}）并非密钥，发送 ${say('不是密钥')} 可仅放行这一处。`
+        }
+        return `改动超出了此工单的授权范围，因此没有推送。请告诉我如何修改，或发送 ${say('批准')} 仅允许这一份改动。Remit 自己的凭据永远无法放行。`
+      }
       case 'unauthorised':
         return `${code(reason.actor)} 已无权在此发起任务，因此没有继续。有权限的成员可发送 ${say('继续')} 接手。`
       case 'provider-error':
@@ -257,10 +263,12 @@ export const chinese: Catalogue = {
       '- `继续`：停止后恢复，或追加预算',
       '- `重试`：失败后再试一次',
       '- `批准`：允许超出授权范围的改动',
+      '- `不是密钥`（`not-secret`）：认定被拒绝的第一处内容不是密钥',
       '- `静音`：只读取提及我的留言，直到 `取消静音`',
     ].join('\n'),
     'no-ticket': `这里没有进行中的工单。请提及 ${code(mention)} 并说明需求。`,
     'nothing-to-continue': '这里没有被搁置的工作。请告诉我下一步做什么。',
+    'nothing-to-rule': '这里没有可以认定为非密钥的内容。Remit 自己的凭据永远无法放行。',
     'nothing-to-approve': '这里没有可以通过批准解决的事项。',
     'not-marked-ready': '验证和 CI 均已通过，但我未获准取消草稿状态。请手动将其标记为可供评审。',
     'started-afresh': '我无法完整恢复之前的状态，将根据已推送的分支和一份摘要继续。',

@@ -1,3 +1,4 @@
+import { findingToRule } from '../mandates/scope-for.ts'
 import { stateName } from '../tickets/state-name.ts'
 import { count, dollars } from './amounts.ts'
 import type { Catalogue } from './catalogue.ts'
@@ -182,8 +183,13 @@ export const english: Catalogue = {
         return `I stopped, because my last steps moved neither the change nor its verification. The work so far is kept; ${say('continue')} grants the same budget again.`
       case 'stopped':
         return `Stopped. The work so far is kept; ${say('continue')} resumes it.`
-      case 'refused':
-        return `I pushed nothing, because the change is outside this Ticket's Mandate. Tell me what to change, or allow exactly this change with ${say('approve')}. A secret can never be approved.`
+      case 'refused': {
+        const finding = findingToRule(reason.violations)
+        if (finding) {
+          return `I pushed nothing, because the change seems to hold a secret. Tell me what to change. If the first finding, in ${whereFound(finding) ?? "a commit's message"}, is no secret, ${say('not-secret')} passes that one alone.`
+        }
+        return `I pushed nothing, because the change is outside this Ticket's Mandate. Tell me what to change, or allow exactly this change with ${say('approve')}. Remit's own credentials can never be published.`
+      }
       case 'unauthorised':
         return `I did not go on, because ${code(reason.actor)} may no longer ask for work here. Someone who may can take over with ${say('continue')}.`
       case 'provider-error':
@@ -267,10 +273,13 @@ export const english: Catalogue = {
       '- `continue`: go on after a stop, or with more budget',
       '- `retry`: try again after a failure',
       '- `approve`: allow a change that was outside the Mandate',
+      '- `not-secret`: rule that the first finding of a refusal is no secret',
       '- `mute`: read only the comments that mention me, until `unmute`',
     ].join('\n'),
     'no-ticket': `There is no open Ticket here. Mention ${code(mention)} and say what you need.`,
     'nothing-to-continue': 'Nothing is held up here. Tell me what to do next.',
+    'nothing-to-rule':
+      "There is no finding here that can be ruled no secret. Remit's own credentials never can.",
     'nothing-to-approve': 'Nothing here can be settled by an approval.',
     'not-marked-ready':
       'This is verified and CI is green, but I was not allowed to take it out of draft. Please mark it ready for review.',

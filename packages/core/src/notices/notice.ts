@@ -60,6 +60,8 @@ export interface TicketStatus {
   status: TicketState
   /** Changes whenever a command takes effect, so that a button which carries it acts once. */
   occasion: string
+  /** What `not-secret` would rule on now. */
+  finding?: { path: string | null; line?: number }
   profile: string
   spent: Budget
   budget: Budget
@@ -80,6 +82,7 @@ export type Remark =
   | 'no-ticket'
   | 'nothing-to-continue'
   | 'nothing-to-approve'
+  | 'nothing-to-rule'
   | 'muted'
   | 'unmuted'
   | 'login-directly'

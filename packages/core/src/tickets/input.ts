@@ -13,7 +13,8 @@ export type Input =
       inline?: InlineComment[]
     }
   /** A person allowed the change that had been refused. */
-  | { kind: 'approval'; author: string }
+  /** `finding` says where the text is that they ruled no secret, if that is what they did. */
+  | { kind: 'approval'; author: string; finding?: string }
   /** What the agent handed back has been granted. */
   | { kind: 'widened'; author: string }
   /** Remit's own pull request fails CI at this commit, or conflicts with its base. */

@@ -91,9 +91,14 @@ function controls(notice: Worded, { address, language }: Audience): object[] {
     return { tag: 'button', text: plain(label), type, behaviors: [{ type: 'callback', value }] }
   }
 
-  function commandButton({ id, status, occasion }: TicketStatus, prefix = '') {
+  function commandButton({ id, status, occasion, finding }: TicketStatus, prefix = '') {
     const command = invitedCommand(status)
     if (!command) return []
+    if (command === 'approve' && finding) {
+      const where = [finding.path, finding.line].filter(Boolean).join(':') || undefined
+      const action = { command: 'not-secret', ticketId: id, occasion } as const
+      return [button(prefix + words.notSecret(where), action)]
+    }
     const label = stateName(status) === 'budget' ? words.moreBudget : words.buttons[command]
     return [button(prefix + label, { command, ticketId: id, occasion })]
   }

@@ -1,6 +1,7 @@
 const en = {
   ticket: (id: number) => `Ticket ${id}`,
   buttons: { stop: 'Stop', continue: 'Continue', approve: 'Approve', retry: 'Retry' },
+  notSecret: (where = "the commit's message") => `Not a secret: ${where}`,
   moreBudget: 'Grant more budget',
   answer: 'Answer',
   received: 'Received',
@@ -14,6 +15,7 @@ const en = {
 const zh: typeof en = {
   ticket: (id) => `工单 ${id}`,
   buttons: { stop: '停止', continue: '继续', approve: '批准', retry: '重试' },
+  notSecret: (where = '提交说明') => `不是密钥：${where}`,
   moreBudget: '追加预算',
   answer: '回答',
   received: '已收到',

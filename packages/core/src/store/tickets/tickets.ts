@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { and, desc, eq, inArray, isNull, sql } from 'drizzle-orm'
+import { findingToRule } from '../../mandates/scope-for.ts'
 import type { Violation } from '../../mandates/violation.ts'
 import type { Notice, TicketStatus } from '../../notices/notice.ts'
 import { nextState, type StopReason, type TicketEvent } from '../../tickets/ticket-state.ts'
@@ -61,7 +62,9 @@ export async function statusOf(reader: Reader, ticket: Ticket): Promise<TicketSt
   const { id: mandateId, profile, budget } = await currentMandate(reader, id)
   // Under one Mandate a stop stays good, whether the Ticket is queued or has begun to run.
   const occasion = `${mandateId}:${'waitingFor' in status || 'endedBy' in status ? ticket.changedAt.getTime() : 'active'}`
-  return { id, repository, title, occasion, status, profile, spent, budget, pullRequest }
+  const found = findingToRule(ticket.refusal)
+  const finding = found ? { path: found.path, line: found.line } : undefined
+  return { id, repository, title, occasion, status, profile, spent, budget, pullRequest, finding }
 }
 
 export async function postStatus(tx: Tx, ticket: Ticket): Promise<void> {
