@@ -7,13 +7,14 @@ export function EnvironmentCard({ environment }: Pick<TicketDetail, 'environment
   if (!environment) return null
   const { prepare, verify, isDetected, versions, image } = environment
 
-  const commands = (key: 'prepare' | 'verify', lines: string[]) => (
+  const commands = (key: 'prepare' | 'verify', lines: { run: string; paths?: string[] }[]) => (
     <>
       <dt>{words[key]}</dt>
-      <dd>
-        {lines.map((line) => (
-          <p key={line}>
-            <code>{line}</code>
+      <dd className="stack tight">
+        {lines.map(({ run, paths }) => (
+          <p key={run}>
+            <code>{run}</code>
+            {paths && <span className="muted small"> {words.forPaths(paths.join(', '))}</span>}
           </p>
         ))}
         <p className="muted small">
@@ -28,11 +29,8 @@ export function EnvironmentCard({ environment }: Pick<TicketDetail, 'environment
   return (
     <Card title={words.title}>
       <dl className="pairs">
-        {commands('prepare', prepare ? [prepare] : [])}
-        {commands(
-          'verify',
-          verify.map(({ run }) => run),
-        )}
+        {commands('prepare', prepare ? [{ run: prepare }] : [])}
+        {commands('verify', verify)}
         {image && (
           <>
             <dt>{words.image}</dt>

@@ -235,6 +235,7 @@ export const chinese: Words = {
     prepare: '安装',
     verify: '测试',
     image: '镜像',
+    forPaths: (paths) => `适用于 ${paths} 中的改动`,
     toolchains: '工具链',
     detected: '从目标分支自动识别',
     set: '由管理员设置',

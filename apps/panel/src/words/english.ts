@@ -255,6 +255,7 @@ export const english = {
     prepare: 'Install',
     verify: 'Tests',
     image: 'Image',
+    forPaths: (paths: string) => `for changes in ${paths}`,
     toolchains: 'Toolchains',
     detected: 'Detected from the base branch',
     set: 'Set by an admin',

@@ -1,24 +1,34 @@
 // Go, Cargo, Maven, Gradle and make. Their `prepare` only downloads, so that it does not depend on
 // the sources and its result outlasts a change to them.
 import { z } from 'zod'
-import { parseToml, type Detector } from './project.ts'
+import { memberMatcher, namesDirectory, parseToml, type Detector } from './project.ts'
 
 export const go: Detector = {
   manifests: ['go.mod', 'go.work'],
   async detect(directory) {
-    const isWorkspace = directory.has('go.work')
+    const work = await directory.read('go.work')
+    const used = Array.from(
+      work.matchAll(/^\s*(?:use\s+)?\.\/(\S+?)\/?(?:\s|$)/gm),
+      ([, dir]) => dir,
+    )
+    const packages = work ? `$(go list -m -f '{{.Path}}/...')` : './...'
+    const hasTests = directory.paths.some((path) => path.endsWith('_test.go'))
     return {
       needs: ['go'],
       prepare: directory.has('vendor/modules.txt') ? undefined : 'go mod download',
-      verify: isWorkspace ? `go test $(go list -m -f '{{.Path}}/...')` : 'go test ./...',
+      verify: hasTests ? `go test ${packages}` : undefined,
       // `./...` stops at a nested module.
-      ownsNested: isWorkspace,
+      owns: (dir) => used.includes(dir),
     }
   },
 }
 
 const cargoSchema = z
-  .object({ workspace: z.object({ 'default-members': z.unknown().optional() }).optional() })
+  .object({
+    workspace: z
+      .object({ 'default-members': z.unknown().optional(), exclude: z.array(z.string()).catch([]) })
+      .optional(),
+  })
   .catch({})
 
 export const cargo: Detector = {
@@ -30,7 +40,8 @@ export const cargo: Detector = {
       needs: ['rust'],
       prepare: 'cargo fetch',
       verify: testsAll ? 'cargo test --workspace' : 'cargo test',
-      ownsNested: true,
+      // Cargo refuses a crate below a workspace that is neither a member nor excluded.
+      owns: (dir) => Boolean(workspace) && !memberMatcher(workspace?.exclude ?? [])(dir),
     }
   },
 }
@@ -53,11 +64,12 @@ export const java: Detector = {
         bootstrap: directory.has('gradlew') ? GRADLE_OR_WRAPPER : undefined,
         prepare: 'gradle --no-daemon --dry-run --write-verification-metadata sha256 help',
         verify: 'gradle --no-daemon test',
-        ownsNested: true,
+        owns: () => true,
       }
     }
     const hasWrapper =
       directory.has('mvnw') && directory.has('.mvn/wrapper/maven-wrapper.properties')
+    const hasModules = /<(?:module|subproject)>/.test(await directory.read('pom.xml'))
     const mvn = hasWrapper ? 'bash mvnw -B' : 'mvn -B'
     // `dependency:go-offline` fails on modules that depend on each other.
     const skips = ['main', 'test', 'resources'].map((step) => `-Dmaven.${step}.skip`).join(' ')
@@ -65,7 +77,7 @@ export const java: Detector = {
       needs: hasWrapper ? ['java'] : ['java', 'maven'],
       prepare: `${mvn} -q --fail-never ${skips} test`,
       verify: `${mvn} test`,
-      ownsNested: true,
+      owns: () => hasModules,
     }
   },
 }
@@ -78,6 +90,7 @@ export const make: Detector = {
   async detect(directory) {
     const text = await directory.read(MAKEFILES.find((name) => directory.has(name)) ?? '')
     const hasTarget = /^(?:[\w.-]+ +)*test(?: +[\w.-]+)* *::?(?![:=])/m.test(text)
-    return hasTarget ? { needs: [], verify: 'make test', ownsNested: true } : null
+    const owns = (dir: string) => namesDirectory(text, dir)
+    return hasTarget ? { needs: [], verify: 'make test', owns } : null
   },
 }

@@ -19,7 +19,7 @@ test.for([
     'a pnpm workspace whose members have the tests',
     {
       'package.json': '{}',
-      'pnpm-workspace.yaml': '',
+      'pnpm-workspace.yaml': 'packages: [p/*]',
       'pnpm-lock.yaml': '',
       'p/a/package.json': manifest(),
     },
@@ -84,7 +84,7 @@ test.for([
   ],
   [
     'Go, beside a Makefile and a manifest for a formatter',
-    { 'go.mod': '', Makefile: 'test:\n', 'package.json': '{}' },
+    { 'go.mod': '', 'a_test.go': '', Makefile: 'test:\n', 'package.json': '{}' },
     'go mod download',
     'go test ./...',
   ],
@@ -95,6 +95,35 @@ test.for([
     'cargo test --workspace',
   ],
   ['a Makefile', { Makefile: 'TEST := x\ncheck test: all\n' }, null, 'make test'],
+  ['Python with no manifest', PYTHON, `${VENV} pytest`, 'python3 -m pytest'],
+  [
+    'Pipenv',
+    { ...PYTHON, Pipfile: '' },
+    'pipenv install --dev && pipenv run pip install pytest',
+    'python3 -m pytest',
+  ],
+  [
+    'a workspace with npm’s placeholder in one member',
+    {
+      'package.json': '{ "workspaces": ["p/*"] }',
+      'p/a/package.json': manifest(),
+      'p/b/package.json': manifest({ scripts: { test: 'echo "Error" && exit 1' } }),
+    },
+    'npm install --no-package-lock',
+    'npm test --workspace p/a --if-present',
+  ],
+  [
+    'a project beside one with no tests, which is not installed',
+    { 'web/package.json': manifest(), 'ios/package.json': '{}' },
+    '(cd web && npm install --no-package-lock)',
+    'cd web && npm test',
+  ],
+  [
+    'a root that only configures a linter',
+    { 'pyproject.toml': '[tool.ruff]', 'api/requirements.txt': '', 'api/test_a.py': '' },
+    expect.stringMatching(/^\(cd api && .* -r requirements.txt pytest\)$/),
+    expect.stringMatching(/^cd api && .*pytest$/),
+  ],
   ['a broken manifest', { 'Cargo.toml': '[' }, 'cargo fetch', 'cargo test'],
 ])('%s', async ([, files, prepare, run]) => {
   expect(await detectIn(files)).toMatchObject({ prepare, verify: [{ run }] })
@@ -109,13 +138,20 @@ test.for([
   ],
   ['a script that always passes', { 'package.json': manifest({ scripts: { test: 'echo none' } }) }],
   ['a variable named test', { Makefile: 'test := 1\nlatest:\n' }],
+  ['a Go module with no tests', { 'go.mod': '', 'main.go': '' }],
   ['an example', { 'examples/a/package.json': manifest() }],
 ])('%s is no test command', async ([, files]) => {
   expect((await detectIn(files)).verify).toEqual([])
 })
 
 test('each project below an empty root is tested, unless the change is only in another', async () => {
-  expect(await detectIn({ 'my web/package.json': manifest(), 'server/go.mod': '' })).toMatchObject({
+  expect(
+    await detectIn({
+      'my web/package.json': manifest(),
+      'server/go.mod': '',
+      'server/a_test.go': '',
+    }),
+  ).toMatchObject({
     prepare: "(cd 'my web' && npm install --no-package-lock) && (cd server && go mod download)",
     verify: [
       { run: "cd 'my web' && npm test", paths: ['!server/**'] },
@@ -125,7 +161,9 @@ test('each project below an empty root is tested, unless the change is only in a
 })
 
 test('a project deep inside another is installed only for a change to it', async () => {
-  expect(await detectIn({ 'go.mod': '', 'editors/code/package.json': manifest() })).toMatchObject({
+  expect(
+    await detectIn({ 'go.mod': '', 'a_test.go': '', 'editors/code/package.json': manifest() }),
+  ).toMatchObject({
     prepare: 'go mod download',
     verify: [
       { run: 'go test ./...' },
@@ -145,4 +183,33 @@ test.for([
 ])('packageManager %s with %j is fetched as %s', async ([packageManager, files, wanted]) => {
   const { bootstrap } = await detectIn({ 'package.json': manifest({ packageManager }), ...files })
   expect(bootstrap).toEqual([expect.stringContaining(` ${wanted})`)])
+})
+
+test.for([
+  ['the root', { 'package.json': manifest() }, ['npm test', 'cd web && npm test']],
+  [
+    'a sibling',
+    { 'shared/package.json': manifest() },
+    ['cd shared && npm test', 'cd web && npm test'],
+  ],
+])(
+  'a change to %s also runs the tests of a project in the same language',
+  async ([, files, runs]) => {
+    const { verify } = await detectIn({ ...files, 'web/package.json': manifest() })
+    expect(verify).toEqual(runs.map((run) => ({ run })))
+  },
+)
+
+test('a Makefile at the root stands for the projects that it names, and finds their packages', async () => {
+  const detected = await detectIn({
+    Makefile: 'test:\n\tcd server && python3 -m pytest\n',
+    'server/requirements.txt': '',
+    'server/test_a.py': '',
+    'web/package.json': manifest(),
+  })
+  expect(detected).toMatchObject({
+    prepare: expect.stringContaining('cd server'),
+    verify: [{ run: 'make test' }, { run: 'cd web && npm test', paths: ['web/**'] }],
+    path: ['/slot/repo/server/.venv/bin'],
+  })
 })

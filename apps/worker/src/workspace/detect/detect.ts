@@ -5,19 +5,22 @@ import type { Files } from '../files.ts'
 import type { Need } from '../toolchains.ts'
 import { cargo, go, java, make } from './compiled.ts'
 import { javascript } from './javascript.ts'
-import { directoryOf, quote, type Detector, type Project } from './project.ts'
+import {
+  directoriesWith,
+  directoryOf,
+  isWithin,
+  namesDirectory,
+  quote,
+  type Detector,
+  type Project,
+} from './project.ts'
 import { python } from './python.ts'
 
 const LANGUAGES = [javascript, python, go, cargo, java]
 
-const MAX_DEPTH = 3
 const MAX_DIRECTORIES = 100
 /** Further projects are installed only when a change touches them. */
 const MAX_PREPARED = 8
-
-/** What these hold is not the repository's product. */
-const SIDELINE =
-  /^(?:\..*|_.*|docs?|documentation|website|examples?|samples?|demos?|bench(?:es|marks?)?|fuzz|tests?|testdata|e2e|.*fixtures?.*|templates?|vendor|third[_-]party|node_modules)$/i
 
 export interface Detected {
   /** Commands that fetch package managers, to run before any `prepare`. */
@@ -46,13 +49,15 @@ export async function detect(files: Files): Promise<Detected> {
   function verifyStep(project: Found): VerifyStep[] {
     const { dir, verify } = project
     if (!verify) return []
+    const isAlike = (other: Found) => other.detector === project.detector
     const own = prepared.includes(project) ? [] : [project.prepare]
     const run = inDirectory(project, [...own, verify].filter(Boolean).join(' && '))
     if (dir === '.') return [{ run }]
-    if (rootIsTested || own.length > 0) return [{ run, paths: [`${dir}/**`] }]
-    // A file that belongs to no project, such as a shared schema, may matter to all of them.
+    const isBesideRoot = rootIsTested && !projects.some((it) => it.dir === '.' && isAlike(it))
+    if (isBesideRoot || own.length > 0) return [{ run, paths: [`${dir}/**`] }]
+    // It may use the code of any project in its language, and any file that belongs to no project.
     const others = projects.filter(
-      (other) => !isWithin(dir, other.dir) && !isWithin(other.dir, dir),
+      (other) => !isAlike(other) && !isWithin(dir, other.dir) && !isWithin(other.dir, dir),
     )
     const paths = [...new Set(others.map((other) => `!${other.dir}/**`))]
     return [paths.length > 0 ? { run, paths } : { run }]
@@ -63,14 +68,14 @@ export async function detect(files: Files): Promise<Detected> {
     const command = inDirectory(project, project.prepare)
     return project.dir === '.' ? command : `(${command})`
   })
-  const hasRootVenv = projects.some(({ dir, hasVenv }) => dir === '.' && hasVenv)
+  const venv = prepared.find(({ hasVenv }) => hasVenv)
   return {
     bootstrap: [...new Set(projects.flatMap(({ bootstrap }) => bootstrap ?? []))],
     prepare: installs.join(' && ') || null,
     verify: projects.flatMap(verifyStep),
     needs: projects.flatMap(({ dir, needs }) => needs.map((tool) => ({ tool, dir }))),
     env: Object.fromEntries(projects.flatMap(({ env }) => Object.entries(env ?? {}))),
-    path: hasRootVenv ? [`${WORKTREE}/.venv/bin`] : [],
+    path: venv ? [posix.join(WORKTREE, venv.dir, '.venv/bin')] : [],
   }
 }
 
@@ -78,7 +83,8 @@ export async function detect(files: Files): Promise<Detected> {
 async function findProjects(files: Files): Promise<Found[]> {
   const found: Found[] = []
   let looked = 0
-  for (const dir of candidateDirectories(files)) {
+  const manifests = [...LANGUAGES, make].flatMap((detector) => detector.manifests)
+  for (const dir of directoriesWith(files, manifests)) {
     const applies = (detector: Detector) =>
       detector.manifests.some((name) => files.has(posix.join(dir, name))) &&
       !found.some((outer) => covers(outer, detector, dir))
@@ -96,34 +102,39 @@ async function findProjects(files: Files): Promise<Found[]> {
     }
     // Beside a project with tests, a manifest with none is there for a formatter or the like.
     const tested = here.filter(({ verify, detector }) => verify && detector !== make)
-    const isWorthInstalling = here.some(({ verify }) => verify) || !found.some(isTestedRoot)
-    found.push(...(tested.length > 0 ? tested : isWorthInstalling ? here : []))
+    found.push(...(tested.length > 0 ? tested : here))
   }
-  // A Makefile at the root tests everything, and the projects below it only need installing.
-  const byMake = found.some(({ dir, detector }) => dir === '.' && detector === make)
-  return found.map((it) => (byMake && it.dir !== '.' ? { ...it, verify: undefined } : it))
+  if (found.length === 0) {
+    // Python needs no manifest.
+    const project = await python.detect(directoryOf(files, '.'))
+    return project?.verify ? [{ ...project, dir: '.', detector: python }] : []
+  }
+
+  const byMake = found.find(({ dir, detector }) => dir === '.' && detector === make)
+  const isRunByMake = ({ dir }: Found) => dir !== '.' && byMake?.owns(dir)
+  const texts = await Promise.all(
+    found.filter(({ verify }) => verify).map((project) => manifestsOf(files, project)),
+  )
+  // An install may fail, so a project with no tests gets one only if a project with tests names it.
+  const isNeeded = ({ dir, verify }: Found) =>
+    verify ||
+    dir === '.' ||
+    texts.length === 0 ||
+    texts.some((text) => namesDirectory(text, posix.basename(dir)))
+  return found.filter(isNeeded).map((it) => (isRunByMake(it) ? { ...it, verify: undefined } : it))
 }
 
-const isTestedRoot = ({ dir, verify, detector }: Found) =>
-  dir === '.' && Boolean(verify) && detector !== make
+async function manifestsOf(files: Files, { dir, detector }: Found): Promise<string> {
+  const paths = detector.manifests.map((name) => posix.join(dir, name))
+  return (await Promise.all(paths.map((path) => files.read(path)))).join('\n')
+}
 
 /** Whether `outer` already builds what `detector` would find in `dir`. */
 function covers(outer: Found, detector: Detector, dir: string): boolean {
   if (!isWithin(dir, outer.dir)) return false
-  return detector === make ? Boolean(outer.verify) : outer.detector === detector && outer.ownsNested
+  if (detector === make) return Boolean(outer.verify)
+  return outer.detector === detector && outer.owns(posix.relative(outer.dir, dir))
 }
-
-function candidateDirectories({ paths }: Files): string[] {
-  const manifests = new Set([...LANGUAGES, make].flatMap((detector) => detector.manifests))
-  const dirs = paths
-    .filter((path) => manifests.has(posix.basename(path)))
-    .map((path) => path.split('/').slice(0, -1))
-    .filter((parts) => parts.length <= MAX_DEPTH && !parts.some((part) => SIDELINE.test(part)))
-    .toSorted((a, b) => a.length - b.length)
-  return [...new Set(dirs.map((parts) => parts.join('/') || '.'))]
-}
-
-const isWithin = (dir: string, outer: string) => outer === '.' || `${dir}/`.startsWith(`${outer}/`)
 
 function inDirectory({ dir, hasVenv }: Found, command: string): string {
   if (dir === '.') return command

@@ -1,20 +1,34 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import pMap from 'p-map'
 import { detect, LOCKS, resolveCommand, type Agent } from 'package-manager-detector'
 import semver from 'semver'
 import { z } from 'zod'
-import { parseJson, quote, type Detector, type Directory } from './project.ts'
+import {
+  memberMatcher,
+  parseJson,
+  parseYaml,
+  quote,
+  type Detector,
+  type Directory,
+} from './project.ts'
 
 const MAX_MEMBERS_READ = 50
+
+const globs = z.array(z.string())
+const members = z
+  .union([globs, z.object({ packages: globs }).transform(({ packages }) => packages)])
+  .catch([])
 
 const manifestSchema = z
   .object({
     scripts: z.record(z.string(), z.unknown()).catch({}),
-    workspaces: z.unknown().optional(),
+    name: z.string().catch(''),
+    workspaces: members,
     packageManager: z.string().catch(''),
   })
-  .catch({ scripts: {}, packageManager: '' })
+  .catch({ scripts: {}, name: '', workspaces: [], packageManager: '' })
 
 type Manifest = z.output<typeof manifestSchema>
 
@@ -24,26 +38,19 @@ const PNPM_FOR_LOCKFILE: Record<string, string> = { '5.3': '6', '5.4': '7', '6.0
 /** The Yarn that writes each older format of its lockfile. */
 const YARN_FOR_LOCKFILE: Record<string, string> = { 4: '2', 5: '3', 6: '3' }
 
-const TEST_ALL_MEMBERS: Partial<Record<Agent, string>> = {
-  npm: 'npm test --workspaces --if-present',
-  // `yarn workspaces run` fails on a member that lacks the script.
-  yarn: 'npm test --workspaces --if-present',
-  'yarn@berry': 'yarn workspaces foreach --all run test',
-  pnpm: 'pnpm --recursive --if-present run test',
-  'pnpm@6': 'pnpm --recursive --if-present run test',
-}
-
 export const javascript: Detector = {
   manifests: ['package.json'],
   async detect(directory) {
     const manifest = await readManifest(directory, 'package.json')
     const agent = await packageManagerOf(directory)
     const name = agent.replace(/[@-].*/, '')
-    const isWorkspace = Boolean(manifest.workspaces) || directory.has('pnpm-workspace.yaml')
+    const isMember = memberMatcher([
+      ...manifest.workspaces,
+      ...members.parse(parseYaml(await directory.read('pnpm-workspace.yaml'))),
+    ])
 
-    let test: string | undefined
-    if (hasTests(manifest)) test = name === 'bun' ? 'bun run test' : `${name} test`
-    else if (isWorkspace && (await anyMemberHasTests(directory))) test = TEST_ALL_MEMBERS[agent]
+    const own = name === 'bun' ? 'bun run test' : `${name} test`
+    const test = hasTests(manifest) ? own : await testMembers(directory, agent, isMember)
     const build = test && (await buildsBeforeTests(directory, manifest)) && `${name} run build`
 
     return {
@@ -51,8 +58,7 @@ export const javascript: Detector = {
       bootstrap: await bootstrap(directory, manifest, agent, name),
       prepare: installCommand(directory, agent, name),
       verify: build ? `${build} && ${test}` : test,
-      // A root that only delegates, as in `cd web && npm test`, has not installed `web`.
-      ownsNested: isWorkspace || (Boolean(test) && !/\bcd |--prefix|--cwd/.test(testOf(manifest))),
+      owns: isMember,
     }
   },
 }
@@ -66,12 +72,42 @@ const testOf = ({ scripts: { test } }: Manifest) => (typeof test === 'string' ? 
 const hasTests = (manifest: Manifest) =>
   !/^(?:echo [^&;|]*(?:&& exit \d)?|exit 0|true|)$/.test(testOf(manifest))
 
-async function anyMemberHasTests(directory: Directory): Promise<boolean> {
-  const members = directory.paths.filter((path) => path.endsWith('/package.json'))
-  for (const path of members.slice(0, MAX_MEMBERS_READ)) {
-    if (hasTests(await readManifest(directory, path))) return true
+/** Runs the `test` script of each member of a workspace that has a real one. */
+async function testMembers(directory: Directory, agent: Agent, isMember: (dir: string) => boolean) {
+  const dirs = directory.paths
+    .flatMap((path) => /^(.+)\/package\.json$/.exec(path)?.[1] ?? [])
+    .filter(isMember)
+  const read = await pMap(
+    dirs.slice(0, MAX_MEMBERS_READ),
+    async (dir) => ({ dir, ...(await readManifest(directory, `${dir}/package.json`)) }),
+    { concurrency: 4 },
+  )
+  const tested = read.filter(hasTests)
+  if (tested.length === 0) return undefined
+  const failing = read.filter((member) => !hasTests(member) && /exit [1-9]/.test(testOf(member)))
+  const flags = (flag: string, values: string[]) =>
+    values.map((it) => ` ${flag} ${quote(it)}`).join('')
+  if (agent.startsWith('pnpm')) {
+    return `pnpm --recursive${flags(
+      '--filter',
+      failing.map(({ dir }) => `!./${dir}`),
+    )} --if-present run test`
   }
-  return false
+  if (agent === 'yarn@berry') {
+    return `yarn workspaces foreach --all${flags(
+      '--exclude',
+      failing.map(({ name }) => name),
+    )} run test`
+  }
+  // npm serves Yarn 1 too, whose `workspaces run` fails on a member that lacks the script.
+  const canList = failing.length > 0 && dirs.length <= MAX_MEMBERS_READ
+  const which = canList
+    ? flags(
+        '--workspace',
+        tested.map(({ dir }) => dir),
+      )
+    : ' --workspaces'
+  return `npm test${which} --if-present`
 }
 
 /** The detector reads a directory, so it is given one with the files that it looks for. */

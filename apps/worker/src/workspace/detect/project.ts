@@ -1,5 +1,7 @@
 import { posix } from 'node:path'
+import picomatch from 'picomatch'
 import { parse } from 'smol-toml'
+import YAML from 'yaml'
 import type { Files } from '../files.ts'
 import type { Need } from '../toolchains.ts'
 
@@ -13,8 +15,8 @@ export interface Project {
   /** Its commands expect `.venv/bin` on `PATH`. */
   hasVenv?: boolean
   env?: Record<string, string>
-  /** It builds the directories below it too, so their manifests are no projects of their own. */
-  ownsNested: boolean
+  /** Whether it builds this directory below it, whose manifest is then no project of its own. */
+  owns(dir: string): boolean
 }
 
 /** A directory's files by relative path, and the repository's CI workflows as one text. */
@@ -29,6 +31,37 @@ export interface Detector {
 }
 
 const MAX_WORKFLOWS = 20
+const MAX_DEPTH = 3
+
+/** What these hold is not the repository's product. */
+const SIDELINE =
+  /^(?:\..*|_.*|docs?|documentation|website|examples?|samples?|demos?|bench(?:es|marks?)?|fuzz|tests?|testdata|e2e|.*fixtures?.*|templates?|vendor|third[_-]party|node_modules)$/i
+
+/** The directories that have one of these files and may hold a project. Outer ones come first. */
+export function directoriesWith({ paths }: Files, manifests: string[]): string[] {
+  const names = new Set(manifests)
+  const dirs = paths
+    .filter((path) => names.has(posix.basename(path)))
+    .map((path) => path.split('/').slice(0, -1))
+    .filter((parts) => parts.length <= MAX_DEPTH && !parts.some((part) => SIDELINE.test(part)))
+    .toSorted((a, b) => a.length - b.length)
+  return [...new Set(dirs.map((parts) => parts.join('/') || '.'))]
+}
+
+export const isWithin = (path: string, dir: string) =>
+  dir === '.' || `${path}/`.startsWith(`${dir}/`)
+
+/** Matches a workspace's members, and what is inside them. `!glob` takes members out. */
+export function memberMatcher(globs: string[]): (dir: string) => boolean {
+  const clean = globs.map((glob) => glob.replace(/^(!?)\.\//, '$1').replace(/\/+$/, ''))
+  const listed = clean.filter((glob) => glob && !glob.startsWith('!'))
+  const ignore = clean.flatMap((glob) => (/^!./.test(glob) ? glob.slice(1) : []))
+  const matches = picomatch(
+    listed.flatMap((glob) => [glob, `${glob}/**`]),
+    { ignore },
+  )
+  return (dir) => matches(dir)
+}
 
 export function directoryOf(files: Files, dir: string): Directory {
   const prefix = dir === '.' ? '' : `${dir}/`
@@ -63,3 +96,7 @@ function lenient(read: (text: string) => unknown) {
 
 export const parseJson = lenient(JSON.parse)
 export const parseToml = lenient(parse)
+export const parseYaml = lenient((text) => YAML.parse(text, { logLevel: 'error' }))
+
+export const namesDirectory = (text: string, dir: string) =>
+  new RegExp(String.raw`(?<![\w-])${RegExp.escape(dir)}(?![\w-])`).test(text)

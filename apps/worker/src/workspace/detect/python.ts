@@ -1,5 +1,12 @@
 import { z } from 'zod'
-import { parseToml, quote, type Detector, type Directory } from './project.ts'
+import {
+  directoriesWith,
+  isWithin,
+  parseToml,
+  quote,
+  type Detector,
+  type Directory,
+} from './project.ts'
 
 const table = z.record(z.string(), z.unknown()).catch({})
 
@@ -33,26 +40,32 @@ const requirementFiles = (name: string) => [
 const PYTEST_FILE = /(?:^|\/)(?:test_[^/]*|[^/]*_test)\.py$/
 const SINGLE_TEST_FILES = ['tests.py', 'test.py']
 
+const PACKAGE_FILES = ['pyproject.toml', 'setup.py']
+const MANIFESTS = [
+  ...PACKAGE_FILES,
+  ...['setup.cfg', 'Pipfile', 'requirements.txt', 'pytest.ini', 'tox.ini'],
+  ...TEST_NAMES.flatMap(requirementFiles).filter((file) => !file.includes('/')),
+]
+
 export const python: Detector = {
-  manifests: [
-    'pyproject.toml',
-    'setup.py',
-    'setup.cfg',
-    'requirements.txt',
-    'pytest.ini',
-    'tox.ini',
-  ].concat(TEST_NAMES.flatMap(requirementFiles).filter((file) => !file.includes('/'))),
-  async detect(directory) {
-    if (!directory.paths.some((path) => path.endsWith('.py'))) return null
-    const pyproject = pyprojectSchema.parse(parseToml(await directory.read('pyproject.toml')))
-    const verify = await testCommand(directory)
-    const pytest = verify?.includes('pytest') ? ['pytest'] : []
+  manifests: MANIFESTS,
+  async detect(whole) {
+    const pyproject = pyprojectSchema.parse(parseToml(await whole.read('pyproject.toml')))
+    const nested = nestedProjects(whole, pyproject)
+    const paths = whole.paths.filter((path) => !nested.some((dir) => isWithin(path, dir)))
+    if (!paths.some((path) => path.endsWith('.py'))) return null
+    const directory = { ...whole, paths }
+    const test = await testCommand(directory)
+    const pytest = test?.includes('pytest') ? ['pytest'] : []
+    const ignored = pytest.length > 0 ? nested.map((dir) => quote(`--ignore=${dir}`)) : []
     const common = {
       needs: ['python' as const],
-      verify,
+      verify: test && [test, ...ignored].join(' '),
       hasVenv: true,
-      ownsNested: Boolean(verify),
+      owns: (dir: string) => Boolean(test) && !nested.some((each) => isWithin(dir, each)),
     }
+    if (directory.has('Pipfile') && !directory.has('uv.lock'))
+      return { ...common, ...withPipenv(pytest) }
     const isUv = directory.has('uv.lock') || (pyproject.tool?.uv && !directory.has('poetry.lock'))
     if (isUv) return { ...common, ...(await withUv(directory, pyproject, pytest)) }
     if (directory.has('poetry.lock') || pyproject.tool?.poetry) {
@@ -62,9 +75,40 @@ export const python: Detector = {
   },
 }
 
+const isPackage = (directory: Directory, pyproject: Pyproject) =>
+  directory.has('setup.py') || Boolean(pyproject.project ?? pyproject['build-system'])
+
+/** The directories below that have dependencies and tests of their own. */
+function nestedProjects(directory: Directory, pyproject: Pyproject): string[] {
+  if (pyproject.tool?.uv?.workspace) return []
+  // A package may keep a requirements file among its sources.
+  const manifests = isPackage(directory, pyproject) ? PACKAGE_FILES : MANIFESTS
+  const tests = directory.paths.filter(
+    (path) => PYTEST_FILE.test(path) || path.endsWith('/manage.py'),
+  )
+  return directoriesWith(directory, manifests).filter(
+    (dir) => dir !== '.' && tests.some((path) => isWithin(path, dir)),
+  )
+}
+
+const withPipenv = (pytest: string[]) => ({
+  bootstrap: fromPyPi('pipenv'),
+  prepare: ['pipenv install --dev', ...pytest.map((name) => `pipenv run pip install ${name}`)].join(
+    ' && ',
+  ),
+  env: { PIPENV_VENV_IN_PROJECT: '1' },
+})
+
 /** pytest also runs tests that were written for `unittest`. */
 async function testCommand(directory: Directory): Promise<string | undefined> {
-  const configs = ['pyproject.toml', 'pytest.ini', 'setup.cfg', 'tox.ini']
+  const configs = [
+    'pyproject.toml',
+    'pytest.ini',
+    'setup.cfg',
+    'tox.ini',
+    'requirements.txt',
+    ...TEST_NAMES.flatMap(requirementFiles),
+  ]
   const config = (await Promise.all(configs.map((path) => directory.read(path)))).join('\n')
   if (directory.has('manage.py') && !/DJANGO_SETTINGS_MODULE|pytest-django/.test(config)) {
     return 'python3 manage.py test'
@@ -128,8 +172,6 @@ async function undeclared(directory: Directory, pytest: string[]): Promise<strin
 
 async function withPip(directory: Directory, pyproject: Pyproject, pytest: string[]) {
   const setup = `${await directory.read('setup.py')}\n${await directory.read('setup.cfg')}`
-  const isPackage =
-    directory.has('setup.py') || Boolean(pyproject.project ?? pyproject['build-system'])
   const inSetup = TEST_NAMES.filter((name) =>
     new RegExp(String.raw`extras_require[^]*(?:["']${name}["']\s*:|\b${name}\s*=)`, 'i').test(
       setup,
@@ -139,7 +181,7 @@ async function withPip(directory: Directory, pyproject: Pyproject, pytest: strin
   const [group] = forTests(Object.keys(pyproject['dependency-groups']))
   const isDeclared = [extra, group].some((name) => name?.startsWith('test'))
   const wanted = [
-    ...(isPackage ? ['-e', extra ? `.[${extra}]` : '.'] : []),
+    ...(isPackage(directory, pyproject) ? ['-e', extra ? `.[${extra}]` : '.'] : []),
     ...(directory.has('requirements.txt') ? ['-r', 'requirements.txt'] : []),
     ...(group ? ['--group', group] : []),
     ...(isDeclared ? [] : await testRequirements(directory)),
