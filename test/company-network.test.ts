@@ -162,15 +162,10 @@ test.concurrent(
 
     const { stdout, exitCode } = await world.cli('doctor', '--repo', repository.fullName, '--json')
 
-    expect(JSON.parse(stdout).slice(-5)).toMatchObject([
+    expect(JSON.parse(stdout).slice(-4)).toMatchObject([
       { check: 'prepare', status: 'ok' },
       { check: 'verify', status: 'ok' },
-      { check: 'verify', status: 'failed' },
-      {
-        check: 'tool',
-        detail: expect.stringContaining('frobnicate'),
-        fix: expect.stringContaining('PATH'),
-      },
+      { check: 'verify', status: 'failed', fix: expect.stringMatching(/no `frobnicate`.*PATH/) },
       { check: 'host', fix: expect.stringContaining('hosts: ["cdn.invalid"]') },
     ])
     expect(exitCode).toBe(1)

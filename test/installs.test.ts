@@ -13,6 +13,7 @@ const lastOutput = (shop) => shop.agentCalls().at(-1).toolResults.at(-1)
 
 /** Has the agent of a pull request run a command at a follow-up, and returns that request. */
 async function followUp(shop, command) {
+  await shop.ticket('review')
   const before = shop.agentCalls().length
   shop.script.agent = ({ stepsSinceUser }) =>
     stepsSinceUser === 0 ? bash(command) : say('NO_REPLY')
@@ -191,4 +192,43 @@ test.concurrent('verify has origin and its branch, as any clone does', async () 
   })
   expect(await said(await shop.ask(), 'I opened')).toContain('**Verified:**')
   expect(lastOutput(shop)).toContain('is-not-reachable-from-this-sandbox')
+})
+
+test.concurrent('a Ticket’s own dependencies are installed once, and serve no other Ticket', async () => {
+  const shop = await world.repository({
+    files: { '.gitignore': 'deps/\n', 'deps.lock': 'one\n' },
+    policy: {
+      prepare: `${STAMP}; cat deps.lock >deps/lock`,
+      verify: 'cat deps/stamp deps/lock; false',
+    },
+    agent: play(bash('echo two >deps.lock'), submit(), bash('echo more >app.txt'), submit()),
+  })
+  const result = await said(await shop.ask(), 'I opened')
+  const [stamp] = /[\da-f-]{36}\ntwo/.exec(shop.agentCalls().at(-1).toolResults[1])
+  expect(result).toContain(stamp)
+
+  // The agent never installed what it had added.
+  expect((await followUp(shop, 'cat deps/stamp deps/lock')).lastToolResults[0]).toContain(stamp)
+
+  shop.script.agent = play(bash('echo two >deps.lock'), submit(), submit())
+  expect(await said(await shop.ask(), 'I opened')).not.toContain(stamp)
+})
+
+test.concurrent('half of an install that failed is not taken for the whole at a follow-up', async () => {
+  const shop = await world.repository({
+    policy: { prepare: 'echo no network; false', verify: 'off' },
+    agent: play(bash('echo fixed >app.txt'), submit()),
+  })
+  await said(await shop.ask(), 'I opened')
+  expect((await followUp(shop, 'true')).lastToolResults[0]).toMatch(/failed[^]*no network/)
+})
+
+test.concurrent('a new failure is shown to the agent, though another test lacks its database', async () => {
+  const tests = `echo 'not ok 1 - saves: ECONNREFUSED'; grep -q wrong app.txt && echo 'not ok 2 - adds'; false`
+  const shop = await world.repository({
+    files: { Makefile: `test:\n\t@${tests}\n` },
+    agent: play(bash('echo wrong >app.txt'), submit(), bash('echo fixed >app.txt'), submit()),
+  })
+  expect(await said(await shop.ask(), 'I opened')).toMatch(/Not verified[^]*needs a service/)
+  expect(shop.agentCalls().at(-1).toolResults[1]).toContain('not ok 2 - adds')
 })

@@ -3,6 +3,7 @@ import { allowMatcher } from '../check/path-matchers.ts'
 import { withImport } from '../check/with-import.ts'
 import { commitId } from '../mirror/names.ts'
 import type { Run } from '../runs/run.ts'
+import { failedTests } from '../upkeep/relevant-part.ts'
 import { runTests, type Failure } from '../workspace/commands.ts'
 import type { Revision } from '../workspace/inputs.ts'
 import { checkOutClean, hasInstall, type Job } from '../workspace/install.ts'
@@ -106,7 +107,8 @@ function conclude(
     const other = onBase(failure)
     if (!isDetected || !other) return undefined
     if (isOfInstall(failure)) return other.cause ?? { kind: 'install' as const, names: [] }
-    return other.cause?.kind === failure.cause?.kind ? other.cause : undefined
+    const addsFailure = !failedTests(failure.log).isSubsetOf(failedTests(other.log))
+    return other.cause?.kind === failure.cause?.kind && !addsFailure ? other.cause : undefined
   }
 
   const shown =

@@ -94,7 +94,7 @@ const installed = ({ prepare, versions, image }: Environment) => [
   image &&
     `Your commands run in the image ${code(image.name)}. Its files are read-only, and you are not root.`,
   prepare
-    ? `Remit runs ${code(prepare)} before your first command that needs it. Install again only if you change the dependencies.`
+    ? `Remit runs ${code(prepare)} before your first command that needs it. Install again only if the dependencies change, by your edit or by a merge.`
     : 'Remit installs no dependencies here.',
   versions.length > 0 && `Toolchains: ${versions.map(describeVersion).join(', ')}.`,
 ]

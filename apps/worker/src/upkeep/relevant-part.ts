@@ -132,6 +132,13 @@ export function relevantPart(log: string, maxChars: number): string {
     .join('\n')
 }
 
+/** The lines in which a test runner names a failure, less their numbers and times. */
+export function failedTests(log: string): Set<string> {
+  const lines = log.split(/\r?\n/).map((line) => line.slice(0, MAX_LINE_CHARS).replace(PREFIX, ''))
+  const failed = lines.filter((line) => FAILED.test(line) && !PASSED.test(line))
+  return new Set(failed.map((line) => line.replaceAll(/[\d.]+ ?m?s\b|\d+/g, '').trim()))
+}
+
 const range = (from: number, to: number) =>
   Array.from({ length: to - from }, (_, index) => from + index)
 

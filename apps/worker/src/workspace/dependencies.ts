@@ -2,9 +2,10 @@ import { code, codeBlock, describeError } from '@remit/core'
 import { ownMessage } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
 import { addInstalled } from '../worktree/installed-files.ts'
-import { areUnchanged, type Inputs, type Revision } from './inputs.ts'
+import { areUnchanged, type Revision } from './inputs.ts'
 import { hasInstall, type Job } from './install.ts'
 import { keyOf } from './installs.ts'
+import type { Leftover } from './leftovers.ts'
 import { replaceStaged, type Slot } from './slots.ts'
 
 /** What `prepare` makes, on its way into an agent's worktree while the agent reads and thinks. */
@@ -21,8 +22,8 @@ interface Worktree {
   start: string
   /** Its files now, before the agent has done anything. */
   revision: Revision
-  /** The Run that saved the Ticket's checkpoint, and the files that it saved. */
-  earlier: { runId: number; revision: Revision } | null
+  /** The Run that saved the Ticket's checkpoint. */
+  lastRunId: number | undefined
   /** The credential files that are hidden. Those among the installed files are added. */
   hidden: string[]
 }
@@ -31,15 +32,15 @@ export async function openDependencies(
   { installs, leftovers, ticket, lease, log }: Run,
   job: Job,
   slot: Slot,
-  { start, revision, earlier, hidden }: Worktree,
+  { start, revision, lastRunId, hidden }: Worktree,
 ): Promise<Dependencies> {
   const { repository, secrets, setup } = job
   const key = keyOf(job)
   const closing = new AbortController()
-  let inputs: Inputs | null = null
+  let installed: Leftover['installed'] = null
+  /** False while the worktree has half an install, which must not be kept for the next Run. */
   let isWhole = true
 
-  /** It is never interrupted, as half an install would be kept for the next Run. */
   async function moveIn() {
     isWhole = false
     const { signal } = new AbortController()
@@ -50,26 +51,30 @@ export async function openDependencies(
 
   async function takeLeftover(): Promise<boolean> {
     using left = await leftovers.take(ticket.id)
-    if (!left || left.runId !== earlier?.runId || left.key !== key) return false
-    // Others may have pushed since. After a force-push, the old files may not even exist.
+    if (!left || left.runId !== lastRunId || left.key !== key) return false
+    // A push, a merge or the agent may have changed the dependencies. After a force-push, the old
+    // files may not even exist.
+    const { inputs, revision: then } = left.installed ?? {}
     const fits =
-      !left.inputs ||
-      (await areUnchanged(slot.mirror, left.inputs, earlier.revision, revision).catch(() => false))
+      !inputs ||
+      !then ||
+      (await areUnchanged(slot.mirror, inputs, then, revision).catch(() => false))
     if (!fits) return false
     await replaceStaged(slot, left.dir)
     await moveIn()
-    inputs = left.inputs
+    installed = left.installed
     return true
   }
 
   async function install(): Promise<string | null> {
-    if (inputs || !hasInstall(job)) return null
+    if (installed || !hasInstall(job)) return null
     const signal = AbortSignal.any([job.signal, closing.signal])
     try {
       const staged = await installs.stage({ ...job, signal }, revision, slot)
       await moveIn()
-      inputs = staged.inputs
+      installed = { inputs: staged.inputs, revision }
       if (!staged.failure) return null
+      isWhole = false
       const { command, output } = staged.failure
       return ownMessage('prepare-failed', { command: code(command), output: codeBlock(output) })
     } catch (error) {
@@ -90,7 +95,7 @@ export async function openDependencies(
       await installing
       // A Forge with `release` wants nothing kept between Runs.
       if (!isWhole || job.forge.release) return
-      const leftover = { repository: job.name, runId: lease.runId, key, inputs }
+      const leftover = { repository: job.name, runId: lease.runId, key, installed }
       await leftovers.keep(ticket.id, slot, leftover)
     },
   }

@@ -17,6 +17,8 @@ export interface Job extends CommandContext, Origin {
   base: Checkout
   /** Only an install that is made of the default branch is shared with other Tickets. */
   isDefaultBranch: boolean
+  /** 0 for `remit doctor`. */
+  ticketId: number
 }
 
 /** A slot that holds what `prepare` made and nothing else. No agent ever writes to it. */
@@ -114,8 +116,9 @@ export async function makeInstall(job: Job, revision: Revision, earlier?: Slot):
   const deepestFirst = nulSeparated(untouched.directories.toReversed())
   await runScript(offline, REMOVE_EMPTY, { input: deepestFirst, signal })
   owned.move()
-  // A command that stopped early has not read all that it depends on.
-  return { slot, revision, inputs: failure ? { kind: 'commit' } : inputs, failure, gaps }
+  // A failure may pass, so any other commit gets a try of its own, unless that would take as long.
+  const isWorthRetrying = failure && failure.cause?.kind !== 'timeout'
+  return { slot, revision, inputs: isWorthRetrying ? { kind: 'commit' } : inputs, failure, gaps }
 }
 
 /** A list that is too short then fails every time, and never gives a stale result. */

@@ -1,31 +1,26 @@
 import { addAbortListener } from 'node:events'
 import { isDeepStrictEqual } from 'node:util'
 import { isUpload, type Policy, type RepositoryPolicy } from '@remit/core'
-import type { Failure } from './commands.ts'
-import { areUnchanged, type Inputs, type Revision } from './inputs.ts'
+import { areUnchanged, type Revision } from './inputs.ts'
 import { makeInstall, stageCopy, type Install, type Job } from './install.ts'
-import { replaceStaged, type Slot } from './slots.ts'
+import type { Slot } from './slots.ts'
 
 /** Packages that no lockfile pins are this much out of date at most. */
 export const MAX_AGE_MS = 24 * 60 * 60 * 1000
-/** A failure may pass, so it is remembered only for the steps of one submission. */
-const MAX_FAILURE_AGE_MS = 60_000
+/** A failure may pass, so it is soon tried again: after a minute, or a few times as long as it took. */
+const MIN_FAILURE_AGE_MS = 60_000
+const FAILURE_AGE_FACTOR = 4
 /** The one before the latest still serves Tickets that started before the default branch moved. */
 const MAX_PER_REPOSITORY = 2
-const MAX_KEPT = 16
+const MAX_KEPT = 24
 
-/** The installs that this worker has made of default branches. */
+/** This worker's installs. One of the default branch serves any Ticket, and any other only its own. */
 export interface Installs extends AsyncDisposable {
   /** Puts what `prepare` makes of a revision beside the slot's worktree, and runs it only if it must. */
-  stage(job: Job, revision: Revision, slot: Slot): Promise<Staged>
+  stage(job: Job, revision: Revision, slot: Slot): Promise<Install>
   /** Lets go of the old ones, and of those that were made under another Policy than this. */
   obey(policy: Policy): void
   forget(name: string): void
-}
-
-export interface Staged {
-  inputs: Inputs
-  failure: Failure | null
 }
 
 interface Kept {
@@ -35,6 +30,8 @@ interface Kept {
   served: string[]
   key: string
   commit: string
+  /** The only Ticket that may use it. Undefined if it is shared. */
+  owner: number | undefined
   expiresAtMs: number
   /** It is made apart from any one Run, since several may wait for it. */
   making: Promise<Install>
@@ -79,19 +76,22 @@ export function makeInstalls(): Installs {
     due.forEach(release)
   }
 
-  function start(job: Job, earlier?: Kept): Kept {
-    const { name, repository, base } = job
+  function start(job: Job, revision: Revision, owner?: number): Kept {
+    const { name, repository } = job
+    const { commit } = revision
     const cancel = new AbortController()
+    const earlier = findLender(job, owner)
     const lender = earlier && hold(earlier)
-    const { commit } = base
-    const making = makeInstall({ ...job, signal: cancel.signal }, { commit }, earlier?.made?.slot)
-    const expiresAtMs = Date.now() + MAX_AGE_MS
+    const making = makeInstall({ ...job, signal: cancel.signal }, revision, earlier?.made?.slot)
+    const startedAtMs = Date.now()
+    const expiresAtMs = startedAtMs + MAX_AGE_MS
     const kept: Kept = {
       name,
       repository,
       served: Object.keys(job.policy.repositories),
       key: keyOf(job),
       commit,
+      owner,
       expiresAtMs,
       making,
       cancel,
@@ -102,32 +102,42 @@ export function makeInstalls(): Installs {
         (install) => {
           kept.made = install
           const mayPass = install.gaps.some(({ cause }) => ['failed', 'not-found'].includes(cause))
-          if (install.failure || mayPass) kept.expiresAtMs = Date.now() + MAX_FAILURE_AGE_MS
+          if (!install.failure && !mayPass) return
+          const ageMs = Math.max(
+            MIN_FAILURE_AGE_MS,
+            FAILURE_AGE_FACTOR * (Date.now() - startedAtMs),
+          )
+          kept.expiresAtMs = Date.now() + ageMs
         },
         () => letGo((each) => each === kept),
       )
       .finally(() => lender?.[Symbol.dispose]())
     list.unshift(kept)
-    const surplus = list.filter((each) => each.name === name).slice(MAX_PER_REPOSITORY)
+    const surplus = list
+      .filter((each) => each.name === name && each.owner === owner)
+      .slice(MAX_PER_REPOSITORY)
     letGo((each, index) => index >= MAX_KEPT || surplus.includes(each))
     return kept
   }
 
-  const candidates = (job: Job) => list.filter(({ key }) => key === keyOf(job))
+  const mayUse = (kept: Kept, ticketId?: number) =>
+    kept.owner === undefined || kept.owner === ticketId
+
+  const candidates = (job: Job, ticketId?: number) =>
+    list.filter((kept) => kept.key === keyOf(job) && mayUse(kept, ticketId))
+
   // A cache may hold packages that were compiled against one image's libraries.
-  const lender = ({ name, image }: Job) =>
+  const findLender = ({ name, image }: Job, ticketId?: number) =>
     list.find(
       (kept) =>
-        kept.name === name && kept.made && kept.made.slot.online.image?.digest === image?.digest,
+        kept.name === name &&
+        mayUse(kept, ticketId) &&
+        kept.made &&
+        kept.made.slot.online.image?.digest === image?.digest,
     )
 
   /** Holds the kept install that is right for a revision, if there is one. */
-  async function find(
-    job: Job,
-    revision: Revision,
-    held: DisposableStack,
-    among = candidates(job),
-  ) {
+  async function find(job: Job, revision: Revision, held: DisposableStack, among: Kept[]) {
     for (const kept of among) held.use(hold(kept))
     for (const kept of among) {
       const install = await unlessAborted(kept.making, job.signal)
@@ -139,27 +149,29 @@ export function makeInstalls(): Installs {
     return undefined
   }
 
-  async function share(job: Job, revision: Revision, held: DisposableStack) {
+  async function obtain(job: Job, revision: Revision, held: DisposableStack): Promise<Install> {
     letGo(({ expiresAtMs }) => expiresAtMs < Date.now())
-    const found = await find(job, revision, held)
-    if (found || !job.isDefaultBranch) return found
-    const { commit } = job.base
-    if (revision.commit !== commit && (await find(job, { commit }, held))) return undefined
-    const underWay = candidates(job).find((kept) => kept.commit === commit)
-    return find(job, revision, held, [underWay ?? start(job, lender(job))])
+    const found = await find(job, revision, held, candidates(job, job.ticketId))
+    if (found) return found
+    // The default branch goes first. Its install may well fit, and it serves later Tickets too.
+    const head = { commit: job.base.commit }
+    if (job.isDefaultBranch) {
+      const isKept = await find(job, head, held, candidates(job))
+      const underWay = candidates(job).find(({ commit }) => commit === head.commit)
+      if (!isKept && !underWay) held.use(hold(start(job, head)))
+      const shared = await find(job, revision, held, candidates(job))
+      if (shared) return shared
+    }
+    const own = start(job, revision, job.ticketId)
+    held.use(hold(own))
+    return unlessAborted(own.making, job.signal)
   }
 
   return {
     async stage(job, revision, slot) {
       using held = new DisposableStack()
-      let install = await share(job, revision, held)
-      if (install) await stageCopy(install, slot, job.signal)
-      else {
-        const earlier = lender(job)
-        if (earlier) held.use(hold(earlier))
-        install = await makeInstall(job, revision, earlier?.made?.slot)
-        await replaceStaged(slot, held.use(install.slot).offline.slotDir)
-      }
+      const install = await obtain(job, revision, held)
+      await stageCopy(install, slot, job.signal)
       for (const host of install.slot.blocked) slot.blocked.add(host)
       return install
     },
@@ -180,7 +192,7 @@ export function makeInstalls(): Installs {
   }
 }
 
-export async function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+async function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
   signal.throwIfAborted()
   const aborted = Promise.withResolvers<never>()
   using _listener = addAbortListener(signal, () => aborted.reject(signal.reason))

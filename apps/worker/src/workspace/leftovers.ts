@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path'
 import type { Policy } from '@remit/core'
 import { removeSlot } from '../sandbox/sandbox.ts'
 import { keepOnlyInstalled } from '../worktree/installed-files.ts'
-import type { Inputs } from './inputs.ts'
+import type { Inputs, Revision } from './inputs.ts'
 import { MAX_AGE_MS } from './installs.ts'
 import type { Slot } from './slots.ts'
 
@@ -16,8 +16,8 @@ export interface Leftover {
   /** The Run, whose checkpoint must be the Ticket's latest. */
   runId: number
   key: string
-  /** What `prepare` had read, or null if it never ran for this worktree. */
-  inputs: Inputs | null
+  /** The files that `prepare` was run for, and what it read. Null if it never ran for this worktree. */
+  installed: { revision: Revision; inputs: Inputs } | null
 }
 
 /** An agent has written to these, so each serves only the next Run of its own Ticket. */

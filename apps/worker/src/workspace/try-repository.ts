@@ -90,16 +90,15 @@ function chosen(name: string, environment: Environment): Finding {
   return { ...found, status: 'ok' }
 }
 
-function findingsOf(check: string, subject: string, failure: Failure | null): Finding[] {
-  if (!failure) return [{ check, status: 'ok', detail: subject }]
+function findingOf(check: string, subject: string, failure: Failure | null): Finding {
+  if (!failure) return { check, status: 'ok', detail: subject }
   const { command, output, cause } = failure
   const detail = `${check === 'services' ? subject : command}\n${output}`
-  const fix = 'See to what its output says, or set another command in the Policy.'
-  const failed: Finding = { check, status: 'failed', detail, fix }
-  // Each blocked host is listed below, with the Policy that allows it.
-  if (!cause || cause.kind === 'host') return [failed]
-  const words = wordCause(cause, 'en')
-  return [failed, { check: cause.kind, status: 'failed', detail: words.cause, fix: words.fix }]
+  const words = cause && wordCause(cause, 'en')
+  const fix = words
+    ? `${words.cause} ${words.fix}`
+    : 'See to what its output says, or set another command in the Policy.'
+  return { check, status: 'failed', detail, fix }
 }
 
 /** Runs `prepare`, the services and every `verify` on the default branch, as a Ticket would. */
@@ -137,7 +136,8 @@ export async function tryRepository(
     setup,
     base,
     trusted: commit,
-    isDefaultBranch: false,
+    isDefaultBranch: true,
+    ticketId: 0,
     signal,
   }
 
@@ -148,7 +148,7 @@ export async function tryRepository(
     findings.push({ check: 'checkout', status: 'warning', detail: wordGaps(gaps, 'en'), fix })
   }
   function passes(check: string, subject: string, failure: Failure | null) {
-    findings.push(...findingsOf(check, subject, failure))
+    findings.push(findingOf(check, subject, failure))
     return !failure
   }
   async function install() {

@@ -56,7 +56,7 @@ export async function planJob(run: Run, { mirror, online }: Slot, survey: Survey
   const base = { branch, commit, committer, url, tracking: { [branch]: commit } }
   const setup = await run.setups(mirror, commit, repository, image)
   const isDefaultBranch = branch === defaultBranch
-  const origin = { forge, name, policy, trusted: commit, signal }
+  const origin = { forge, ticketId: run.ticket.id, name, policy, trusted: commit, signal }
   return { ...origin, slots, secrets, repository, image, setup, base, isDefaultBranch }
 }
 
@@ -118,12 +118,14 @@ export async function openWorkspace(
   const hasNothingToHide = isAsInSpare && !slot.ahead?.mayHoldCredentials
   const hidden = hasNothingToHide ? [] : await hideCredentials(offline, start, repository.reveal)
 
-  const earlier = checkpoint && {
-    runId: checkpoint.runId,
-    revision: revisionOf(checkpoint.worktree),
-  }
-  const dependencies = await openDependencies(run, job, slot, { start, revision, earlier, hidden })
-  if (earlier && !dependencies.isAsLeft) notes.push(ownMessage('installs-gone'))
+  const lastRunId = checkpoint?.runId
+  const dependencies = await openDependencies(run, job, slot, {
+    start,
+    revision,
+    lastRunId,
+    hidden,
+  })
+  if (checkpoint && !dependencies.isAsLeft) notes.push(ownMessage('installs-gone'))
 
   const workspace: Workspace = {
     slot,
