@@ -129,6 +129,32 @@ test.concurrent('hidden text reaches neither judge nor agent, wherever it is wri
   expect(shown(shop)).not.toContain('MARKER')
 })
 
+test.concurrent('comments keep their order when a webhook is lost, or overtaken', async () => {
+  const shop = await world.repository({ agent: () => say('Done.') })
+  await until(async () => {
+    const [row] = await world.sql`select memory from source_memory where key = 'named'`
+    return row?.memory.value[shop.fullName]
+  })
+  const ask = async () => {
+    const issue = await shop.ask('@remit step-1')
+    await (await issue.comment('alice', 'Hello.')).edit('mallory', '@remit step-forged')
+    await issue.comment('alice', '@remit step-2')
+    return issue
+  }
+  const issue = await deliver(shop, ask, (all) => all.slice(-1))
+  await shop.ticket('idle')
+  const followUp = async () => {
+    for (const step of [3, 4, 5]) await issue.comment('alice', `step-${step}`)
+  }
+  await deliver(shop, followUp, (all) =>
+    all.filter(({ body }) => /step-[45]/.test(body)).toReversed(),
+  )
+
+  await until(() => shop.agentCalls().at(-1).text.includes('step-5'))
+  const heard = shop.agentCalls().at(-1).userTexts.join()
+  expect(heard.match(/(?<=<message from="alice">\n(@remit )?step-)\w+/g).join('')).toBe('12345')
+})
+
 test.concurrent('a renamed repository is served under its name in the Policy', async () => {
   const shop = await world.repository({ agent: play(bash('echo ok > app.txt'), submit()) })
   const issue = await shop.ask()

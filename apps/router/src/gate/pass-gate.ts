@@ -1,14 +1,27 @@
 import {
   describeError,
+  gate,
   isMessage,
   PermanentError,
   sourceOf,
   type Context,
   type Policy,
   type Reading,
+  type Source,
   type Trigger,
 } from '@remit/core'
-import { currentPolicy, findDecided, nextArrivals, noteUnreadable } from '@remit/core/store'
+import {
+  currentPolicy,
+  findDecided,
+  nextArrivals,
+  noteUnreadable,
+  putInOrder,
+  recall,
+  storedIds,
+  surroundingsOf,
+  type Store,
+  type StoredTrigger,
+} from '@remit/core/store'
 import type { RouterServices } from '../services.ts'
 import { routeArrivals } from './route-arrivals.ts'
 
@@ -27,10 +40,10 @@ export async function passGate(services: RouterServices, conversation: string): 
   for (const { trigger, reading, isDue } of arrivals) {
     if (reading || !isDue) continue
     try {
-      readings.set(
-        trigger.seq,
-        await sourceOf(sources, trigger.place).read(trigger, current.policy),
-      )
+      const source = sourceOf(sources, trigger.place)
+      const read = await source.read(trigger, current.policy)
+      if (await letEarlierGoFirst(store, source, trigger, read)) return
+      readings.set(trigger.seq, read)
       const subject = await readSubject(services, trigger, current.policy)
       if (subject) subjects.set(trigger.seq, subject)
     } catch (cause) {
@@ -64,4 +77,37 @@ async function readSubject(
       log.warn({ trigger: trigger.id, error }, "a Trigger's Thread could not be read")
       return null
     })
+}
+
+/**
+ * Puts what was said before a message to Remit ahead of it. True if that changed the order, and so
+ * calls for another pass. Chatter is not worth a call to the Source, and a stop waits for none.
+ */
+async function letEarlierGoFirst(
+  store: Store,
+  source: Source,
+  trigger: StoredTrigger,
+  reading: Reading,
+): Promise<boolean> {
+  const [repository] = reading.repositories
+  if (!source.earlier || reading.standing !== 'authorised' || !repository) return false
+  const surroundings = (await surroundingsOf(store, [trigger.seq])).get(trigger.seq)
+  if (!surroundings) return false
+  const routing = gate(trigger, reading, surroundings)
+  const isDirected =
+    routing.route === 'command'
+      ? routing.command !== 'stop'
+      : ['request', 'deliver'].includes(routing.route)
+  if (!isDirected) return false
+
+  const earlier = await source
+    .earlier(trigger, repository, {
+      recall: (key) => recall(store, source.name, key),
+      stored: (ids) => storedIds(store, ids),
+    })
+    .catch((error: unknown) => (error instanceof PermanentError ? [] : Promise.reject(error)))
+  return (
+    earlier.length > 0 &&
+    store.transaction((tx) => putInOrder(tx, trigger.place.conversation, [...earlier, trigger]))
+  )
 }

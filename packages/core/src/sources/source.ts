@@ -100,6 +100,11 @@ export interface Listener {
   report(problem: string | null): Promise<void>
 }
 
+export interface Memory extends Pick<Listener, 'recall'> {
+  /** Those of these Triggers' ids that have ever been stored. */
+  stored(ids: string[]): Promise<Set<string>>
+}
+
 /** A Conversation that wants to hear each day what waits in these repositories. */
 export interface DigestOrder {
   place: Place
@@ -118,6 +123,11 @@ export interface Source {
   receive(request: WebhookRequest): Promise<WebhookResult>
   /** Polls, or holds a connection, until the signal aborts. If it throws, it is started again. */
   listen?(listener: Listener, signal: AbortSignal): Promise<void>
+  /**
+   * The messages that came shortly before this one in its Thread, oldest first. For a Source whose
+   * deliveries can be lost or overtake each other: the gate lets those that are new go first.
+   */
+  earlier?(trigger: Trigger, repository: string, memory: Memory): Promise<Trigger[]>
   /** May rely on a permission that was looked up within the last minute. */
   read(trigger: Trigger, policy: Policy): Promise<Reading>
   /** Whether the sender may ask here, now, for work (in this repository). Never from a cache. */

@@ -27,6 +27,14 @@ export async function noteNamed(listener: Listener, names: string[], nowMs: numb
   return named
 }
 
+/** Before this, what was said in a repository is history. Null until the naming has been noted. */
+export async function historyEndMs({ recall }: Pick<Listener, 'recall'>, name: string) {
+  const [named, cursor] = await Promise.all([recall('named'), recall(`cursor:${name}`)])
+  const namedAtMs = naming.parse(named)[name]
+  const saved = cursorSchema.optional().parse(cursor)
+  return saved && saved.namedAtMs === namedAtMs ? saved.floorMs : (namedAtMs ?? null)
+}
+
 /** Where polling left off, or else the moment at which the repository was named. */
 export async function openCursor(
   listener: Listener,

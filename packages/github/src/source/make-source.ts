@@ -6,6 +6,7 @@ import type { GitHubSettings } from '../settings.ts'
 import { addressOf, SOURCE_NAME } from '../triggers/place.ts'
 import { context } from './context.ts'
 import { download } from './download.ts'
+import { earlierComments } from './earlier-comments.ts'
 import { isReviewBot } from './names.ts'
 import { read } from './read.ts'
 import { makeReceive } from './receive.ts'
@@ -20,6 +21,7 @@ export function makeSource(api: Api, settings: GitHubSettings): Source {
     name: SOURCE_NAME,
     receive: makeReceive(settings.webhookSecret),
     ...(settings.auth && { listen: (...call) => listen(api, settings, ...call) }),
+    ...(settings.webhookSecret && { earlier: (...call) => earlierComments(api, ...call) }),
     read: async (trigger, policy) => ({
       ...(await read(api, standings, trigger, policy)),
       fromReviewBot: isReviewBot(trigger.sender, policy) || undefined,

@@ -1,9 +1,10 @@
 import { and, eq, gt, inArray, isNull, lt, or, sql, type SQL } from 'drizzle-orm'
 import { parseCommand } from '../../gate/command.ts'
 import type { Reading } from '../../sources/source.ts'
+import type { Trigger } from '../../triggers/trigger.ts'
 import { arrivals, decisions, triggers } from '../schema/index.ts'
 import type { Reader, Tx } from '../store.ts'
-import { toTrigger, type StoredTrigger } from './triggers.ts'
+import { storedIds, storeTriggers, toTrigger, type StoredTrigger } from './triggers.ts'
 
 export interface Arrival {
   trigger: StoredTrigger
@@ -44,6 +45,40 @@ export async function nextArrivals(
     arrivals: rows.map((row) => ({ ...row, trigger: toTrigger(row.trigger) })),
     more: rows.length === ARRIVALS_PER_PASS,
   }
+}
+
+/**
+ * Has these Triggers of a Conversation pass the gate in this order, as far as they have yet to, and
+ * stores those that are new. False if there was nothing to change.
+ */
+export async function putInOrder(tx: Tx, conversation: string, wanted: Trigger[]) {
+  await lockConversation(tx, conversation)
+  const stored = await storedIds(
+    tx,
+    wanted.map(({ id }) => id),
+  )
+  const rows = await tx.db
+    .select({ trigger: triggers })
+    .from(arrivals)
+    .innerJoin(triggers, eq(triggers.seq, arrivals.seq))
+    .where(and(eq(arrivals.conversation, conversation), isNull(arrivals.reading)))
+    .orderBy(arrivals.seq)
+  const waiting = new Map(rows.map(({ trigger }) => [trigger.id, toTrigger(trigger)]))
+  const ordered = wanted.flatMap((it) => waiting.get(it.id) ?? (stored.has(it.id) ? [] : it))
+  const line = [...waiting.values()]
+  const present = line.filter((it) => ordered.includes(it))
+  const [first] = present
+  if (!first || ordered.every((it, index) => it === present[index])) return false
+
+  // All later steps go by `seq`, so those that were too early are stored anew. Nothing names them yet.
+  const moved = line.slice(line.indexOf(first))
+  const seqs = moved.map(({ seq }) => seq)
+  await tx.db.delete(arrivals).where(inArray(arrivals.seq, seqs))
+  await tx.db.delete(triggers).where(inArray(triggers.seq, seqs))
+  await storeTriggers({ db: tx.db, enqueue: () => tx.due('gate', conversation) }, [
+    ...new Set([...ordered, ...moved]),
+  ])
+  return true
 }
 
 /** Has the sweep try again after as long as the Trigger has waited, and at most a minute. */

@@ -1,4 +1,4 @@
-import { eq, sql } from 'drizzle-orm'
+import { eq, inArray, sql } from 'drizzle-orm'
 import type { Trigger } from '../../triggers/trigger.ts'
 import { toStorableJson } from '../schema/columns.ts'
 import { arrivals, forgotten, triggers } from '../schema/index.ts'
@@ -35,6 +35,17 @@ export async function storeTriggers(
     insert into ${arrivals} (seq, conversation) select seq, conversation from stored
     returning conversation`)
   store.enqueue(fresh.map(({ conversation }) => ({ kind: 'gate', key: conversation })))
+}
+
+/** Those of these ids that are stored, or were until the clean-up. */
+export async function storedIds({ db }: Reader, ids: string[]): Promise<Set<string>> {
+  if (ids.length === 0) return new Set()
+  const rows = await db
+    .select({ id: triggers.id })
+    .from(triggers)
+    .where(inArray(triggers.id, ids))
+    .union(db.select({ id: forgotten.id }).from(forgotten).where(inArray(forgotten.id, ids)))
+  return new Set(rows.map(({ id }) => id))
 }
 
 export const getTrigger = async ({ db }: Reader, id: string): Promise<StoredTrigger> =>
