@@ -13,19 +13,44 @@ const rules = (ruling) => (request) => {
 }
 
 test.concurrent('a repeated request joins its Ticket, which can be asked about and stopped from anywhere', async () => {
-  const shop = await world.repository({ agent: play(say('First.'), say('Second.')) })
+  const shop = await world.repository({
+    agent: play(bash('echo fixed > app.txt'), submit('First.'), say('Second.')),
+  })
   await said(await shop.ask(), 'First.')
 
   shop.script.judge = rules({ action: 'attach' })
   await said(await shop.ask('@remit it is still broken'), 'Second.')
-  await shop.ticket('idle')
+  await shop.ticket('review')
   shop.script.judge = rules({ action: 'status' })
-  await said(await shop.ask('@remit how is the fix going?'), 'Done')
+  await said(await shop.ask('@remit how is the fix going?'), 'Waiting for review')
   shop.script.judge = rules({ action: 'stop' })
   await said(await shop.ask('@remit drop that fix'), 'Stopped.')
 
   expect(await shop.tickets()).toMatchObject([{ waitingFor: 'stopped' }])
-  expect(shop.agentCalls()).toHaveLength(2)
+  expect(shop.agentCalls()).toHaveLength(3)
+})
+
+test.concurrent('an answered question and a finished review are not shown as open, and still hear their Threads', async () => {
+  const shop = await world.repository({ agent: play(say('Because.'), say('That too.')) })
+  const question = await shop.ask('@remit why?')
+  await shop.ticket('idle')
+  const answering = shop.script.agent
+
+  shop.script.judge = opens({ profile: 'review' })
+  shop.script.agent = play(call('review', { summary: 'Looks fine.', findings: [] }))
+  await shop.push('alice', 'feature', { 'app.txt': 'better\n' })
+  await shop.openPullRequest('alice', { head: 'feature', title: 'Better', body: '@remit review' })
+  await shop.ticket('idle', 1)
+
+  shop.script.judge = () => ({
+    decisions: [{ action: 'decline', message: 'm1', text: 'No can do.', reason: 'None.' }],
+  })
+  await said(await shop.ask('@remit make coffee'), 'No can do.')
+  expect(shop.judgeCalls().map((request) => docketOf(request).tickets)).toEqual([[], [], []])
+
+  shop.script.agent = answering
+  await question.comment('alice', 'And the other one?')
+  await said(question, 'That too.')
 })
 
 test.concurrent('a follow-up that is handed back gets a successor Mandate, and the same session', async () => {

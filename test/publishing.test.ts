@@ -53,6 +53,36 @@ test('a passing error does not leave a failing commit on a ready pull request', 
   expect(pull.draft).toBe(true)
 })
 
+test.for([
+  ['CI is read', 'GET /repos/{owner}/{repo}/commits/{ref}/check-runs'],
+  ['it is marked ready', GRAPHQL],
+])('a pull request stays a draft if a follow-up arrives while %s', async ([, route]) => {
+  const pause = makePause()
+  const shop = await world.repository({
+    policy: { verify: 'true' },
+    agent: play(FIX, submit(), pause.before(say('Nothing to change.'))),
+  })
+  await shop.ask()
+  const { id } = await shop.ticket('review')
+  const looksTaken = async () => {
+    const [upkeep] = await world.sql`select * from upkeep where ticket_id = ${id}`
+    return upkeep.looks_wanted === upkeep.looks_taken
+  }
+  await until(looksTaken)
+  const [pull] = shop.pullRequests
+  const held = world.github.hold(route)
+  await shop.reportCheck(pull.head)
+  await held.reached
+  await pull.comment('alice', 'One more thing.')
+  await pause.reached
+  held.release()
+  await until(looksTaken)
+  expect(pull.draft).toBe(true)
+
+  pause.release()
+  await until(() => !pull.draft)
+})
+
 test('a comment whose author cannot be looked up does not hold up a stop', async () => {
   const pause = makePause()
   const shop = await world.repository({ agent: pause.before(say('Never.')) })

@@ -65,6 +65,23 @@ test.concurrent('a proposal is observed in silence, then marked, explained, expo
   await expect(world.api(`/decisions/${id}/start`, 'POST', {})).rejects.toThrow('was started as')
 })
 
+test.concurrent('a mark outlasts gating again, and is still of the judgement that was marked', async () => {
+  const { shop, report, decided } = await withRule({ when })
+  const issue = await report()
+  const proposal = await decided('proposed')
+  shop.script.judge = () => ({ decisions: [] })
+  await issue.comment('alice', 'The footer has it too.')
+  const decision = async () =>
+    (await world.api('/decisions?limit=1000')).find(({ text }) => text?.includes('The footer'))
+  await until(async () => (await decision()).outcome === 'ignored')
+  await world.api(`/decisions/${(await decision()).id}/right`, 'POST', {})
+
+  await world.api(`/decisions/${proposal.id}/start`, 'POST', {})
+  await until(async () => (await decision()).outcome === 'delivered')
+  expect(await decision()).toMatchObject({ mark: 'right', markedBy: 'owner' })
+  expect(await cli('decisions', '--export')).toMatch(/The footer.*"expected":"ignore"/)
+})
+
 test.concurrent('auto opens a Ticket in the Rule’s name, up to its daily cap and while the Rule stands', async () => {
   const { shop, name, rule, report, decided } = await withRule({ when, mode: 'auto', dailyCap: 1 })
   const issue = await report()

@@ -14,10 +14,12 @@ const RED = {
   log: `${'ok\n'.repeat(9000)}Error: cart is empty\n##[error]exit 1`,
 }
 
+const bodiesIn = (thread) => remitComments(thread).map(({ body }) => body)
+
 /** A Ticket that has opened its pull request, and then plays these steps. */
 async function opened(steps, options = {}) {
   const shop = await world.repository({ agent: play(FIX, submit(), ...steps), ...options })
-  await shop.ask()
+  const issue = await shop.ask()
   const { id } = await shop.ticket('review')
   const looked = () =>
     until(async () => {
@@ -25,7 +27,7 @@ async function opened(steps, options = {}) {
         select from upkeep where ticket_id = ${id} and looks_wanted <> looks_taken`
       return (await shop.triggers()).every(({ route }) => route) && due.length === 0
     })
-  return { shop, pull: shop.pullRequests[0], looked }
+  return { shop, issue, pull: shop.pullRequests[0], looked }
 }
 
 test.concurrent('a red check is repaired once, an old head is ignored, and green makes it ready', async () => {
@@ -75,26 +77,29 @@ test.concurrent('repairs are capped, and then a person is asked', async () => {
   expect(shop.agentCalls()).toHaveLength(4)
 })
 
-test.concurrent('two Tickets that conflict both say so, and the second is mended by a merge', async () => {
-  const { shop, pull: first } = await opened([])
+test.concurrent('two Tickets that conflict both show it in their status, and the second is mended by a merge', async () => {
+  const { shop, issue, pull: first } = await opened([])
   shop.script.agent = play(
     bash('echo other > app.txt'),
     submit(),
     bash('git merge origin/main; echo both > app.txt; git add app.txt'),
     submit('Merged main.'),
   )
-  await shop.ask()
+  const other = await shop.ask()
   await shop.ticket('review', 1)
   const second = shop.pullRequests[1]
-  expect(await said(first, `conflicts with [pull request ${second.number}]`)).toContain('app.txt')
-  await said(second, `conflicts with [pull request ${first.number}]`)
+  const status = await said(issue, `conflicts with [pull request ${second.number}]`)
+  expect(status).toMatch(/app\.txt[^]*remit:status/)
+  await said(other, `conflicts with [pull request ${first.number}]`)
 
   const merged = await first.merge('alice')
   await said(second, 'Merged main.')
   expect(await shop.commits(`${second.head}..${merged}`)).toEqual([])
   expect(await shop.readFile(second.head, 'app.txt')).toBe('both\n')
   expect(shop.refUpdates.filter(({ forced }) => forced)).toEqual([])
-  expect(remitComments(second)).toHaveLength(2)
+  expect(remitComments(first)).toEqual([])
+  expect(remitComments(second)).toHaveLength(1)
+  await until(() => !JSON.stringify([issue, other].map(bodiesIn)).includes('conflicts with'))
 })
 
 test.concurrent('a listed bot is heard for capped rounds, and no other bot is', async () => {

@@ -26,6 +26,10 @@ export const decisionView = z.object({
     .nullable(),
   mark: z.enum(['right', 'wrong']).nullable(),
   markedBy: z.string().nullable(),
+  markedAs: z
+    .object({ route: z.string(), outcome })
+    .nullable()
+    .describe('What was marked, if the Trigger has been gated again since.'),
   ticketId: z.int().nullable(),
   policyVersion: z.int(),
   decidedAt: instant,

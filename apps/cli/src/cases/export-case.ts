@@ -4,7 +4,7 @@ import type { EvalCase } from './judge-case.ts'
 const BOT = 'remit'
 
 function actionOf({ outcome, proposal, route }: DecisionView): EvalCase['expected'] {
-  if (proposal || outcome === 'opened' || outcome === 'evidence') return 'open'
+  if (proposal || ['proposed', 'opened', 'evidence'].includes(outcome)) return 'open'
   if (route === 'candidate') return 'ignore'
   switch (outcome) {
     case 'delivered':
@@ -21,7 +21,8 @@ function actionOf({ outcome, proposal, route }: DecisionView): EvalCase['expecte
 }
 
 /** A marked Decision as a case. `wrong` means that it should have opened work, or should not have. */
-export function exportCase(decision: DecisionView): Omit<EvalCase, 'tickets'> | null {
+export function exportCase(now: DecisionView): Omit<EvalCase, 'tickets'> | null {
+  const decision = { ...now, ...now.markedAs }
   const { triggerId, text, mark, route, standing } = decision
   if (text === null || mark === null) return null
   const action = actionOf(decision)

@@ -8,7 +8,7 @@ export const subjectOf = ({ proposal, text, triggerId }: DecisionView) =>
   proposal?.title ?? (text || triggerId)
 
 export function describeDecision(decision: DecisionView): string {
-  const { id, proposal, ticketId, mark } = decision
+  const { id, proposal, ticketId, mark, markedAs } = decision
   const rows = {
     Trigger: decision.triggerId,
     From: `${decision.sender} (${decision.standing})`,
@@ -21,7 +21,9 @@ export function describeDecision(decision: DecisionView): string {
     Proposal: proposal && `${proposal.title}, in ${proposal.repository}`,
     Evidence: proposal?.evidence.join(', '),
     Ticket: ticketId?.toString(),
-    Marked: mark && `${mark}, by ${decision.markedBy}`,
+    Marked:
+      mark &&
+      `${mark}, by ${decision.markedBy}${markedAs ? `, when it was ${markedAs.outcome}` : ''}`,
     Policy: `version ${decision.policyVersion}`,
   }
   return Object.entries(rows)

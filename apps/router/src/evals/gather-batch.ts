@@ -3,8 +3,8 @@ import {
   currentMandate,
   decidedInThread,
   latestRequest,
-  liveTickets,
   openProposals,
+  openTickets,
   type Decided,
   type Store,
 } from '@remit/core/store'
@@ -54,8 +54,14 @@ export async function gatherBatch(
 
   // A linked repository takes new work, and shows none of what it has.
   const own = items.map((item) => ({ ...item, handedBack: null }))
-  const live = await liveTickets(store, repositoriesOf(policy, own), MAX_TICKETS)
-  const tickets = live.toReversed().map((ticket) => ({
+  const near = {
+    threads: [...threads.keys()],
+    directChats: items
+      .filter(({ reading }) => reading.direct)
+      .map(({ trigger }) => trigger.place.conversation),
+  }
+  const open = await openTickets(store, repositoriesOf(policy, own), near, MAX_TICKETS)
+  const tickets = open.toReversed().map((ticket) => ({
     ...ticket,
     title: items[0] ? titleAt(ticket, items[0].trigger.place) : ticket.title,
     thread: ticket.origin.thread,

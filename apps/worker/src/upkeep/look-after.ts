@@ -10,6 +10,7 @@ import {
   postNotice,
   tell,
   updateUpkeep,
+  type Store,
   type Ticket,
   type Tx,
   type Upkeep,
@@ -19,7 +20,7 @@ import { tryMerge } from '../mirror/try-merge.ts'
 import { withScratch } from '../mirror/with-scratch.ts'
 import type { RunServices } from '../services.ts'
 import { describeFailures } from './describe-failures.ts'
-import { warnOfOverlaps } from './warn-of-overlaps.ts'
+import { warnOfOverlaps, withdrawOverlaps } from './warn-of-overlaps.ts'
 
 const MAX_PATHS_NAMED = 50
 
@@ -34,6 +35,7 @@ export async function lookAfter(services: RunServices, ticketId: number): Promis
   const { ticket, upkeep } = found
   if (upkeep.looksTaken === upkeep.looksWanted) return
   try {
+    if (ticket.state === 'ended') await withdrawOverlaps(store, ticket)
     // The end of a Run asks for a look of its own.
     const rests = ticket.state === 'waiting'
     if (rests && policy.repositories[ticket.repository])
@@ -92,22 +94,36 @@ async function look(services: RunServices, policy: Policy, ticket: Ticket, befor
     policy.limits.repairRounds,
   )
   const detail = await detailOf(services, step, checks)
-  await store.transaction(async (tx) => {
-    const locked = await lockTicket(tx, id)
-    const unchanged = stateName(locked.status) === 'review' && locked.inboxEnd === ticket.inboxEnd
-    if (unchanged) await take(tx, locked, upkeep, step, detail)
-  })
+  const isTaken = await ifUnchanged(store, ticket, (tx, locked) =>
+    take(tx, locked, upkeep, step, detail),
+  )
+  if (!isTaken || step.step !== 'mark-ready' || upkeep.markedReady) return
 
-  if (step.step === 'mark-ready' && !upkeep.markedReady) {
-    try {
-      if (pull.draft) await forge.markReady(repository, pull.number)
-    } catch (error) {
-      if (error instanceof PermanentError) await askToMarkReady(services, ticket, upkeep)
-      throw error
-    }
-    await updateUpkeep(store, id, { markedReady: true })
+  try {
+    if (pull.draft) await forge.markReady(repository, pull.number)
+  } catch (error) {
+    if (error instanceof PermanentError) await askToMarkReady(services, ticket, upkeep)
+    throw error
   }
+  const stands = await ifUnchanged(store, ticket, (tx) =>
+    updateUpkeep(tx, id, { markedReady: true }),
+  )
+  // A follow-up came meanwhile, and its Run may have taken the pull request for a draft.
+  if (!stands && pull.draft) await forge.markDraft(repository, pull.number)
 }
+
+/** Acts on the locked Ticket if it still waits for review with no new input, and says whether it did. */
+const ifUnchanged = (
+  store: Store,
+  seen: Ticket,
+  act: (tx: Tx, locked: Ticket) => Promise<unknown>,
+) =>
+  store.transaction(async (tx) => {
+    const locked = await lockTicket(tx, seen.id)
+    const unchanged = stateName(locked.status) === 'review' && locked.inboxEnd === seen.inboxEnd
+    if (unchanged) await act(tx, locked)
+    return unchanged
+  })
 
 /** Said once, however often the Forge refuses. */
 const askToMarkReady = (

@@ -1,5 +1,12 @@
-import { makeCache, type Remote } from '@remit/core'
-import { postNotice, siblingsOf, type Ticket, type Upkeep } from '@remit/core/store'
+import { makeCache, type Overlap, type Remote } from '@remit/core'
+import {
+  noteOverlaps,
+  overlappedBy,
+  siblingsOf,
+  type Store,
+  type Ticket,
+  type Upkeep,
+} from '@remit/core/store'
 import { hostGit } from '../mirror/host-git.ts'
 import type { Mirror } from '../mirror/mirror.ts'
 import { branchRef } from '../mirror/names.ts'
@@ -12,7 +19,13 @@ const KEEP_PATHS_MS = 60 * 60_000
 
 interface Side {
   ticket: Ticket
-  upkeep: Pick<Upkeep, 'place' | 'head' | 'baseBranch'>
+  upkeep: Pick<Upkeep, 'overlaps' | 'head' | 'baseBranch'>
+}
+
+interface Where {
+  mirror: Mirror
+  remote: Remote
+  base: string
 }
 
 /** What a head changes hardly depends on how far its base has moved. Every sibling asks for it. */
@@ -24,14 +37,45 @@ async function changedPaths({ dir }: Mirror, base: string, head: string): Promis
   return new Set(stdout.toString().split('\0').slice(0, -1))
 }
 
-/** Says on both pull requests, once for each pair, that they cannot both be merged as they are. */
-export async function warnOfOverlaps(
-  { store }: WorkerServices,
-  own: Side,
-  { mirror, remote, base }: { mirror: Mirror; remote: Remote; base: string },
-): Promise<void> {
-  const siblings = await siblingsOf(store, own.ticket, own.upkeep.baseBranch, MAX_SIBLINGS)
-  if (siblings.length === 0) return
+/** Keeps in both Tickets' statuses which pull requests cannot be merged beside this one. */
+export async function warnOfOverlaps({ store }: WorkerServices, own: Side, where: Where) {
+  const [newest, naming] = await Promise.all([
+    siblingsOf(store, own.ticket, own.upkeep.baseBranch, MAX_SIBLINGS),
+    overlappedBy(store, own.ticket),
+  ])
+  const others = [...new Map([...newest, ...naming].map((it) => [it.ticket.id, it])).values()]
+  const siblings = others.filter(({ upkeep }) => upkeep.baseBranch === own.upkeep.baseBranch)
+  const conflicts = await conflictsWith(own, siblings, where)
+  const overlap = ({ pullRequest }: Ticket, paths?: string[]): Overlap | null =>
+    pullRequest && paths
+      ? { pullRequest: { number: pullRequest.number, url: pullRequest.url }, paths }
+      : null
+
+  // An entry that is not found again goes, as does one of a Ticket that has ended.
+  const found: Record<string, Overlap | null> = {}
+  for (const id of Object.keys(own.upkeep.overlaps)) found[id] = null
+  for (const { ticket, upkeep } of others) {
+    const paths = conflicts.get(ticket.id)
+    if (!paths && !upkeep.overlaps[own.ticket.id]) continue
+    found[ticket.id] = overlap(ticket, paths)
+    const theirs = { [own.ticket.id]: overlap(own.ticket, paths) }
+    await store.transaction((tx) => noteOverlaps(tx, ticket.id, theirs))
+  }
+  if (Object.keys(found).length > 0)
+    await store.transaction((tx) => noteOverlaps(tx, own.ticket.id, found))
+}
+
+/** Takes an ended Ticket out of the statuses that name it. */
+export async function withdrawOverlaps(store: Store, ended: Ticket): Promise<void> {
+  for (const { ticket } of await overlappedBy(store, ended)) {
+    await store.transaction((tx) => noteOverlaps(tx, ticket.id, { [ended.id]: null }))
+  }
+}
+
+/** The conflicting paths, by the id of each sibling that has any. */
+async function conflictsWith(own: Side, siblings: Side[], { mirror, remote, base }: Where) {
+  const found = new Map<number, string[]>()
+  if (siblings.length === 0) return found
   const ours = await changedPaths(mirror, base, own.upkeep.head)
 
   /** Goes by the head that was last seen. If a later one overlaps, its own look finds that. */
@@ -44,7 +88,7 @@ export async function warnOfOverlaps(
   }
   const suspects: Side[] = []
   for (const other of siblings) if (!(await isApart(other))) suspects.push(other)
-  if (suspects.length === 0) return
+  if (suspects.length === 0) return found
 
   const refs = suspects.map(({ ticket }) => branchRef(ticket.branch))
   const heads = await mirror.fetch(remote, refs)
@@ -56,23 +100,8 @@ export async function warnOfOverlaps(
       if (!shared || shared.size === 0) continue
       const { conflicts } = await tryMerge(git, own.upkeep.head, head)
       const paths = conflicts.filter((path) => shared.has(path))
-      if (paths.length === 0) continue
-      await warn(own, other, paths)
-      await warn(other, own, paths)
+      if (paths.length > 0) found.set(other.ticket.id, paths)
     }
   })
-
-  async function warn({ ticket, upkeep }: Side, { ticket: other }: Side, paths: string[]) {
-    const { pullRequest } = other
-    if (!pullRequest) return
-    await store.transaction((tx) =>
-      postNotice(tx, {
-        key: `overlap:${ticket.branch}:${other.branch}`,
-        ticketId: ticket.id,
-        place: upkeep.place,
-        language: ticket.language,
-        notice: { type: 'overlap', pullRequest, paths },
-      }),
-    )
-  }
+  return found
 }

@@ -39,7 +39,11 @@ export interface Catalogue {
     unnamed: Record<Gap, string>
   }
   /** Each of these two leads into a list of paths or checks. */
-  overlap: (other: PullRequestLink) => string
+  overlaps: {
+    with: (other: PullRequestLink, paths: string[]) => string
+    others: string
+    advice: string
+  }
   obstacle: (obstacle: Obstacle) => string
   tooLate: (branch: string, mention: string) => string
   /** Null for the reasons that nobody needs to be told. */

@@ -153,8 +153,11 @@ export const chinese: Catalogue = {
     },
   },
 
-  overlap: ({ number, url }) =>
-    `此 PR 与 [PR ${number}](${url}) 冲突。合并其中任意一个后，我会更新另一个。两者都改动了：`,
+  overlaps: {
+    with: ({ number, url }, paths) => `此 PR 与 [PR ${number}](${url}) 冲突：${paths.join('、')}`,
+    others: '还与其他 PR 冲突。',
+    advice: '合并其中任意一个后，我会更新其余的。',
+  },
 
   obstacle: ({ kind, why }) =>
     [

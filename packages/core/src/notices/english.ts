@@ -159,8 +159,12 @@ export const english: Catalogue = {
     },
   },
 
-  overlap: ({ number, url }) =>
-    `This conflicts with [pull request ${number}](${url}). Merge either one, and I will bring the other up to date. Both change:`,
+  overlaps: {
+    with: ({ number, url }, paths) =>
+      `This conflicts with [pull request ${number}](${url}) in ${paths.join(', ')}.`,
+    others: 'It conflicts with further pull requests too.',
+    advice: 'Merge any one of them, and I will bring the rest up to date.',
+  },
 
   obstacle: ({ kind, why }) =>
     [

@@ -52,6 +52,12 @@ export interface PullRequestLink {
   url: string
 }
 
+/** Another Ticket's pull request, which cannot be merged beside this one as they both are. */
+export interface Overlap {
+  pullRequest: PullRequestLink
+  paths: string[]
+}
+
 /** A Ticket as its status comment or card shows it. */
 export interface TicketStatus {
   id: number
@@ -66,6 +72,8 @@ export interface TicketStatus {
   spent: Budget
   budget: Budget
   pullRequest: PullRequestLink | null
+  /** The oldest few. They are not counted, or each new one would have every status edited. */
+  overlaps?: { first: Overlap[]; hasMore: boolean }
 }
 
 /** One line of a digest. `kind` is a pending item's, or `proposal`. */
@@ -129,8 +137,8 @@ export type Notice =
     }
   /** The commits are on this branch, but their pull request was merged or closed first. */
   | { type: 'too-late'; branch: string }
-  /** This pull request and that one cannot both be merged as they are. */
-  | { type: 'overlap'; pullRequest: PullRequestLink; paths: string[] }
+  /** Found only in outboxes that 0.1.0 wrote. The status says this now. */
+  | ({ type: 'overlap' } & Overlap)
   /** The sandbox was refused these hosts. `policy` is the piece of Policy that would allow them. */
   | { type: 'blocked'; hosts: string[]; policy: string }
   | { type: 'obstacle'; obstacle: Obstacle }

@@ -5,12 +5,13 @@ import { english } from './english.ts'
 import { chinese } from './chinese.ts'
 import type { Language } from './language.ts'
 import { code, codeBlock } from './markdown.ts'
-import type { Gap, Missing, Notice, Verification } from './notice.ts'
+import type { Gap, Missing, Notice, TicketStatus, Verification } from './notice.ts'
 import { wordDigest } from './word-digest.ts'
 
 const CATALOGUES: Record<Language, Catalogue> = { en: english, zh: chinese }
 
 const MAX_LISTED = 20
+const MAX_PATHS_OF_OVERLAP = 3
 
 export interface Voice {
   language: Language
@@ -28,7 +29,10 @@ export function wordNotice(
   const say = CATALOGUES[language]
   switch (notice.type) {
     case 'status':
-      return say.status({ ...notice.ticket, title: tame(notice.ticket.title) }, mention)
+      return paragraphs(
+        say.status({ ...notice.ticket, title: tame(notice.ticket.title) }, mention),
+        notice.ticket.overlaps && wordOverlaps(notice.ticket.overlaps, say),
+      )
     case 'report':
       return notice.tickets
         .map((ticket) => wordNotice({ type: 'status', ticket }, { language, mention, tame }))
@@ -58,7 +62,7 @@ export function wordNotice(
     case 'too-late':
       return say.tooLate(notice.branch, mention)
     case 'overlap':
-      return paragraphs(say.overlap(notice.pullRequest), bullets(notice.paths.map(code), say))
+      return wordOverlaps({ first: [notice], hasMore: false }, say)
     case 'blocked':
       return paragraphs(say.blocked(notice.hosts), codeBlock(notice.policy))
     case 'over-limit':
@@ -137,6 +141,18 @@ export function wordGaps(gaps: (Missing | Gap)[], language: Language): string {
 export function wordViolations(violations: Violation[], language: Language): string {
   const say = CATALOGUES[language]
   return bullets(violations.map(say.violation), say)
+}
+
+function wordOverlaps({ first, hasMore }: NonNullable<TicketStatus['overlaps']>, say: Catalogue) {
+  const lines = first.map(({ pullRequest, paths }) => {
+    const named = paths.slice(0, MAX_PATHS_OF_OVERLAP).map(code)
+    if (paths.length > named.length) named.push(say.more(paths.length - named.length))
+    return say.overlaps.with(pullRequest, named)
+  })
+  return paragraphs(
+    bullets(hasMore ? [...lines, say.overlaps.others] : lines, say),
+    say.overlaps.advice,
+  )
 }
 
 function bullets(items: string[], say: Catalogue): string {

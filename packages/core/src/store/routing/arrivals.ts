@@ -141,8 +141,18 @@ async function regate(tx: Tx, which: SQL | undefined): Promise<void> {
     seq: decisions.seq,
     conversation: decisions.conversation,
     reading: decisions.reading,
+    mark: decisions.mark,
+    markedBy: decisions.markedBy,
+    markedAs: decisions.markedAs,
+    route: decisions.route,
+    outcome: decisions.outcome,
   })
   if (undone.length === 0) return
-  await tx.db.insert(arrivals).values(undone)
+  await tx.db.insert(arrivals).values(
+    undone.map(({ route, outcome, markedAs, ...arrival }) => ({
+      ...arrival,
+      markedAs: arrival.mark && (markedAs ?? { route, outcome }),
+    })),
+  )
   for (const { conversation } of undone) tx.due('gate', conversation)
 }

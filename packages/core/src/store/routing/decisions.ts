@@ -33,10 +33,13 @@ export async function recordDecisions({ db }: Tx, made: GateDecision[]): Promise
       select * from jsonb_to_recordset(${toStorableJson(made)}::jsonb) as given (
         seq bigint, conversation text, reading jsonb, route text, outcome text, reason text,
         "policyVersion" bigint, "ticketId" bigint, rule text, proposal jsonb)
-    ), passed as (delete from ${arrivals} where seq = any(array(select seq from made)))
+    ), passed as (
+      delete from ${arrivals} where seq = any(array(select seq from made))
+      returning seq, mark, marked_by, marked_as)
     insert into ${decisions}
-      (seq, conversation, reading, route, outcome, reason, policy_version, ticket_id, rule, proposal)
-    select * from made`)
+      (seq, conversation, reading, route, outcome, reason, policy_version, ticket_id, rule, proposal,
+        mark, marked_by, marked_as)
+    select * from made left join passed using (seq)`)
 }
 
 export async function settleDecisions(
@@ -125,5 +128,8 @@ export async function amendDecision(
   seq: number,
   changes: Partial<Pick<Decision, 'mark' | 'markedBy' | 'ticketId' | 'proposal'>>,
 ): Promise<void> {
-  await db.update(decisions).set(changes).where(eq(decisions.seq, seq))
+  await db
+    .update(decisions)
+    .set({ ...changes, ...(changes.mark && { markedAs: null }) })
+    .where(eq(decisions.seq, seq))
 }

@@ -33,6 +33,14 @@ export const triggers = pgTable(
 /** The ids of Triggers that were cleaned up, so that none is taken for new. */
 export const forgotten = pgTable('forgotten', { id: text().primaryKey() })
 
+/** A person's mark, in a Decision and while its Trigger passes the gate again. */
+const marking = () => ({
+  mark: text().$type<Mark>(),
+  markedBy: prose(),
+  /** What was marked, if the Trigger has been gated again since. */
+  markedAs: json<{ route: Route; outcome: Outcome }>(),
+})
+
 /** The Triggers that have yet to pass the gate. */
 export const arrivals = pgTable(
   'arrivals',
@@ -46,6 +54,7 @@ export const arrivals = pgTable(
     /** No later attempt can succeed until a person has mended something. */
     permanent: boolean().notNull().default(false),
     readAfter: now(),
+    ...marking(),
   },
   (table) => [index().on(table.conversation, table.seq)],
 )
@@ -66,8 +75,7 @@ export const decisions = pgTable(
     ticketId: int8(),
     rule: text(),
     proposal: json<Proposal>(),
-    mark: text().$type<Mark>(),
-    markedBy: prose(),
+    ...marking(),
     /** A follow-up that this Ticket's agent sent back to the judge. */
     handBack: json<{ ticket: number; why: string }>(),
     decidedAt: now(),

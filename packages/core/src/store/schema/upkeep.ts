@@ -1,5 +1,6 @@
 import { sql } from 'drizzle-orm'
 import { boolean, index, integer, pgTable, text } from 'drizzle-orm/pg-core'
+import type { Overlap } from '../../notices/notice.ts'
 import type { Place } from '../../triggers/trigger.ts'
 import type { Obstacle } from '../../upkeep/next-step.ts'
 import { json, now } from './columns.ts'
@@ -21,6 +22,8 @@ export const upkeep = pgTable(
     /** Once only, so that a person who makes it a draft again is not overruled. */
     markedReady: boolean().notNull().default(false),
     obstacleSince: now(),
+    /** By the id of the other Ticket. */
+    overlaps: json<Record<string, Overlap>>().notNull().default({}),
   },
   (table) => [
     index('upkeep_due')

@@ -5,11 +5,14 @@ import { awaitingPlaces, inboxAfter } from './inbox.ts'
 import { publications, runs, subscriptions, uploads } from '../schema/index.ts'
 import type { Tx } from '../store.ts'
 import { interruptRun, moveTicket, tell, type Ticket } from './tickets.ts'
+import { wantLook } from './upkeep.ts'
 
 /** Ends a locked Ticket and releases its Threads. */
 export async function endTicket(tx: Tx, ticket: Ticket, endedBy: EndedBy): Promise<void> {
   await moveTicket(tx, ticket, { type: 'end', endedBy })
   await tx.db.delete(subscriptions).where(eq(subscriptions.ticketId, ticket.id))
+  // The look takes its pull request out of other Tickets' overlaps.
+  await wantLook(tx, ticket.id)
   // An upload that has a result is kept until that has been fetched.
   if ((await tx.db.$count(publications, eq(publications.ticketId, ticket.id))) === 0) {
     await tx.db.delete(uploads).where(eq(uploads.repository, ticket.repository))

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import { and, desc, eq, inArray, isNull, sql } from 'drizzle-orm'
+import { and, desc, eq, inArray, isNull, or, sql } from 'drizzle-orm'
 import { findingToRule } from '../../mandates/scope-for.ts'
 import type { Violation } from '../../mandates/violation.ts'
 import type { Notice, TicketStatus } from '../../notices/notice.ts'
@@ -7,10 +7,12 @@ import { nextState, type StopReason, type TicketEvent } from '../../tickets/tick
 import type { Place } from '../../triggers/trigger.ts'
 import { currentMandate } from './mandates.ts'
 import { postNotice } from '../outbox.ts'
-import { checkpoints, runs, tickets, type Patch } from '../schema/index.ts'
+import { checkpoints, runs, subscriptions, tickets, upkeep, type Patch } from '../schema/index.ts'
 import { only, TICKET_CHANNEL, type Reader, type Tx } from '../store.ts'
 
 export type Ticket = typeof tickets.$inferSelect
+
+const MAX_OVERLAPS_SHOWN = 3
 
 const select = ({ db }: Reader, id: number) => db.select().from(tickets).where(eq(tickets.id, id))
 
@@ -20,11 +22,39 @@ export const findTicket = async (reader: Reader, id: number) => (await select(re
 export const lockTicket = async (tx: Tx, id: number): Promise<Ticket> =>
   only(await select(tx, id).for('no key update'))
 
-export const liveTickets = ({ db }: Reader, repositories: string[], limit: number) =>
+/**
+ * The newest Tickets whose work is not done. One that is done and has not ended counts only for
+ * those who may be following it up: in its own Threads, or within an hour in its direct chat.
+ */
+export const openTickets = (
+  { db }: Reader,
+  repositories: string[],
+  near: { threads: string[]; directChats: string[] },
+  limit: number,
+) =>
   db
     .select()
     .from(tickets)
-    .where(and(sql`${tickets.state} <> 'ended'`, inArray(tickets.repository, repositories)))
+    .where(
+      and(
+        sql`${tickets.state} <> 'ended'`,
+        inArray(tickets.repository, repositories),
+        or(
+          sql`${tickets.status} ->> 'waitingFor' is distinct from 'idle'`,
+          inArray(
+            tickets.id,
+            db
+              .select({ id: subscriptions.ticketId })
+              .from(subscriptions)
+              .where(inArray(subscriptions.thread, near.threads)),
+          ),
+          and(
+            inArray(sql`${tickets.origin} ->> 'conversation'`, near.directChats),
+            sql`${tickets.changedAt} > now() - interval '1 hour'`,
+          ),
+        ),
+      ),
+    )
     .orderBy(desc(tickets.id))
     .limit(limit)
 
@@ -64,7 +94,29 @@ export async function statusOf(reader: Reader, ticket: Ticket): Promise<TicketSt
   const occasion = `${mandateId}:${'waitingFor' in status || 'endedBy' in status ? ticket.changedAt.getTime() : 'active'}`
   const found = findingToRule(ticket.refusal)
   const finding = found ? { path: found.path, line: found.line } : undefined
-  return { id, repository, title, occasion, status, profile, spent, budget, pullRequest, finding }
+  const overlaps = await overlapsShown(reader, ticket)
+  return {
+    id,
+    repository,
+    title,
+    occasion,
+    status,
+    profile,
+    spent,
+    budget,
+    pullRequest,
+    finding,
+    overlaps,
+  }
+}
+
+async function overlapsShown({ db }: Reader, { id, state, pullRequest }: Ticket) {
+  if (state === 'ended' || !pullRequest) return undefined
+  const [row] = await db.select().from(upkeep).where(eq(upkeep.ticketId, id))
+  // Keys that are whole numbers come in ascending order, so the oldest Ticket is first.
+  const all = Object.values(row?.overlaps ?? {})
+  if (all.length === 0) return undefined
+  return { first: all.slice(0, MAX_OVERLAPS_SHOWN), hasMore: all.length > MAX_OVERLAPS_SHOWN }
 }
 
 export async function postStatus(tx: Tx, ticket: Ticket): Promise<void> {

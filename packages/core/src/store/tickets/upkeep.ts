@@ -1,7 +1,10 @@
+import { isDeepStrictEqual } from 'node:util'
 import { and, desc, eq, inArray, ne, or, sql, type SQL } from 'drizzle-orm'
+import type { Overlap } from '../../notices/notice.ts'
 import type { PullRequest } from '../../sources/forge.ts'
 import { tickets, upkeep } from '../schema/index.ts'
 import type { Reader, Tx } from '../store.ts'
+import { lockTicket, postStatus } from './tickets.ts'
 
 export type Upkeep = typeof upkeep.$inferSelect
 
@@ -38,6 +41,33 @@ export const siblingsOf = (
 
 export const updateUpkeep = ({ db }: Reader, ticketId: number, changes: Partial<Upkeep>) =>
   db.update(upkeep).set(changes).where(eq(upkeep.ticketId, ticketId))
+
+/** The live Tickets whose status names this one's pull request. */
+export const overlappedBy = (
+  reader: Reader,
+  { id, repository }: { id: number; repository: string },
+) =>
+  joined(
+    reader,
+    and(isLive, eq(tickets.repository, repository), sql`${upkeep.overlaps} ? ${String(id)}`),
+  )
+
+/** Changes what a Ticket's status says of other Tickets, by their ids. Null takes one out. */
+export async function noteOverlaps(
+  tx: Tx,
+  ticketId: number,
+  found: Record<string, Overlap | null>,
+) {
+  const ticket = await lockTicket(tx, ticketId)
+  const before = (await findUpkeep(tx, ticketId))?.upkeep.overlaps
+  const entries = Object.entries({ ...before, ...found })
+  const overlaps = Object.fromEntries(
+    entries.flatMap(([id, overlap]) => (overlap ? [[id, overlap]] : [])),
+  )
+  if (isDeepStrictEqual(overlaps, before)) return
+  await updateUpkeep(tx, ticketId, { overlaps })
+  await postStatus(tx, ticket)
+}
 
 /** Notes a commit that Remit has pushed to a pull request of its own. */
 export async function beginUpkeep(tx: Tx, ticketId: number, pull: PullRequest, head: string) {
