@@ -81,6 +81,76 @@ test.concurrent('a refused change is shown, and approved in the name of whoever 
   await expect(settle(item, 'approve')).rejects.toThrow('404')
 })
 
+const ask = (question) => call('ask', { question })
+const spend = call('bash', { command: 'true' }, { usage: { cacheMissTokens: 150_000 } })
+const MOVED_ON = /409.*has moved on/
+
+/** What a page that stays open shows of a Ticket in this state, once it has had so many Runs. */
+const pageAt = (shop, state, runs) =>
+  until(async () => {
+    const ticket = await shop.ticket(state)
+    return ticket.runs.length === runs && { ticket, item: await itemOf(shop, state) }
+  })
+
+test.concurrent.for([
+  {
+    what: 'approve a later change',
+    state: 'scope',
+    action: 'approve',
+    steps: [
+      ...[bash('echo "ADD COLUMN" > app.txt'), submit(), submit()],
+      ...[bash('echo "DROP TABLE" > app.txt'), submit(), submit()],
+    ],
+  },
+  {
+    what: 'answer a later question',
+    state: 'answer',
+    action: 'answer',
+    steps: [ask('Add a column?'), ask('Drop the table?')],
+  },
+  { what: 'add budget again', state: 'budget', action: 'continue', steps: [spend, spend] },
+])('a stale page cannot $what, and a repeated request acts once', async (story) => {
+  const { state, action, steps } = story
+  const shop = await world.repository({
+    policy: { protect: ['app.txt'] },
+    profile: { budget: { tokens: 100_000 } },
+    agent: play(...steps),
+  })
+  await shop.ask()
+  const { ticket, item } = await pageAt(shop, state, 1)
+  const { id, occasion } = ticket
+  expect(item.occasion).toBe(occasion)
+  const text = action === 'answer' ? 'Yes.' : undefined
+  const first = { text, occasion, idempotencyKey: 'first' }
+  const done = await settle(item, action, first)
+  const later = await pageAt(shop, state, 2)
+
+  const path = `/tickets/${id}/${text ? 'messages' : action}`
+  await expect(world.api(path, 'POST', { text, occasion })).rejects.toThrow(MOVED_ON)
+  await expect(settle(item, action, { text, occasion })).rejects.toThrow(MOVED_ON)
+  await expect(settle(item, 'dismiss', { occasion })).rejects.toThrow(MOVED_ON)
+  expect(await settle(item, action, first)).toMatchObject({ ticketId: done.ticketId })
+  const { mandates, inbox } = later.ticket
+  expect(await world.api(`/tickets/${id}`)).toMatchObject({ waitingFor: state, mandates, inbox })
+})
+
+test.concurrent('an ask or a message that is sent twice with one key is delivered once', async () => {
+  const shop = await world.repository({ agent: () => say('Noted.') })
+  const twice = (path, body) =>
+    Promise.all([1, 2].map(() => world.api(path, 'POST', { ...body, idempotencyKey: 'key' })))
+  const [asked, again] = await twice('/asks', { repository: shop.fullName, request: 'One.' })
+  expect(again.id).toBe(asked.id)
+  const { id } = await shop.ticket('idle')
+  await twice(`/asks/${asked.id}/messages`, { text: 'Two.' })
+  await twice(`/tickets/${id}/messages`, { text: 'Three.' })
+  await twice(`/tickets/${id}/messages`, { text: 'Four.' })
+  await twice(`/tickets/${id}/end`, {})
+  await twice(`/tickets/${id}/messages`, { text: 'Four.' })
+  const { inbox } = await world.api(`/tickets/${id}`)
+  expect(inbox.map(({ text }) => text)).toEqual(['One.', 'Two.', 'Three.', 'Four.'])
+  expect(await shop.tickets()).toHaveLength(1)
+})
+
 test.concurrent('a secret is neither shown in the diff nor offered for approval', async () => {
   const leak = `echo 'xoxb-${'1'.repeat(12)}' ghp_${'a1B2c3'.repeat(6)} > notes.txt; echo x > app.txt`
   const shop = await world.repository({ agent: play(bash(leak), submit(), submit()) })
@@ -230,4 +300,39 @@ test('OpenAPI describes every route', async () => {
     { name: 'after', in: 'query', required: false },
     { name: 'limit' },
   ])
+})
+
+test('a comment that arrives late settles nothing that came after it was written', async () => {
+  const pause = makePause()
+  const edit = bash('echo x > app.txt')
+  const shop = await world.repository({
+    policy: { protect: ['app.txt'] },
+    profile: { budget: { tokens: 100_000 } },
+    agent: play(pause.before(ask('Drop the table?')), spend, edit, submit(), submit()),
+  })
+  const issue = await shop.ask()
+  await pause.reached
+  world.github.deliverTo(undefined)
+  const yes = await issue.comment('bob', 'Yes.')
+  const more = await issue.comment('bob', '@remit continue')
+  const approval = await issue.comment('bob', '@remit approve')
+  world.github.deliverTo(`${world.remit.url}/webhooks/github`)
+  // GitHub's times are cut to the second.
+  const second = Math.floor(Date.now() / 1000)
+  await until(() => Math.floor(Date.now() / 1000) > second)
+  pause.release()
+  const refusals = (count) =>
+    until(() => issue.comments.filter(({ body }) => body.includes('has moved on')).length === count)
+
+  await shop.ticket('answer')
+  await yes.delivery.redeliver()
+  await shop.ticket('budget')
+  expect(shop.agentCalls()[1].userTexts.at(-1)).toMatch(/Yes\.[^]*before your last question/)
+  await more.delivery.redeliver()
+  await refusals(1)
+  await issue.comment('bob', '@remit continue please')
+  await shop.ticket('scope')
+  await approval.delivery.redeliver()
+  await refusals(2)
+  expect((await shop.ticket('scope')).mandates).toHaveLength(2)
 })

@@ -100,6 +100,22 @@ test.concurrent('buttons act once, and only for those who may ask', async () => 
   expect(repository.agentCalls().at(-1).text).not.toMatch(/MySQL|SQLite/)
 })
 
+test.concurrent('the card of an earlier question does not answer a later one', async () => {
+  const questions = ['Add a column?', 'Drop the table?']
+  const repository = await world.repository({
+    agent: play(...questions.map((question) => call('ask', { question })), say('It is kept.')),
+  })
+  const request = await (await bindGroup(world, [repository])).say('alice', '@Remit migrate')
+  const earlier = await replied(request, 'Add a column?')
+  await request.reply('alice', '@Remit go ahead')
+  const later = await replied(request, 'Drop the table?')
+  await earlier.button('Answer')('bob', 'Certainly')
+  await replied(request, 'has moved on')
+  await later.button('Answer')('bob', 'Never')
+  await replied(request, 'It is kept.')
+  expect(repository.agentCalls().at(-1).text).not.toContain('Certainly')
+})
+
 test.concurrent('buttons grant more budget and approve a refused change', async () => {
   const repository = await world.repository({
     policy: { protect: ['app.txt'] },

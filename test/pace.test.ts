@@ -26,11 +26,13 @@ test.concurrent('an agent that edits at step 12 and then checks for ever is aske
   expect(noticesIn(calls.at(-1))).toEqual([expect.stringContaining('Give your result now')])
   expect(ticket.stepsAfterLastChange).toBeGreaterThanOrEqual(13)
   expect(await said(issue, 'moved neither')).toContain('Cost so far')
-  await said(issue, 'Profile `small-change`')
+  await said(issue, 'Stopped for making no progress · Profile `small-change`')
+  expect(await shop.pending()).toMatchObject([{ kind: 'budget', cause: 'no-progress' }])
 
   shop.script.agent = () => submit()
   await issue.comment('alice', '@remit continue')
-  await shop.ticket('review')
+  const { mandates } = await shop.ticket('review')
+  expect(mandates[1].budget).toEqual(mandates[0].budget)
   expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toBe('fixed\n')
 })
 
@@ -176,6 +178,18 @@ test('daily caps hold across Tickets, for one person and then for all', async ()
   const capped = await shop.ask()
   await said(capped, "this deployment's daily cap")
   expect(shop.agentCalls()).toHaveLength(2)
+
+  await said(capped, 'Stopped at the daily cap')
+  await capped.comment('alice', '@remit continue')
+  await said(capped, 'the daily cap is still reached')
+  const { id } = await shop.ticket('budget', 3)
+  await expect(world.api(`/tickets/${id}/continue`, 'POST', {})).rejects.toThrow(/409.*daily cap/)
+
+  // What is left would not pay for the call that was refused.
+  const spentMicros = (await world.api('/status')).spend.at(-1).agentMicros
+  world.policy.limits.dailyCost = (spentMicros + 100) / 1e6
+  await world.applyPolicy()
+  await expect(world.api(`/tickets/${id}/continue`, 'POST', {})).rejects.toThrow(/409.*daily cap/)
 
   world.policy.limits.dailyCost = 50
   await world.applyPolicy()

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { done, messageText, word } from './fields.ts'
+import { done, idempotencyKey, messageText, word } from './fields.ts'
 import type { RouteTable } from './route.ts'
 
 /** The most that a local repository may come to, as git packs it. */
@@ -33,6 +33,7 @@ export const askRoutes = {
       repository: word.toLowerCase().describe("One of the Policy's, or an upload's name."),
       request: messageText,
       profile: word.optional().describe('By default, the judge picks one.'),
+      idempotencyKey,
     }),
     response: ask,
   },
@@ -41,7 +42,7 @@ export const askRoutes = {
     summary: 'Answer the judge or the agent, follow up, or give a command such as `stop`',
     role: 'member',
     params,
-    body: z.object({ text: messageText }),
+    body: z.object({ text: messageText, idempotencyKey }),
     response: ask,
   },
 } as const satisfies RouteTable

@@ -23,6 +23,21 @@ export const numbered = (noun: string) =>
 
 export const messageText = z.string().trim().min(1, 'Say something.').max(100_000)
 
+export const idempotencyKey = word
+  .min(1)
+  .optional()
+  .describe('A call that repeats an earlier one of yours, with the same key, takes effect once.')
+
+/** Makes an action on a Ticket apply only to the state that was shown, and once. */
+export const guards = z.object({
+  occasion: word
+    .optional()
+    .describe('As the Ticket or item showed it. If that has moved on since, the answer is 409.'),
+  idempotencyKey,
+})
+
+export type Guards = z.output<typeof guards>
+
 /** What came of an action, in words for whoever took it. */
 export const done = z.object({ message: z.string(), ticketId: z.int().nullable() })
 

@@ -1,6 +1,7 @@
 import { z } from 'zod'
-import { done, instant, limit, messageText, word } from './fields.ts'
+import { done, guards, instant, limit, messageText, word } from './fields.ts'
 import type { RouteTable } from './route.ts'
+import { holdCause } from './ticket.ts'
 
 const kind = z.enum([
   'answer',
@@ -33,7 +34,9 @@ const action = z.enum([
 const pendingItem = z.object({
   id: z.string().describe('The same for as long as its cause lasts.'),
   kind,
+  cause: holdCause.nullable(),
   ticketId: z.int().nullable(),
+  occasion: z.string().describe('Names this state, for an action that is meant for it only.'),
   subject: z.string().describe("A Ticket's title, the start of a message, or a Source's name."),
   detail: z
     .string()
@@ -70,8 +73,8 @@ export const pendingRoutes = {
     summary: 'Settle or dismiss an item. A dismissed one returns if its cause recurs',
     role: 'member',
     params: z.object({ id: word, action }),
-    body: z
-      .object({
+    body: guards
+      .extend({
         text: messageText.optional().describe('To answer.'),
         profile: word.optional().describe('To adopt. By default `change`.'),
         repository: word.toLowerCase().optional().describe('To adopt, if the item has several.'),

@@ -60,6 +60,10 @@ const verified = z.enum(['not-configured', 'passed', 'failed'])
 
 export const ticketCommand = z.enum(['stop', 'continue', 'approve', 'not-secret', 'retry', 'end'])
 
+export const holdCause = z
+  .enum(['no-progress', 'daily-cap', 'turn-limit'])
+  .describe('What holds it up, if it waits for `budget` although that is not spent.')
+
 export const ticketSummary = z.object({
   id: z.int(),
   repository: z.string(),
@@ -68,6 +72,7 @@ export const ticketSummary = z.object({
   waitingFor: z
     .enum(['review', 'answer', 'budget', 'scope', 'failed', 'idle', 'stopped'])
     .optional(),
+  cause: holdCause.optional(),
   endedBy: z.enum(['merged', 'closed', 'dismissed', 'expired']).optional(),
   url: z.string().nullable(),
   pullRequest: z.object({ number: z.int(), url: z.string(), own: z.boolean() }).nullable(),
@@ -139,6 +144,7 @@ const environment = z.object({
 
 /** Its lists are oldest first. With its steps, `inbox` and `notices` make the timeline. */
 export const ticketDetail = ticketSummary.extend({
+  occasion: z.string().describe('Names this state, for an action that is meant for it only.'),
   commands: z.array(ticketCommand).describe('Those that apply now, and that this caller may give.'),
   environment: environment.nullable().describe('How its latest Run installed and tested.'),
   time: z.object({

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { decisionView } from './decisions.ts'
-import { done, instant, messageText, numbered, page, whole, word } from './fields.ts'
+import { done, guards, instant, messageText, numbered, page, whole, word } from './fields.ts'
 import type { RouteTable } from './route.ts'
 import { ticketCommand, ticketDetail, ticketSummary, violation } from './ticket.ts'
 
@@ -18,6 +18,7 @@ const step = z.object({
 })
 
 const diff = z.object({
+  occasion: z.string().describe('Give it with a command that is meant for this diff only.'),
   patch: z
     .string()
     .describe(
@@ -64,13 +65,14 @@ export const ticketRoutes = {
     summary: 'Answer or steer its agent',
     role: 'member',
     params,
-    body: z.object({ text: messageText }),
+    body: guards.extend({ text: messageText }),
     response: done,
   },
   'POST /tickets/:id/:command': {
     summary: 'Give it a command. One that does not apply is answered with 409',
     role: 'member',
     params: params.extend({ command: ticketCommand }),
+    body: guards.nullish(),
     response: done,
   },
   'POST /trials': {

@@ -1,7 +1,6 @@
-import { randomBytes, randomUUID } from 'node:crypto'
-import type { Message, Sender, Trigger } from '@remit/core'
+import type { Message, Trigger } from '@remit/core'
 import { z } from 'zod'
-import { placeOf, SOURCE_NAME } from './triggers.ts'
+import { callTriggerId, placeOf, SOURCE_NAME, type ApiCall } from './triggers.ts'
 
 export const askAddress = z.object({
   ask: z.string(),
@@ -11,17 +10,15 @@ export const askAddress = z.object({
 
 export type AskAddress = z.output<typeof askAddress>
 
-export const newAskId = () => randomBytes(6).toString('hex')
-
 /** Each request from the CLI or the panel is a Thread, and a Conversation, of its own. */
 export const askThread = (id: string) => `${SOURCE_NAME}:ask:${id}`
 
-export function askMessage(sender: Sender, address: AskAddress, text: string): Trigger<Message> {
-  const id = `${SOURCE_NAME}:message:${randomUUID()}`
+export function askMessage(call: ApiCall, address: AskAddress, text: string): Trigger<Message> {
+  const id = callTriggerId(call)
   return {
     id,
     place: { ...placeOf(askThread(address.ask)), address },
-    sender,
+    sender: call.sender,
     occurredAt: new Date().toISOString(),
     body: { kind: 'message', messageId: id, event: 'ask', text, title: null },
   }

@@ -51,28 +51,41 @@ export const ticketAddress = z.object({ repository: z.string() })
 /** Where the API speaks to a Ticket. It is its own Conversation, so no other Source holds it up. */
 export const ticketThread = (id: number) => `${SOURCE_NAME}:ticket:${id}`
 
+/** One call of the API. A repeat has the same `id`, and is therefore stored once. */
+export interface ApiCall {
+  id: string
+  sender: Sender
+}
+
+export const callTriggerId = ({ id }: ApiCall) => `${SOURCE_NAME}:call:${id}`
+
 const toTicket = (
-  sender: Sender,
+  call: ApiCall,
   { id, repository }: Addressed,
   body: Action | Message,
 ): Trigger => ({
-  id: `${SOURCE_NAME}:${body.kind}:${randomUUID()}`,
+  id: callTriggerId(call),
   place: { ...placeOf(ticketThread(id)), backChannel: true, address: { repository } },
-  sender,
+  sender: call.sender,
   occurredAt: new Date().toISOString(),
   body,
 })
 
-export const ticketAction = (sender: Sender, ticket: Addressed, command: Action['command']) =>
-  toTicket(sender, ticket, { kind: 'action', command, ticketId: ticket.id })
+export const ticketAction = (
+  call: ApiCall,
+  ticket: Addressed,
+  command: Action['command'],
+  occasion?: string,
+) => toTicket(call, ticket, { kind: 'action', command, ticketId: ticket.id, occasion })
 
-export const ticketMessage = (sender: Sender, ticket: Addressed, text: string) =>
-  toTicket(sender, ticket, {
+export const ticketMessage = (call: ApiCall, ticket: Addressed, text: string, occasion?: string) =>
+  toTicket(call, ticket, {
     kind: 'message',
-    messageId: `${SOURCE_NAME}:${randomUUID()}`,
+    messageId: callTriggerId(call),
     event: 'message',
     text,
     title: null,
+    answers: occasion === undefined ? undefined : { ticketId: ticket.id, occasion },
   })
 
 /** Its id is the same on every router, so a tick is stored once. */

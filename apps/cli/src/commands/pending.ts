@@ -21,6 +21,13 @@ const COMMANDS = {
 
 const TARGET = "a Ticket's number, or a pending item's id"
 
+const OCCASION = [
+  '--occasion <name>',
+  'act only if it is still as `remit diff` or `remit pending` showed it',
+] as const
+
+type Options = JsonOption & { occasion?: string }
+
 const isItem = (target: string) => target.includes(':')
 
 type Terms = Given<'POST /pending/:id/:action'>['body']
@@ -39,8 +46,9 @@ export function addPendingCommands(program: Command): void {
     .description("answer or steer a Ticket's agent")
     .argument('<ticket>', TARGET)
     .argument('<text...>')
-    .action(async (id: string, words: string[], options: JsonOption) => {
-      const body = { text: words.join(' ') }
+    .option(...OCCASION)
+    .action(async (id: string, words: string[], options: Options) => {
+      const body = { text: words.join(' '), occasion: options.occasion }
       const done = isItem(id)
         ? settle(id, 'answer', body)
         : api('POST /tickets/:id/messages', { params: { id }, body })
@@ -51,10 +59,12 @@ export function addPendingCommands(program: Command): void {
     withJson(program.command(command))
       .description(COMMANDS[command])
       .argument('<ticket>', TARGET)
-      .action(async (id: string, options: JsonOption) => {
+      .option(...OCCASION)
+      .action(async (id: string, options: Options) => {
+        const body = { occasion: options.occasion }
         const done = isItem(id)
-          ? settle(id, command)
-          : api('POST /tickets/:id/:command', { params: { id, command } })
+          ? settle(id, command, body)
+          : api('POST /tickets/:id/:command', { params: { id, command }, body })
         printDone(await done, options)
       })
   }
@@ -80,8 +90,15 @@ async function listPending(id: string | undefined, { json, ...page }: ListOption
   const [item] = items
   if (id !== undefined && !item) throw new Error(`${id} is not pending, or no longer is.`)
   if (id !== undefined && item && !json) {
-    const { subject, owner, url, detail, actions } = item
-    const heading = [subject, owner && `From ${owner}`, url].filter(Boolean).join('\n')
+    const { subject, owner, url, detail, actions, occasion } = item
+    const heading = [
+      subject,
+      owner && `From ${owner}`,
+      url,
+      item.ticketId && `Occasion ${occasion}`,
+    ]
+      .filter(Boolean)
+      .join('\n')
     const commands = actions.map((action) => `remit ${action}`).join(', ')
     return print(
       [heading, detail, commands && `To settle it: ${commands}`].filter(Boolean).join('\n\n'),

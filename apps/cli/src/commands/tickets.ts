@@ -59,6 +59,7 @@ export function addTicketCommands(program: Command): void {
         diff.truncated && 'The patch is cut short.',
         diff.unpublished && 'Not all of this has been pushed.',
         ...diff.refused.map(({ kind, path }) => `Refused: ${path ?? 'the change'} (${kind})`),
+        diff.unpublished && `To act on this diff and no later one, add --occasion ${diff.occasion}`,
       ]
       for (const remark of remarks) if (remark) console.error(printable(remark))
     })

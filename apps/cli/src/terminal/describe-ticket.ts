@@ -5,7 +5,7 @@ import { duration } from './duration.ts'
 import { age, table } from './table.ts'
 
 export function describeState(ticket: TicketSummary): string {
-  if (ticket.state === 'waiting') return `waiting (${ticket.waitingFor})`
+  if (ticket.state === 'waiting') return `waiting (${ticket.cause ?? ticket.waitingFor})`
   return ticket.state === 'ended' ? `ended (${ticket.endedBy})` : ticket.state
 }
 

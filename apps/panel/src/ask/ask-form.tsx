@@ -4,6 +4,7 @@ import { Button } from '../controls/button.tsx'
 import { Callout } from '../controls/callout.tsx'
 import { TextBox } from '../controls/text-box.tsx'
 import { api } from '../server/api.ts'
+import { useOnce } from '../server/use-once.ts'
 import { useWords } from '../words/use-words.ts'
 
 interface Props {
@@ -15,8 +16,12 @@ export function AskForm({ repositories, onAsked }: Props) {
   const words = useWords().ask
   const [repository, setRepository] = useState(repositories[0] ?? '')
   const [request, setRequest] = useState('')
+  const once = useOnce()
   const ask = useMutation({
-    mutationFn: () => api('POST /asks', { body: { repository, request } }),
+    mutationFn: () =>
+      once((idempotencyKey) =>
+        api('POST /asks', { body: { repository, request, idempotencyKey } }),
+      ),
     onSuccess: ({ id }) => onAsked({ id, request }),
   })
   const isBlank = request.trim() === ''

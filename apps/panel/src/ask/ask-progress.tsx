@@ -7,7 +7,7 @@ import { api } from '../server/api.ts'
 import { useAction } from '../server/use-action.ts'
 import { Excerpt } from '../text/excerpt.tsx'
 import { Prose } from '../text/prose.tsx'
-import { MessageBox } from '../tickets/message-box.tsx'
+import { MessageBox, type Written } from '../tickets/message-box.tsx'
 import { useWords } from '../words/use-words.ts'
 
 interface Props {
@@ -24,8 +24,8 @@ export function AskProgress({ id, request, onOpened }: Props) {
     queryKey: ['decisions', 'ask', id],
     queryFn: () => api('GET /asks/:id', { params: { id } }),
   })
-  const reply = useAction(async (text: string) => {
-    await api('POST /asks/:id/messages', { params: { id }, body: { text } })
+  const reply = useAction(async (body: Written) => {
+    await api('POST /asks/:id/messages', { params: { id }, body })
   })
   const ticketId = ask.data?.ticketId
   useEffect(() => {

@@ -7,7 +7,7 @@ import { useAction } from '../server/use-action.ts'
 import { passFocusOn } from '../shell/rows.ts'
 import { Ago } from '../text/ago.tsx'
 import { OutsideLink } from '../text/outside-link.tsx'
-import { MessageBox } from '../tickets/message-box.tsx'
+import { MessageBox, type Written } from '../tickets/message-box.tsx'
 import type { Words } from '../words/english.ts'
 import { useWords } from '../words/use-words.ts'
 import { KINDS } from './kinds.ts'
@@ -22,19 +22,23 @@ function subjectOf({ kind, subject, owner }: PendingItem, words: Words): string 
 
 export function PendingRow({ item }: { item: PendingItem }) {
   const words = useWords()
-  const { id, kind, ticketId, owner, url, since, repositories, actions } = item
+  const { id, kind, cause, occasion, ticketId, owner, url, since, repositories, actions } = item
   const { Icon, tone } = KINDS[kind]
   const row = useRef<HTMLLIElement>(null)
   const titleId = useId()
   const [isWriting, setWriting] = useState(false)
   const [repository, setRepository] = useState(repositories?.[0])
-  const settle = useAction(async ({ action, text }: { action: PendingAction; text?: string }) => {
-    await api('POST /pending/:id/:action', { params: { id, action }, body: { text, repository } })
-    passFocusOn(row.current)
-    return words.pending.done[action]
-  })
+  const settle = useAction(
+    async ({ action, message }: { action: PendingAction; message?: Written }) => {
+      const body = { occasion, repository, ...message }
+      await api('POST /pending/:id/:action', { params: { id, action }, body })
+      passFocusOn(row.current)
+      return words.pending.done[action]
+    },
+  )
 
   const isQuestion = kind === 'answer'
+  const addsBudget = cause === null || cause === 'turn-limit'
   const subject = subjectOf(item, words)
   const buttons = actions.filter((action) => action !== 'answer' || !isQuestion)
   return (
@@ -61,7 +65,7 @@ export function PendingRow({ item }: { item: PendingItem }) {
             )}
           </h2>
           <p className="facts">
-            <span className="kind">{words.pending.kinds[kind]}</span>
+            <span className="kind">{words.pending.kinds[cause ?? kind]}</span>
             {ticketId !== null && <span>{words.ticket.numbered(ticketId)}</span>}
             {repositories?.map((name) => (
               <span key={name}>{name}</span>
@@ -76,7 +80,8 @@ export function PendingRow({ item }: { item: PendingItem }) {
           <MessageBox
             label={isQuestion ? words.pending.yourAnswer : words.ticket.steer}
             autoFocus={isWriting}
-            onSend={(text) => settle.mutateAsync({ action: 'answer', text })}
+            occasion={occasion}
+            onSend={(message) => settle.mutateAsync({ action: 'answer', message })}
           />
         )}
       </div>
@@ -113,7 +118,9 @@ export function PendingRow({ item }: { item: PendingItem }) {
               action === 'answer' ? setWriting(!isWriting) : settle.mutate({ action })
             }
           >
-            {words.pending.actions[action]}
+            {action === 'continue' && !addsBudget
+              ? words.ticket.commands.continue
+              : words.pending.actions[action]}
           </Button>
         ))}
       </div>

@@ -11,10 +11,11 @@ import { useWords } from '../words/use-words.ts'
 
 const VERIFICATION_TONES = { passed: 'green', failed: 'red', 'not-configured': 'grey' } as const
 
-export function Changes({ ticket: { id, publications } }: { ticket: TicketDetail }) {
+export function Changes({ ticket: { id, occasion, publications } }: { ticket: TicketDetail }) {
   const words = useWords().ticket
   const diff = useQuery({
-    queryKey: ['ticket', id, 'diff'],
+    // An earlier diff must not stay on the page beside the buttons of a later state.
+    queryKey: ['ticket', id, 'diff', occasion],
     queryFn: () => api('GET /tickets/:id/diff', { params: { id } }),
   })
   const latest = publications.at(-1)

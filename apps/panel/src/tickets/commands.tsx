@@ -16,12 +16,12 @@ const ICONS = {
   end: Archive,
 }
 
-export function Commands({ ticket: { id, commands } }: { ticket: TicketDetail }) {
+export function Commands({ ticket: { id, commands, occasion } }: { ticket: TicketDetail }) {
   const words = useWords().ticket
   const [isConfirming, setConfirming] = useState(false)
   const give = useAction(async (command: TicketCommand) => {
     setConfirming(false)
-    await api('POST /tickets/:id/:command', { params: { id, command } })
+    await api('POST /tickets/:id/:command', { params: { id, command }, body: { occasion } })
     return words.accepted[command]
   })
   const given = give.isPending ? give.variables : null

@@ -2,19 +2,33 @@ import { useMutation } from '@tanstack/react-query'
 import { useState } from 'react'
 import { Button } from '../controls/button.tsx'
 import { TextBox } from '../controls/text-box.tsx'
+import { useOnce } from '../server/use-once.ts'
 import { useWords } from '../words/use-words.ts'
+
+export interface Written {
+  text: string
+  occasion?: string
+  idempotencyKey: string
+}
 
 interface Props {
   label: string
   autoFocus?: boolean
+  /** Names the question that is shown. What is typed answers the one shown when the typing began. */
+  occasion?: string
   /** If it rejects, the text stays in the box. */
-  onSend: (text: string) => Promise<unknown>
+  onSend: (message: Written) => Promise<unknown>
 }
 
-export function MessageBox({ label, autoFocus, onSend }: Props) {
+export function MessageBox({ label, autoFocus, occasion, onSend }: Props) {
   const [text, setText] = useState('')
+  const [begunAt, setBegunAt] = useState<string>()
+  const once = useOnce()
   const send = useMutation({
-    mutationFn: onSend,
+    mutationFn: (text: string) =>
+      once((idempotencyKey) => onSend({ text, occasion: begunAt ?? occasion, idempotencyKey })),
+    // After a refusal the page shows the new state, and sending again is meant for that.
+    onSettled: () => setBegunAt(undefined),
     onSuccess: (_answer, sent) =>
       setText((now) => (now.startsWith(sent) ? now.slice(sent.length) : now)),
   })
@@ -33,7 +47,10 @@ export function MessageBox({ label, autoFocus, onSend }: Props) {
         rows={1}
         autoFocus={autoFocus}
         value={text}
-        onChange={(event) => setText(event.target.value)}
+        onChange={(event) => {
+          if (isBlank) setBegunAt(occasion)
+          setText(event.target.value)
+        }}
       />
       <Button
         type="submit"

@@ -19,7 +19,7 @@ export function StateBadge({ ticket }: { ticket: TicketSummary }) {
   return (
     <Badge tone={TONES[name]}>
       {name === 'running' && <LoaderCircle className="spinner" />}
-      {useWords().tickets.states[name]}
+      {useWords().tickets.states[ticket.cause ?? name]}
     </Badge>
   )
 }

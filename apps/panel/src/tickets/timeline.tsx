@@ -7,7 +7,7 @@ import { Loaded } from '../controls/loaded.tsx'
 import { api, cache } from '../server/api.ts'
 import { useAction } from '../server/use-action.ts'
 import { useWords } from '../words/use-words.ts'
-import { MessageBox } from './message-box.tsx'
+import { MessageBox, type Written } from './message-box.tsx'
 import { timelineEntries, type Entry } from './timeline-entries.ts'
 import { TimelineEntry } from './timeline-entry.tsx'
 
@@ -30,8 +30,8 @@ export function Timeline({ ticket }: { ticket: TicketDetail }) {
   const words = useWords().ticket
   const { mayAct } = useSession()
   const steps = useQuery({ queryKey: ['ticket', id, 'steps'], queryFn: () => fetchSteps(id) })
-  const steer = useAction(async (text: string) => {
-    await api('POST /tickets/:id/messages', { params: { id }, body: { text } })
+  const steer = useAction(async (body: Written) => {
+    await api('POST /tickets/:id/messages', { params: { id }, body })
   })
   return (
     <div className="stack">
@@ -45,7 +45,11 @@ export function Timeline({ ticket }: { ticket: TicketDetail }) {
       </Loaded>
       {mayAct && ticket.state !== 'ended' && (
         <div className="steer">
-          <MessageBox label={words.steer} onSend={steer.mutateAsync} />
+          <MessageBox
+            label={words.steer}
+            occasion={ticket.waitingFor === 'answer' ? ticket.occasion : undefined}
+            onSend={steer.mutateAsync}
+          />
         </div>
       )}
     </div>

@@ -1,9 +1,9 @@
-import { ApiError, type Done, type TicketCommand } from '@remit/api'
-import { isHeld, stateName } from '@remit/core'
+import { ApiError, type Done, type Guards, type TicketCommand } from '@remit/api'
+import { isHeld } from '@remit/core'
 import { lockTicket, tables, type Ticket } from '@remit/core/store'
-import { ticketAction, ticketMessage, ticketThread } from '@remit/local'
+import { ticketAction, ticketMessage, ticketThread, type ApiCall } from '@remit/local'
 import type { Call } from './handlers.ts'
-import { passAction } from './pass-action.ts'
+import { identifyCall, isRepeat, passAction } from './pass-action.ts'
 
 const CONFIRMATIONS: Record<TicketCommand, string> = {
   stop: 'is stopped, and keeps its work',
@@ -15,9 +15,11 @@ const CONFIRMATIONS: Record<TicketCommand, string> = {
 }
 
 /** A live Ticket, which is from now on subscribed to the Thread where the API speaks to it. */
-const address = ({ store }: Call, id: number): Promise<Ticket> =>
-  store.transaction(async (tx) => {
+async function address({ store }: Call, id: number, apiCall: ApiCall): Promise<Ticket> {
+  const isAgain = await isRepeat(store, apiCall)
+  return store.transaction(async (tx) => {
     const ticket = await lockTicket(tx, id)
+    if (isAgain) return ticket
     if (ticket.state === 'ended') throw new ApiError(409, `Ticket ${id} has ended.`)
     await tx.db
       .insert(tables.subscriptions)
@@ -30,26 +32,33 @@ const address = ({ store }: Call, id: number): Promise<Ticket> =>
       .onConflictDoNothing()
     return ticket
   })
+}
 
-export async function giveCommand(call: Call, id: number, command: TicketCommand): Promise<Done> {
-  const ticket = await address(call, id)
+export async function giveCommand(
+  call: Call,
+  id: number,
+  command: TicketCommand,
+  { occasion, idempotencyKey }: Guards,
+): Promise<Done> {
+  const apiCall = identifyCall(call, idempotencyKey)
+  const ticket = await address(call, id, apiCall)
   const { decision } = await passAction(
     call.store,
-    ticketAction(call.caller.sender, ticket, command),
+    ticketAction(apiCall, ticket, command, occasion),
   )
-  if (decision.outcome !== 'applied') {
-    const state = stateName(ticket.status)
-    throw new ApiError(
-      409,
-      `Ticket ${id} has nothing to ${command === 'not-secret' ? 'rule no secret' : command}: its state is ${state}.`,
-    )
-  }
+  if (decision.outcome !== 'applied') throw new ApiError(409, decision.reason)
   return { message: `Ticket ${id} ${CONFIRMATIONS[command]}.`, ticketId: id }
 }
 
-export async function sendMessage(call: Call, id: number, text: string): Promise<Done> {
-  const ticket = await address(call, id)
-  await passAction(call.store, ticketMessage(call.caller.sender, ticket, text))
+export async function sendMessage(
+  call: Call,
+  id: number,
+  text: string,
+  { occasion, idempotencyKey }: Guards,
+): Promise<Done> {
+  const apiCall = identifyCall(call, idempotencyKey, text)
+  const ticket = await address(call, id, apiCall)
+  await passAction(call.store, ticketMessage(apiCall, ticket, text, occasion))
   const when = isHeld(ticket.status) ? ', which will read it once it is told to continue' : ''
   return { message: `It is queued for Ticket ${id}${when}.`, ticketId: id }
 }

@@ -1,11 +1,11 @@
 import { ApiError, type askRoutes, type AskView } from '@remit/api'
 import { isUpload, wordNotice } from '@remit/core'
 import { currentPolicy, findUpload, policyWithCommands, tables } from '@remit/core/store'
-import { askAddress, askMessage, askThread, newAskId } from '@remit/local'
+import { askAddress, askMessage, askThread } from '@remit/local'
 import { eq } from 'drizzle-orm'
 import { hasRole, maySee } from './access.ts'
 import type { Call, Handlers } from './handlers.ts'
-import { passAction } from './pass-action.ts'
+import { identifyCall, isRepeat, passAction } from './pass-action.ts'
 
 const { decisions, outbox, triggers } = tables
 
@@ -54,8 +54,8 @@ function authoriseUse({ caller }: Call, repository: string): void {
 }
 
 export const askHandlers: Handlers<typeof askRoutes> = {
-  async 'POST /asks'(call, { body: { repository, request, profile = null } }) {
-    const { store, caller } = call
+  async 'POST /asks'(call, { body: { repository, request, profile = null, idempotencyKey } }) {
+    const { store } = call
     authoriseUse(call, repository)
     const { policy } = await currentPolicy(store)
     if (!(await policyWithCommands(store, policy, repository))) {
@@ -65,8 +65,9 @@ export const askHandlers: Handlers<typeof askRoutes> = {
       const known = Object.keys(policy.profiles).join(', ')
       throw new ApiError(422, `The Policy has no Profile ${profile}. It has: ${known}.`)
     }
-    const ask = newAskId()
-    await passAction(store, askMessage(caller.sender, { ask, repository, profile }, request))
+    const apiCall = identifyCall(call, idempotencyKey, [repository, request, profile])
+    const ask = apiCall.id.slice(0, 12)
+    await passAction(store, askMessage(apiCall, { ask, repository, profile }, request))
     return viewAsk(call, ask)
   },
 
@@ -75,12 +76,15 @@ export const askHandlers: Handlers<typeof askRoutes> = {
   async 'POST /asks/:id/messages'(call, { params, body }) {
     const { address, made } = await readAsk(call, params.id)
     authoriseUse(call, address.repository)
-    if (isUpload(address.repository) && !(await findUpload(call.store, address.repository))) {
+    const apiCall = identifyCall(call, body.idempotencyKey, body.text)
+    const isOver =
+      isUpload(address.repository) && !(await findUpload(call.store, address.repository))
+    if (isOver && !(await isRepeat(call.store, apiCall))) {
       throw new ApiError(409, `Request ${params.id} is over. Ask afresh.`)
     }
     // What a Ticket's agent hands back needs more than the Profile that was chosen at first.
     const profile = made.some((decision) => decision?.ticketId) ? null : address.profile
-    await passAction(call.store, askMessage(call.caller.sender, { ...address, profile }, body.text))
+    await passAction(call.store, askMessage(apiCall, { ...address, profile }, body.text))
     return viewAsk(call, params.id)
   },
 }

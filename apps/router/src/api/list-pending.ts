@@ -1,5 +1,12 @@
 import type { PendingAction, PendingItem, PendingKind } from '@remit/api'
-import { approveViolations, findingToRule, type Scope, type Violation } from '@remit/core'
+import {
+  approveViolations,
+  findingToRule,
+  occasionOf,
+  type Scope,
+  type TicketState,
+  type Violation,
+} from '@remit/core'
 import { tables, type Holder, type Reader } from '@remit/core/store'
 import { and, sql, type SQL } from 'drizzle-orm'
 import { allVisible, hasRole } from './access.ts'
@@ -21,7 +28,12 @@ const ACTIONS: Record<PendingKind, PendingAction[]> = {
   paused: ['resume'],
 }
 
-type Row = Omit<PendingItem, 'actions'> & { refusal: Violation[] | null; scope: Scope | null }
+type Row = Omit<PendingItem, 'actions' | 'occasion' | 'cause'> & {
+  refusal: Violation[] | null
+  scope: Scope | null
+  /** For an item that is a Ticket's state. */
+  ticket: { status: TicketState; changedAt: string; mandateId: number } | null
+}
 
 const ITEM_ID = sql`(kind || ':' || ref)`
 
@@ -61,12 +73,19 @@ export async function listPending(
   const rows = await db.execute<Row>(sql`
     select id, kind, ticket_id::float8 as "ticketId", left(subject, 200) as subject, detail, owner,
       url, to_json(since) #>> '{}' as since, repositories, refusal, scope,
-      (extract(epoch from since) * 1e6)::bigint || ' ' || id as cursor
+      (extract(epoch from since) * 1e6)::bigint || ' ' || id as cursor,
+      (select json_build_object('status', t.status, 'changedAt', t.changed_at,
+          'mandateId', (select max(m.id) from ${tables.mandates} m where m.ticket_id = t.id))
+        from ${tables.tickets} t where t.id = items.ticket_id and kind <> 'not-sent') as ticket
     from (${sql.join(pages, sql` union all `)}) items
     order by items.since desc, id desc limit ${limit}`)
 
-  return rows.map(({ refusal, scope, ...item }) => ({
+  return rows.map(({ refusal, scope, ticket, ...item }) => ({
     ...item,
+    cause: (ticket?.status.state === 'waiting' && ticket.status.cause) || null,
+    occasion: ticket
+      ? occasionOf({ ...ticket, changedAt: new Date(ticket.changedAt) }, ticket.mandateId)
+      : item.cursor,
     since: new Date(item.since).toISOString(),
     actions: ACTIONS[item.kind]
       .filter((action) => hasRole(caller, action === 'resume' ? 'admin' : 'member'))

@@ -1,10 +1,17 @@
 import type { TicketDiff } from '@remit/api'
-import { tables, type Reader } from '@remit/core/store'
+import { only, statusOf, tables, type Reader } from '@remit/core/store'
 import { and, eq, inArray, isNotNull } from 'drizzle-orm'
 
 const { checkpoints, publications, tickets } = tables
 
-export async function showDiff({ db }: Reader, id: number): Promise<TicketDiff> {
+export async function showDiff(reader: Reader, id: number): Promise<TicketDiff> {
+  // The occasion is read first, so that it can never name a later state than the patch shows.
+  const ticket = only(await reader.db.select().from(tickets).where(eq(tickets.id, id)))
+  const { occasion } = await statusOf(reader, ticket)
+  return { occasion, ...(await readChanges(reader, id)) }
+}
+
+async function readChanges({ db }: Reader, id: number): Promise<Omit<TicketDiff, 'occasion'>> {
   const [saved] = await db
     .select({
       patch: checkpoints.patch,

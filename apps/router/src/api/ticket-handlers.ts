@@ -22,8 +22,10 @@ export const ticketHandlers: Handlers<typeof ticketRoutes> = {
     return { log: new TextDecoder().decode((await loadCheckpoint(store, params.id))?.log) }
   },
 
-  'POST /tickets/:id/messages': (call, { params, body }) => sendMessage(call, params.id, body.text),
-  'POST /tickets/:id/:command': (call, { params }) => giveCommand(call, params.id, params.command),
+  'POST /tickets/:id/messages': (call, { params, body }) =>
+    sendMessage(call, params.id, body.text, body),
+  'POST /tickets/:id/:command': (call, { params, body }) =>
+    giveCommand(call, params.id, params.command, body ?? {}),
 
   async 'POST /trials'({ store, caller }, { body }) {
     const trial = localAction(

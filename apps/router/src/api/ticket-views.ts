@@ -4,6 +4,7 @@ import {
   approveViolations,
   findingToRule,
   invitedCommand,
+  occasionOf,
   wordNotice,
   type Scope,
 } from '@remit/core'
@@ -89,11 +90,12 @@ export async function showTicket(
       .where(eq(publications.ticketId, id))
       .orderBy(publications.id),
   ])
-  const { scope } = only(chain.slice(-1)).mandate
+  const { id: mandateId, scope } = only(chain.slice(-1)).mandate
   const live = runs.find(({ endedAt }) => endedAt === null)
   const readThrough = Math.max(ticket.inboxRead, live ? await lastRead(reader, live) : 0)
   return {
     ...summarise(ticket),
+    occasion: occasionOf(ticket, mandateId),
     environment: ticket.environment,
     ...(await effortOf(reader, ticket, runs)),
     commands: hasRole(caller, 'member') ? commandsFor(ticket, scope) : [],

@@ -31,8 +31,8 @@ export async function commandConversation(
   const [first] = fitting
   if (!first) return null
   if (fitting.length === 1) {
-    const outcome = await commandTicket(tx, gated, await lockTicket(tx, first.id), command)
-    return { outcome, ticketId: first.id }
+    const settlement = await commandTicket(tx, gated, await lockTicket(tx, first.id), command)
+    return { ...settlement, ticketId: first.id }
   }
 
   const listed = fitting.slice(-MAX_TICKETS_LISTED)

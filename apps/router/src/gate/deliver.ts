@@ -1,7 +1,8 @@
-import { isHeld, isMessage, type Context } from '@remit/core'
+import { isHeld, isMessage, wasBefore, type Context } from '@remit/core'
 import {
   appendInput,
   awaitsAnswer,
+  lastQuestion,
   lockTicket,
   tell,
   type Ticket,
@@ -31,16 +32,20 @@ export async function deliver(
     inline: reading.inline,
     attachments: isMessage(trigger) ? trigger.body.attachments : undefined,
   }
+  const question = await lastQuestion(tx, ticketId)
+  const predatesQuestion = (question && wasBefore(trigger.occurredAt, question.at)) || undefined
   await appendInput(tx, ticket, {
     triggerId: trigger.id,
     place: trigger.place,
-    input: context ? { kind: 'request', ...said, context } : { kind: 'follow-up', ...said },
+    input: context
+      ? { kind: 'request', ...said, context }
+      : { kind: 'follow-up', ...said, predatesQuestion },
   })
   const addressed = reading.addressee === 'remit'
   if (!isHeld(ticket.status)) return addressed ? acknowledge(tx, heard) : undefined
 
   // People go on talking in a stopped Ticket's Thread: each is told once, not after every line.
-  const remark = `held-${ticket.status.waitingFor}` as const
+  const remark = `held-${ticket.status.cause ?? ticket.status.waitingFor}` as const
   const occasion = addressed ? trigger.id : `${ticket.changedAt.getTime()}:${trigger.sender.id}`
   await answer(
     tx,

@@ -18,6 +18,7 @@ import { explainSilence } from './explain-silence.ts'
 import { fireRule } from './fire-rule.ts'
 import { askJudge, type Acted, type Gated } from './gated.ts'
 import { openTrial } from './open-trial.ts'
+import { refuseStaleAnswer } from './refuse-action.ts'
 import { refuseLongMessage } from './refuse-long-message.ts'
 import { runCommand } from './run-command.ts'
 
@@ -98,7 +99,11 @@ async function act(tx: Tx, gated: Gated, routing: Routing): Promise<Acted> {
     (routing.route === 'command'
       ? routing.command !== 'stop'
       : ['request', 'deliver'].includes(routing.route))
-  const capped = isTalk && ((await breakLoop(tx, gated)) ?? (await refuseLongMessage(tx, gated)))
+  const capped =
+    isTalk &&
+    ((await breakLoop(tx, gated)) ??
+      (await refuseLongMessage(tx, gated)) ??
+      (await refuseStaleAnswer(tx, gated)))
   if (capped) return capped
 
   switch (routing.route) {

@@ -50,8 +50,8 @@ export async function runCommand(tx: Tx, gated: Gated, command: Command | 'end')
   }
   const settlements = []
   for (const ticketId of ticketIds) {
-    const outcome = await commandTicket(tx, gated, await lockTicket(tx, ticketId), command)
-    settlements.push({ outcome, ticketId })
+    const settlement = await commandTicket(tx, gated, await lockTicket(tx, ticketId), command)
+    settlements.push({ ...settlement, ticketId })
   }
   if (settlements[0]) return settlements[0]
 

@@ -3,8 +3,10 @@ import {
   approveViolations,
   findingToRule,
   isHeld,
-  metDailyCap,
+  isTooEarly,
   passFinding,
+  shownState,
+  wantsBudget,
   type Remark,
   type Scope,
   type StopReason,
@@ -16,6 +18,7 @@ import {
   endTicket,
   grantMandate,
   interruptRun,
+  isCapped,
   moveTicket,
   runsOf,
   updateTicket,
@@ -26,6 +29,7 @@ import {
 } from '@remit/core/store'
 import { deliverAnswer } from './deliver.ts'
 import { acknowledge, answer, type Heard } from './gated.ts'
+import { movedOn } from './refuse-action.ts'
 import { reportTickets } from './report-tickets.ts'
 
 type Commander = Heard & { current: CurrentPolicy }
@@ -36,12 +40,28 @@ export async function commandTicket(
   commander: Commander,
   ticket: Ticket,
   command: TicketCommand,
-): Promise<'applied' | 'answered' | 'delivered'> {
+): Promise<{ outcome: 'applied' | 'answered' | 'delivered'; reason?: string }> {
+  const effect = isTooEarly(command, commander.trigger.occurredAt, ticket)
+    ? null
+    : COMMANDS[command]
   const refusal =
-    ticket.state === 'ended' ? 'no-ticket' : await COMMANDS[command](tx, commander, ticket)
-  if (refusal && (await deliverAnswer(tx, commander, ticket))) return 'delivered'
-  if (refusal) await answer(tx, commander, { type: 'remark', remark: refusal })
-  return refusal || command === 'status' ? 'answered' : 'applied'
+    ticket.state === 'ended'
+      ? 'no-ticket'
+      : effect
+        ? await effect(tx, commander, ticket)
+        : 'moved-on'
+  if (!refusal) return { outcome: command === 'status' ? 'answered' : 'applied' }
+  if (await deliverAnswer(tx, commander, ticket)) return { outcome: 'delivered' }
+  await answer(tx, commander, { type: 'remark', remark: refusal })
+  return { outcome: 'answered', reason: explain(refusal, ticket, command) }
+}
+
+/** For the Decision, and for a caller of the API. */
+function explain(refusal: Remark, { id, status }: Ticket, command: TicketCommand): string {
+  if (refusal === 'moved-on') return movedOn(id)
+  return refusal === 'still-capped'
+    ? `Ticket ${id} cannot go on, as the daily cap is still reached. Continue it after 00:00 UTC, or raise limits.personDailyCost or limits.dailyCost in the Policy.`
+    : `Ticket ${id} has nothing to ${command === 'not-secret' ? 'rule no secret' : command}: its state is ${shownState(status)}.`
 }
 
 /** Returns what to say instead, if the command does not apply. */
@@ -55,7 +75,7 @@ const COMMANDS: Record<TicketCommand, Effect> = {
 
   async stop(tx, commander, ticket) {
     const reason: StopReason = { kind: 'stopped', by: commander.trigger.sender.name }
-    await moveTicket(tx, ticket, { type: 'stop' })
+    await moveTicket(tx, ticket, { type: 'stop', at: commander.trigger.occurredAt })
     await interruptRun(tx, ticket, reason)
     await answer(tx, commander, { type: 'halted', reason, spent: null, unread: 0 })
     return null
@@ -83,12 +103,16 @@ const COMMANDS: Record<TicketCommand, Effect> = {
     if (ticket.status.state !== 'waiting') return 'nothing-to-continue'
     const { waitingFor } = ticket.status
     if (!isHeld(ticket.status) && waitingFor !== 'failed') return 'nothing-to-continue'
-    // A daily cap says nothing of the Ticket's own budget, so lifting it adds none.
     const [last] = await runsOf(tx, ticket.id).limit(1)
-    const isSpent = waitingFor === 'budget' && !metDailyCap(last?.stopReason)
+    const reason = waitingFor === 'budget' ? last?.stopReason : null
+    if (reason?.kind === 'budget') {
+      const { trigger, current } = commander
+      if (await isCapped(tx, current.policy, trigger, reason.neededMicros ?? 1))
+        return 'still-capped'
+    }
     await succeed(tx, commander, ticket, ({ budget, profile }) => {
       const again = commander.current.policy.profiles[profile]?.budget ?? budget
-      return isSpent ? { budget: addBudgets(budget, again) } : {}
+      return wantsBudget(reason) ? { budget: addBudgets(budget, again) } : {}
     })
     await moveTicket(tx, ticket, { type: 'continue' })
     return null
@@ -96,7 +120,7 @@ const COMMANDS: Record<TicketCommand, Effect> = {
 
   retry: async (tx, commander, ticket) =>
     isHeld(ticket.status)
-      ? `held-${ticket.status.waitingFor}`
+      ? `held-${ticket.status.cause ?? ticket.status.waitingFor}`
       : COMMANDS.continue(tx, commander, ticket),
 
   async approve(tx, commander, ticket) {

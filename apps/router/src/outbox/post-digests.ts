@@ -48,8 +48,8 @@ async function postDigest(tx: Tx, { place, language, repositories }: DigestOrder
   const pending = (await listPending(tx, OWNER, { limit: MAX_ITEMS }))
     .filter((item) => item.repositories?.some((name) => repositories.includes(name)))
     // Without a Ticket, the subject is a message from who knows where.
-    .map(({ kind, ticketId, subject, owner, url }) => ({
-      kind,
+    .map(({ kind, cause, ticketId, subject, owner, url }) => ({
+      kind: cause ?? kind,
       subject: ticketId ? subject : '',
       owner,
       url,

@@ -26,6 +26,7 @@ type Prompt =
   | 'leftovers'
   | 'no-progress'
   | 'not-secret'
+  | 'predates-question'
   | 'prepare-failed'
   | 'rebuilt'
   | 'private'
@@ -132,6 +133,7 @@ export function inputMessage(
   const parts = [
     input.kind === 'request' && discussion(input.context),
     message,
+    input.kind === 'follow-up' && input.predatesQuestion && notice(ownMessage('predates-question')),
     placed.length > 0 && notice(placed.map(attachmentLine).join('\n')),
     input.kind === 'request' && place.private && notice(ownMessage('private')),
   ]

@@ -34,7 +34,7 @@ export async function runAgent(
     silenceMs: run.policy.limits.modelSilenceSeconds * 1000,
     async reserve(call) {
       const reservation = await reserveCall(store, lease, mandate, run.policy, call)
-      if (reservation.kind === 'refused') run.end({ kind: 'budget', limit: reservation.limit })
+      if (reservation.kind === 'refused') run.end({ ...reservation, kind: 'budget' })
       return reservation
     },
   })

@@ -70,7 +70,11 @@ export function makeTools(ready: Promise<Session>, { origin }: Pick<Ticket, 'ori
       },
       (session, { question, keepWorking }) => {
         session.turn.outcome = { kind: 'asked' }
-        return post(session, !keepWorking, () => ({ type: 'question', text: question }))
+        return post(session, !keepWorking, ({ id }) => ({
+          type: 'question',
+          text: question,
+          asked: { ticketId: id, position: session.heard },
+        }))
       },
     ),
     tool(

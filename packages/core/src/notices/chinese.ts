@@ -1,5 +1,5 @@
 import { findingToRule } from '../mandates/scope-for.ts'
-import { stateName } from '../tickets/state-name.ts'
+import { shownState } from '../tickets/state-name.ts'
 import { count, dollars } from './amounts.ts'
 import type { Catalogue } from './catalogue.ts'
 import { code, whereFound } from './markdown.ts'
@@ -10,6 +10,9 @@ const STATES = {
   review: '等待评审',
   answer: '等待回答',
   budget: '预算已用完',
+  'no-progress': '因没有进展而停止',
+  'turn-limit': '已达到单轮上限',
+  'daily-cap': '已达到每日费用上限',
   scope: '等待确认改动范围',
   failed: '失败',
   idle: '已完成',
@@ -33,7 +36,7 @@ const UNITS = { 'too-many-files': '个文件', 'too-many-lines': '行', 'too-man
 export const chinese: Catalogue = {
   status: ({ id, title, status, profile, spent, budget, pullRequest }, mention) =>
     [
-      `**工单 ${id}：${title}**\n\n${STATES[stateName(status)]}`,
+      `**工单 ${id}：${title}**\n\n${STATES[shownState(status)]}`,
       pullRequest && `[PR ${pullRequest.number}](${pullRequest.url})`,
       `档位 ${code(profile)}`,
       `已用 ${dollars(spent.costMicros)} / ${dollars(budget.costMicros)}`,
@@ -177,7 +180,7 @@ export const chinese: Catalogue = {
           ? `已达到${LIMITS[reason.limit]}上限。现有进展已保留；UTC 零点之后或上限调高之后，发送 ${say('继续')} 可恢复。`
           : `已达到${LIMITS[reason.limit]}上限。现有进展已保留；发送 ${say('继续')} 可再追加一份预算。`
       case 'no-progress':
-        return `最近几步既没有推进改动，也没有改变验证结果，因此我停了下来。现有进展已保留；发送 ${say('继续')} 可再追加一份预算。`
+        return `最近几步既没有推进改动，也没有改变验证结果，因此我停了下来。现有进展已保留；发送 ${say('继续')} 可恢复。`
       case 'stopped':
         return `已停止。现有进展已保留；发送 ${say('继续')} 可恢复。`
       case 'refused': {
@@ -286,6 +289,12 @@ export const chinese: Catalogue = {
     'too-busy': `过去一小时我在这里回复得过于频繁，可能陷入了循环，因此暂不处理新消息。请稍后重发；${code(`${mention} 停止`)} 仍然有效。`,
     'held-stopped': `此工单已停止。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
     'held-budget': `此工单的预算已用完。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
+    'held-no-progress': `此工单因没有进展而停止。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
+    'held-turn-limit': `此工单已达到单轮上限。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
+    'held-daily-cap': `此工单已达到每日费用上限。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
+    'still-capped': `每日费用仍处于上限，无法继续。请在 UTC 零点之后，或管理员调高策略中的 ${code('limits.personDailyCost')} 或 ${code('limits.dailyCost')} 之后，发送 ${code(`${mention} 继续`)}。`,
+    'moved-on':
+      '此工单在你看到之后已有变化，因此我没有执行。请查看它现在等待的事项；如仍需要，请再操作一次。',
     'ended-unanswered': `工单在我处理完这条消息之前已结束。如仍有需要，请提及 ${code(mention)}。`,
   }),
 }

@@ -1,5 +1,5 @@
 import { findingToRule } from '../mandates/scope-for.ts'
-import { stateName } from '../tickets/state-name.ts'
+import { shownState } from '../tickets/state-name.ts'
 import { count, dollars } from './amounts.ts'
 import type { Catalogue } from './catalogue.ts'
 import { code, whereFound } from './markdown.ts'
@@ -10,6 +10,9 @@ const STATES = {
   review: 'Waiting for review',
   answer: 'Waiting for an answer',
   budget: 'Out of budget',
+  'no-progress': 'Stopped for making no progress',
+  'turn-limit': 'Stopped at the limit for one turn',
+  'daily-cap': 'Stopped at the daily cap',
   scope: 'Waiting for a decision on scope',
   failed: 'Failed',
   idle: 'Done',
@@ -33,7 +36,7 @@ const LIMITS = {
 export const english: Catalogue = {
   status: ({ id, title, status, profile, spent, budget, pullRequest }, mention) =>
     [
-      `**Ticket ${id}: ${title}**\n\n${STATES[stateName(status)]}`,
+      `**Ticket ${id}: ${title}**\n\n${STATES[shownState(status)]}`,
       pullRequest && `[pull request ${pullRequest.number}](${pullRequest.url})`,
       `Profile ${code(profile)}`,
       `${dollars(spent.costMicros)} of ${dollars(budget.costMicros)}`,
@@ -184,7 +187,7 @@ export const english: Catalogue = {
           ? `I reached ${LIMITS[reason.limit]}. The work so far is kept; ${say('continue')} resumes it after 00:00 UTC, or once the Policy allows more.`
           : `I reached ${LIMITS[reason.limit]}. The work so far is kept; ${say('continue')} grants the same budget again.`
       case 'no-progress':
-        return `I stopped, because my last steps moved neither the change nor its verification. The work so far is kept; ${say('continue')} grants the same budget again.`
+        return `I stopped, because my last steps moved neither the change nor its verification. The work so far is kept; ${say('continue')} resumes it.`
       case 'stopped':
         return `Stopped. The work so far is kept; ${say('continue')} resumes it.`
       case 'refused': {
@@ -302,6 +305,12 @@ export const english: Catalogue = {
     'too-busy': `I have replied here so often in the past hour that this may be a loop, so I am passing over new messages for now. Send yours again later; ${code(`${mention} stop`)} still works.`,
     'held-stopped': `This Ticket is stopped. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
     'held-budget': `This Ticket is out of budget. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
+    'held-no-progress': `This Ticket stopped for making no progress. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
+    'held-turn-limit': `This Ticket reached the limit for one turn. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
+    'held-daily-cap': `This Ticket reached a daily cap. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
+    'still-capped': `I cannot go on, as the daily cap is still reached. Say ${code(`${mention} continue`)} after 00:00 UTC, or once an admin has raised ${code('limits.personDailyCost')} or ${code('limits.dailyCost')} in the Policy.`,
+    'moved-on':
+      'This Ticket has moved on since you saw it, so I did nothing. Look at what it waits for now, and say so again if you still mean it.',
     'ended-unanswered': `The Ticket ended before I could deal with this. Mention ${code(mention)} if it is still needed.`,
   }),
 }

@@ -1,6 +1,7 @@
 import type { Budget } from '../budget/budget.ts'
 import type { Cause, ToolVersion } from '../tickets/environment.ts'
 import type { StopReason, TicketState } from '../tickets/ticket-state.ts'
+import type { Asked } from '../triggers/trigger.ts'
 import type { Obstacle } from '../upkeep/next-step.ts'
 
 /** Something that a repository links to, and that Remit's checkout lacks. */
@@ -103,6 +104,11 @@ export type Remark =
   | 'images-not-seen'
   | 'held-stopped'
   | 'held-budget'
+  | 'held-no-progress'
+  | 'held-turn-limit'
+  | 'held-daily-cap'
+  | 'still-capped'
+  | 'moved-on'
   | 'ended-unanswered'
 
 /** Keys of the Policy's `limits` for which a message is refused. */
@@ -152,7 +158,8 @@ export type Notice =
     }
   /** The agent's words. An answer that settles a request says what has been spent. */
   | { type: 'answer'; text: string; spent: Budget | null }
-  | { type: 'question'; text: string }
+  /** The judge's questions have no `asked`. */
+  | { type: 'question'; text: string; asked?: Asked }
   | { type: 'declined'; text: string }
   /** A Run ended in a way that a person must hear of. */
   | { type: 'halted'; reason: StopReason; spent: Budget | null; unread: number }

@@ -11,6 +11,8 @@ export type Input =
       author: string
       text: string
       inline?: InlineComment[]
+      /** It was written before the agent's last question, and so does not answer that. */
+      predatesQuestion?: true
     }
   /** A person allowed the change that had been refused. */
   /** `finding` says where the text is that they ruled no secret, if that is what they did. */

@@ -3,11 +3,15 @@ import type { Violation } from '../mandates/violation.ts'
 
 export type WaitingFor = 'review' | 'answer' | 'budget' | 'scope' | 'failed' | 'idle' | 'stopped'
 
+/** What holds a Ticket that waits for `budget` although its money, tokens and time are not spent. */
+export type HoldCause = 'no-progress' | 'daily-cap' | 'turn-limit'
+
 export type EndedBy = 'merged' | 'closed' | 'dismissed' | 'expired'
 
 export type TicketState =
   | { state: 'queued' | 'running' }
-  | { state: 'waiting'; waitingFor: WaitingFor }
+  /** `stoppedAt` is when its `stop` was written, which under polling is before it took effect. */
+  | { state: 'waiting'; waitingFor: WaitingFor; cause?: HoldCause; stoppedAt?: string }
   | { state: 'ended'; endedBy: EndedBy }
 
 /** Why a Run ended. */
@@ -18,7 +22,8 @@ export type StopReason =
   | { kind: 'finished' }
   /** A follow-up needs more than the Mandate grants, and has gone back to the judge. */
   | { kind: 'handed-back' }
-  | { kind: 'budget'; limit: BudgetLimit }
+  /** `neededMicros` is what the call that a daily cap refused would have reserved. */
+  | { kind: 'budget'; limit: BudgetLimit; neededMicros?: number }
   /** It had a change, and went on checking it without moving it. */
   | { kind: 'no-progress' }
   | { kind: 'refused'; violations: Violation[] }
@@ -39,18 +44,25 @@ export type TicketEvent =
   | { type: 'leased' }
   | { type: 'run-ended'; reason: StopReason; unread: boolean; hasPullRequest: boolean }
   | { type: 'input' }
-  | { type: 'stop' }
+  | { type: 'stop'; at?: string }
   | { type: 'continue' }
   | { type: 'end'; endedBy: EndedBy }
 
 const QUEUED: TicketState = { state: 'queued' }
+
+const CAUSES: Partial<Record<BudgetLimit, HoldCause>> = {
+  steps: 'turn-limit',
+  'tool-calls': 'turn-limit',
+  'person-daily': 'daily-cap',
+  'deployment-daily': 'daily-cap',
+}
 
 export const waiting = (waitingFor: WaitingFor): TicketState => ({ state: 'waiting', waitingFor })
 
 /** Whether only `continue` can wake a Ticket in this state. */
 export const isHeld = (
   current: TicketState,
-): current is { state: 'waiting'; waitingFor: 'budget' | 'stopped' } =>
+): current is { state: 'waiting'; waitingFor: 'budget' | 'stopped'; cause?: HoldCause } =>
   current.state === 'waiting' && ['budget', 'stopped'].includes(current.waitingFor)
 
 export function nextState(current: TicketState, event: TicketEvent): TicketState {
@@ -59,7 +71,7 @@ export function nextState(current: TicketState, event: TicketEvent): TicketState
     case 'end':
       return { state: 'ended', endedBy: event.endedBy }
     case 'stop':
-      return waiting('stopped')
+      return { state: 'waiting', waitingFor: 'stopped', stoppedAt: event.at }
     case 'leased':
       return current.state === 'queued' ? { state: 'running' } : current
     case 'input':
@@ -81,8 +93,9 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
     case 'lease-expired':
       return QUEUED
     case 'budget':
+      return { state: 'waiting', waitingFor: 'budget', cause: CAUSES[event.reason.limit] }
     case 'no-progress':
-      return waiting('budget')
+      return { state: 'waiting', waitingFor: 'budget', cause: 'no-progress' }
     case 'stopped':
     case 'ticket-ended':
       return waiting('stopped')
@@ -107,5 +120,6 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
 export const needsPerson = ({ kind }: StopReason) =>
   ['budget', 'no-progress', 'unauthorised', 'provider-error', 'crashed'].includes(kind)
 
-export const metDailyCap = (reason: StopReason | null | undefined) =>
-  reason?.kind === 'budget' && ['person-daily', 'deployment-daily'].includes(reason.limit)
+/** Whether `continue` adds budget after a Run that ended this way. */
+export const wantsBudget = (reason: StopReason | null | undefined) =>
+  reason?.kind === 'budget' && CAUSES[reason.limit] !== 'daily-cap'

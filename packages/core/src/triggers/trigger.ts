@@ -36,6 +36,12 @@ export interface Attachment {
   address: Json
 }
 
+/** Names an agent's question by how much of its inbox the agent had read when it asked. */
+export interface Asked {
+  ticketId: number
+  position: number
+}
+
 export interface Message {
   kind: 'message'
   /** The same for every edit of one message, and unique across Sources. */
@@ -51,6 +57,8 @@ export interface Message {
   /** It is said to a whole Conversation of many Threads, and not inside one of them. */
   topLevel?: boolean
   attachments?: Attachment[]
+  /** What it was written in answer to. It is refused once the Ticket has moved on from that. */
+  answers?: Asked | { ticketId: number; occasion: string }
 }
 
 /** A button or a CLI call: a command that needs no parsing. */
@@ -58,7 +66,7 @@ export interface Action {
   kind: 'action'
   command: Command | 'end'
   ticketId: number
-  /** For a button: the Ticket's `occasion` when it was shown. It acts only while that lasts. */
+  /** The Ticket's `occasion` as its sender saw it. It acts only while that lasts. */
   occasion?: string
   /** What to answer in, since there are no words to tell by. */
   language?: Language

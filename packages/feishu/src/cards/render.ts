@@ -1,5 +1,6 @@
 import {
   invitedCommand,
+  shownState,
   stateName,
   wordNotice,
   type Language,
@@ -84,10 +85,16 @@ const header = ({ repository, status }: TicketStatus) => ({
 function controls(notice: Worded, { address, language }: Audience): object[] {
   const words = WORDS[language]
 
-  function button(label: string, action?: ButtonValue['action']) {
+  function button(label: string, about: Pick<ButtonValue, 'action' | 'asked'>) {
     const { rootId, inTopic, directWith } = address
-    const value: ButtonValue = { rootId, inTopic, isDirect: directWith !== null, language, action }
-    const type = action?.command === 'stop' ? 'danger' : 'primary'
+    const value: ButtonValue = {
+      rootId,
+      inTopic,
+      isDirect: directWith !== null,
+      language,
+      ...about,
+    }
+    const type = about.action?.command === 'stop' ? 'danger' : 'primary'
     return { tag: 'button', text: plain(label), type, behaviors: [{ type: 'callback', value }] }
   }
 
@@ -97,10 +104,11 @@ function controls(notice: Worded, { address, language }: Audience): object[] {
     if (command === 'approve' && finding) {
       const where = [finding.path, finding.line].filter(Boolean).join(':') || undefined
       const action = { command: 'not-secret', ticketId: id, occasion } as const
-      return [button(prefix + words.notSecret(where), action)]
+      return [button(prefix + words.notSecret(where), { action })]
     }
-    const label = stateName(status) === 'budget' ? words.moreBudget : words.buttons[command]
-    return [button(prefix + label, { command, ticketId: id, occasion })]
+    const addsBudget = ['budget', 'turn-limit'].includes(shownState(status))
+    const label = addsBudget ? words.moreBudget : words.buttons[command]
+    return [button(prefix + label, { action: { command, ticketId: id, occasion } })]
   }
 
   switch (notice.type) {
@@ -112,7 +120,11 @@ function controls(notice: Worded, { address, language }: Audience): object[] {
       )
     case 'question': {
       const input = { tag: 'input', name: 'answer', required: true, width: 'fill' }
-      const submit = { ...button(words.answer), name: 'submit', form_action_type: 'submit' }
+      const submit = {
+        ...button(words.answer, { asked: notice.asked }),
+        name: 'submit',
+        form_action_type: 'submit',
+      }
       return [{ tag: 'form', name: 'question', elements: [input, submit] }]
     }
     default:

@@ -21,6 +21,8 @@ const buttonValue = z.object({
       occasion: z.string(),
     })
     .optional(),
+  /** The agent's question that the answer is to. */
+  asked: z.object({ ticketId: z.int().positive(), position: z.int() }).optional(),
 })
 
 /** What a button carries. It says what is asked for, and never by whom or with what right. */
@@ -34,7 +36,7 @@ export const clickEvent = z.object({
 })
 
 export function clickTrigger(feishu: Feishu, click: z.output<typeof clickEvent>): Trigger {
-  const { rootId, inTopic, isDirect, language, action } = click.action.value
+  const { rootId, inTopic, isDirect, language, action, asked } = click.action.value
   const { open_chat_id: chatId, open_message_id: messageId } = click.context
   const { open_id: clicker } = click.operator
   return {
@@ -57,6 +59,7 @@ export function clickTrigger(feishu: Feishu, click: z.output<typeof clickEvent>)
           event: CARD_ANSWER,
           text: click.action.form_value?.answer ?? '',
           title: null,
+          answers: asked,
         },
   }
 }

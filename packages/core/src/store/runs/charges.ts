@@ -8,11 +8,11 @@ import {
   type Charge,
   type Usage,
 } from '../../budget/budget.ts'
-import type { Mandate } from '../../mandates/mandate.ts'
+import type { Actor, Mandate } from '../../mandates/mandate.ts'
 import { priceOf } from '../../models/usage.ts'
 import { accountOf } from '../../policy/people.ts'
 import type { Policy } from '../../policy/policy.ts'
-import { spendDaily } from './daily-spend.ts'
+import { spendDaily, spentDaily } from './daily-spend.ts'
 import { fence, fenceAction, type Lease } from './runs.ts'
 import { charges } from '../schema/index.ts'
 import { only, type Reader, type Store, type Tx } from '../store.ts'
@@ -26,7 +26,9 @@ export type Reservation =
       left: Budget
       settle: (usage: Usage) => Promise<void>
     }
-  | { kind: 'refused'; limit: BudgetLimit }
+  | { kind: 'refused'; limit: BudgetLimit; neededMicros?: number }
+
+const utcDay = () => new Date().toISOString().slice(0, 10)
 
 const spend = (tx: Tx, ticket: Ticket, { costMicros, tokens }: Charge) =>
   updateTicket(tx, ticket, {
@@ -46,7 +48,7 @@ export function reserveCall(
   call: CallBounds,
 ): Promise<Reservation> {
   const price = priceOf(policy, model)
-  const day = new Date().toISOString().slice(0, 10)
+  const day = utcDay()
   const spendToday = (tx: Tx, costMicros: number) =>
     spendDaily(tx, day, accountOf(policy, actor), costMicros)
 
@@ -69,7 +71,7 @@ export function reserveCall(
       await spendToday(tx, -worstCase.costMicros)
       await updateTicket(tx, charged, { spent: ticket.spent })
       await tx.db.delete(charges).where(eq(charges.id, id))
-      return { kind: 'refused', limit: cap }
+      return { kind: 'refused', limit: cap, neededMicros: worstCase.costMicros }
     }
 
     const settle = (usage: Usage) =>
@@ -95,6 +97,16 @@ export function reserveCall(
     }
     return { kind: 'allowed', outputTokens, left: beyondPrompt, settle }
   })
+}
+
+/** Whether a daily cap would refuse this actor a call that reserves so much. */
+export async function isCapped(reader: Reader, policy: Policy, actor: Actor, neededMicros: number) {
+  const today = await spentDaily(reader, utcDay(), accountOf(policy, actor))
+  const after = {
+    actorMicros: today.actorMicros + neededMicros,
+    deploymentMicros: today.deploymentMicros + neededMicros,
+  }
+  return brokenCap(after, policy) !== null
 }
 
 function brokenCap(today: { actorMicros: number; deploymentMicros: number }, { limits }: Policy) {

@@ -1,6 +1,6 @@
-import { sql } from 'drizzle-orm'
+import { and, eq, inArray, sql } from 'drizzle-orm'
 import { dailySpend } from '../schema/index.ts'
-import type { Tx } from '../store.ts'
+import type { Reader, Tx } from '../store.ts'
 
 const DEPLOYMENT = '*'
 
@@ -17,6 +17,22 @@ export async function spendDaily({ db }: Tx, day: string, actor: string, costMic
       set: { costMicros: sql`${dailySpend.costMicros} + excluded.cost_micros` },
     })
     .returning()
+  return totals(rows, actor)
+}
+
+/** The same totals, without a lock. */
+export async function spentDaily({ db }: Reader, day: string, actor: string) {
+  const accounts = inArray(dailySpend.account, [DEPLOYMENT, actor])
+  return totals(
+    await db
+      .select()
+      .from(dailySpend)
+      .where(and(eq(dailySpend.day, day), accounts)),
+    actor,
+  )
+}
+
+function totals(rows: (typeof dailySpend.$inferSelect)[], actor: string) {
   const total = (account: string) => rows.find((row) => row.account === account)?.costMicros ?? 0
   return { actorMicros: total(actor), deploymentMicros: total(DEPLOYMENT) }
 }

@@ -36,6 +36,17 @@ async function heldUpAt({ db }: Reader, { id, status }: Ticket, here: Place) {
   return last?.place
 }
 
+/** The last question that a Ticket's agent has put, and when. */
+export async function lastQuestion({ db }: Reader, ticketId: number) {
+  const [last] = await db
+    .select({ notice: outbox.notice, at: outbox.dueAt })
+    .from(outbox)
+    .where(and(eq(outbox.ticketId, ticketId), sql`${outbox.notice} ->> 'type' = 'question'`))
+    .orderBy(desc(outbox.id))
+    .limit(1)
+  return last?.notice.type === 'question' ? { asked: last.notice.asked, at: last.at } : null
+}
+
 export const inboxAfter = ({ db }: Reader, ticketId: number, position: number) =>
   db
     .select()

@@ -3,6 +3,7 @@ import { and, desc, eq, inArray, isNull, or, sql } from 'drizzle-orm'
 import { findingToRule } from '../../mandates/scope-for.ts'
 import type { Violation } from '../../mandates/violation.ts'
 import type { Notice, TicketStatus } from '../../notices/notice.ts'
+import { occasionOf } from '../../tickets/occasion.ts'
 import { nextState, type StopReason, type TicketEvent } from '../../tickets/ticket-state.ts'
 import type { Place } from '../../triggers/trigger.ts'
 import { currentMandate } from './mandates.ts'
@@ -90,8 +91,7 @@ export async function moveTicket(tx: Tx, ticket: Ticket, event: TicketEvent): Pr
 export async function statusOf(reader: Reader, ticket: Ticket): Promise<TicketStatus> {
   const { id, repository, title, status, spent, pullRequest } = ticket
   const { id: mandateId, profile, budget } = await currentMandate(reader, id)
-  // Under one Mandate a stop stays good, whether the Ticket is queued or has begun to run.
-  const occasion = `${mandateId}:${'waitingFor' in status || 'endedBy' in status ? ticket.changedAt.getTime() : 'active'}`
+  const occasion = occasionOf(ticket, mandateId)
   const found = findingToRule(ticket.refusal)
   const finding = found ? { path: found.path, line: found.line } : undefined
   const overlaps = await overlapsShown(reader, ticket)
