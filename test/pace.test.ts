@@ -1,7 +1,8 @@
 import { call, play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
 import { bash, opens, submit } from './support/scripts.ts'
-import { said, useWorld } from './support/world.ts'
+import { makePause } from './support/until.ts'
+import { remitComments, said, useWorld } from './support/world.ts'
 
 const world = useWorld({ policy: { limits: { personDailyCost: 5 } } })
 
@@ -73,7 +74,69 @@ test.concurrent('an agent that wraps up when money runs low is heard, and can be
     kind: 'budget',
     limit: 'cost',
   })
+
+  shop.script.agent = () => submit()
+  await issue.comment('alice', '@remit continue')
+  await shop.ticket('review')
+  expect(noticesIn(shop.agentCalls().at(-1)).at(-1)).toContain('told you to continue')
+  expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toMatch(/^broken\n(x\n)+$/)
 })
+
+test.concurrent('a stop keeps commits, stashes and history, and names the file that is too large', async () => {
+  const pause = makePause()
+  const work = bash(`git commit -qam Fix; echo more >> README.md; git stash -q
+    git checkout -q origin/main; head -c 40M /dev/urandom > dump.bin`)
+  const back = bash('git checkout -q -; git stash pop')
+  const shop = await world.repository({
+    agent: (request) =>
+      (request.steps < 2 ? play(fix, work) : pause.before(say('Never.')))(request),
+  })
+  const issue = await shop.ask()
+  await pause.reached
+  await issue.comment('alice', '@remit stop')
+  expect(await said(issue, 'could not be saved')).toContain('- `dump.bin`')
+
+  shop.script.agent = play(fix, work, back, submit())
+  await issue.comment('alice', '@remit continue')
+  await shop.ticket('review')
+  expect(noticesIn(shop.agentCalls().at(-1)).join()).toContain('- `dump.bin`')
+  const { head } = shop.pullRequests[0]
+  expect(await shop.readFile(head, 'app.txt')).toBe('fixed\n')
+  expect(await shop.readFile(head, 'README.md')).toBe('# Shop\nmore\n')
+  expect(
+    remitComments(issue)
+      .map(({ body }) => body)
+      .join(),
+  ).not.toContain('is kept')
+})
+
+/** Waits until DSH has written this command to its log. */
+const whenLogged = (command) =>
+  bash(`until grep -qs when-logged /slot/session-*/*/*/*; do sleep 0.05; done; ${command}`)
+
+test.concurrent.each([
+  ['memory', `node -e 'const all = Buffer.alloc(6e8, 1); setInterval(() => all, 100)'`, 'is kept'],
+  ['disk', 'head -c 21M /dev/zero > ~/big; rm -rf .git; sleep 60', 'git directory was damaged'],
+])(
+  'a sandbox that is ended at its %s limit keeps its edits and history',
+  async (limit, command, words) => {
+    const shop = await world.repository({
+      policy: { sandbox: { memoryMegabytes: 512, diskMegabytes: 20 } },
+      agent: play(fix, whenLogged(command)),
+    })
+    const issue = await shop.ask()
+    const report = await said(issue, `MB of ${limit}`)
+    expect(report).toContain(words)
+    expect(report.includes('is kept')).toBe(!report.includes('could not be saved'))
+
+    shop.script.agent = () => submit()
+    await issue.comment('alice', '@remit retry')
+    await shop.ticket('review')
+    expect(shop.agentCalls().at(-1).steps).toBe(2)
+    expect(noticesIn(shop.agentCalls().at(-1)).join()).toContain(`MB of ${limit}`)
+    expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toBe('fixed\n')
+  },
+)
 
 test.concurrent('an answer with too many tool calls is charged, and none of them runs', async () => {
   const flood = say('', { toolCalls: Array(50).fill(read.toolCalls[0]) })

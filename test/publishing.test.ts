@@ -27,7 +27,7 @@ test('a stop while the pull request is being opened does not orphan it', async (
   const issue = await shop.ask()
   await opening.reached
   await issue.comment('alice', '@remit stop')
-  await said(issue, 'The work so far is kept')
+  await said(issue, 'Stopped.')
   opening.release()
 
   await said(issue, 'I opened')

@@ -4,11 +4,18 @@ import { withImport } from '../../apps/worker/src/check/check.ts'
 import { STAGED } from '../../apps/worker/src/sandbox/inside/paths.ts'
 import { execInSandbox, WORKTREE } from '../../apps/worker/src/sandbox/sandbox.ts'
 import { addInstalled } from '../../apps/worker/src/worktree/installed-files.ts'
-import { bundleWork, createWorktree } from '../../apps/worker/src/worktree/worktree.ts'
+import {
+  bundleWork,
+  createWorktree,
+  saveWorktree,
+} from '../../apps/worker/src/worktree/worktree.ts'
 import { makeGitWorld, SHELL_FUNCTIONS } from './git-world.ts'
 
 export const branch = '-fix/登录#7'
 const committer = { name: 'Remit "the" bot', email: 'remit[bot]@example.com' }
+
+export const savedOf = async (spec, published) =>
+  (await saveWorktree(spec, { branch, published })).worktree
 
 /** A worktree in a real sandbox, with a remote, a teammate and an agent who runs scripts. */
 export async function makeWorktreeWorld(seed = '') {

@@ -163,7 +163,7 @@ export const chinese: Words = {
     },
     stopping: '正在停止…',
     accepted: {
-      stop: '已收到停止指令，现有进展会保留。',
+      stop: '已收到停止指令。如有进展无法保存，Remit 会另行说明。',
       continue: '工单将继续。',
       approve: '已以你的名义批准。',
       'not-secret': '已以你的名义认定为非密钥。',

@@ -176,7 +176,7 @@ export const english = {
     },
     stopping: 'Stopping…',
     accepted: {
-      stop: 'Stop accepted. The work so far is kept.',
+      stop: 'Stop accepted. Remit will say if any of the work cannot be saved.',
       continue: 'The Ticket goes on.',
       approve: 'Approved in your name.',
       'not-secret': 'Ruled no secret in your name.',

@@ -15,7 +15,7 @@ const toJsonLine = (line: HostLine) =>
     .replaceAll('\u2029', String.raw`\u2029`)
 
 const ANSWER_TIMEOUT_MS = 60_000
-const MAX_LOG_BYTES = 256 * 1024 ** 2
+export const MAX_LOG_BYTES = 256 * 1024 ** 2
 const MAX_UNREAD_BYTES = 64 * 1024 ** 2
 const STDERR_CHARS = 2000
 

@@ -15,6 +15,7 @@ import type { Hold } from './hold-lease.ts'
 import { ownMessage } from './messages.ts'
 import { releasing } from './releasing.ts'
 import { reportBlocked } from './report-blocked.ts'
+import { wakingNote } from './resume.ts'
 import { RunEnded, type Run, type Taken } from './run.ts'
 import { runAgent } from './run-agent.ts'
 
@@ -66,7 +67,9 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
 
   if (!unfinished) run.glance = glance
   await using _released = releasing(run)
-  const notes = checkpoint?.midTurn ? [ownMessage('carry-on')] : []
+  const isInHand = Boolean(unfinished ?? ticket.refusal) || ticket.inboxRead < ticket.inboxEnd
+  const waking = checkpoint && wakingNote(checkpoint, mandate, isInHand)
+  const notes = waking ? [waking] : []
   if (unfinished) {
     const mirror = await services.slots.mirrorOf(ticket.repository)
     const isBehind = (await finishPublication(run, mirror, unfinished)) === 'behind'
@@ -74,7 +77,9 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
   }
   if (notes.length === 0 && ticket.inboxRead === ticket.inboxEnd) {
     if (ticket.refusal) return { kind: 'refused', violations: ticket.refusal }
-    return { kind: unfinished ? 'submitted' : 'finished' }
+    if (unfinished) return { kind: 'submitted' }
+    // A question stays open across a stop.
+    return { kind: checkpoint?.savedBy.stopReason?.kind === 'asked' ? 'asked' : 'finished' }
   }
   const image = await openImage(run)
   await using slot =

@@ -12,7 +12,7 @@ import { converse } from './converse.ts'
 import type { Hold } from './hold-lease.ts'
 import { assignment } from './messages.ts'
 import type { Run } from './run.ts'
-import { makeSession, type Session } from './session.ts'
+import { makeSession, sessionId, type Session } from './session.ts'
 
 /** Fills the slot, runs DSH in it, and checkpoints however that ends. */
 export async function runAgent(
@@ -42,14 +42,16 @@ export async function runAgent(
   const ready = Promise.withResolvers<Session>()
   const tools = makeTools(ready.promise, ticket)
 
+  const earlierLog = checkpoint?.log.length ? checkpoint.log : undefined
+
   async function prepare() {
     const survey = await surveyRemote(run, slot.mirror, run.glance)
     const job = await planJob(run, slot, survey)
     // DSH reads its log while the worktree is being made. No message comes before both.
     const opening = slot.agent.then((agent) =>
       openSession(run, agent, {
-        id: `ticket-${ticket.id}`,
-        log: checkpoint?.log,
+        id: sessionId(ticket),
+        log: earlierLog,
         model: mandate.model,
         effort: mandate.effort,
         instructions: run.secrets.mask(assignment(run, job.setup)),
@@ -80,16 +82,17 @@ export async function runAgent(
     })
     // A change is bound to need them, and they can be installed while the model thinks.
     if (mandate.scope.write) void workspace.dependencies.install()
-    const briefing = await firstNotes(run, workspace, await opening)
-    return { workspace, firstWords: [...briefing, ...notes] }
+    const opened = await opening
+    const briefing = await firstNotes(run, workspace, opened)
+    return { workspace, opened, firstWords: [...briefing, ...notes] }
   }
 
-  const { workspace, firstWords } = await clock.free(prepare)
+  const { workspace, opened, firstWords } = await clock.free(prepare)
   const agent = await slot.agent
   // A Forge with `release` wants nothing kept between Runs.
   if (workspace.job.isDefaultBranch && !run.forge.release) run.spares.want(workspace.job)
   supervisor.start(agent, workspace, Boolean(checkpoint?.worktree.bundle))
-  const session = makeSession(run, agent, workspace)
+  const session = makeSession(run, agent, workspace, opened === 'resumed' ? earlierLog : undefined)
   ready.resolve(session)
 
   try {
@@ -102,7 +105,7 @@ export async function runAgent(
     // The agent was told that a tool failed. If it did not, a log that says so would have it repeated.
     if (error instanceof OutageError && error.mayHaveCommitted) throw error
     await session
-      .checkpoint({ midTurn: !session.turn.concluded }, async () => {})
+      .salvage()
       .catch((cause: unknown) =>
         log.warn({ ticket: ticket.id, error: describeError(cause) }, 'could not checkpoint'),
       )

@@ -1,4 +1,4 @@
-import type { Notice, StopReason, Violation } from '@remit/core'
+import type { Notice, StopReason, Unsaved, Violation } from '@remit/core'
 import {
   awaitingPlaces,
   fenceAction,
@@ -8,12 +8,12 @@ import {
   type Ticket,
   type Tx,
 } from '@remit/core/store'
-import type { Agent } from '../agent/agent.ts'
+import type { Agent, Snapshot } from '../agent/agent.ts'
+import { recoverLog } from '../agent/recover-log.ts'
 import { withoutQuotations } from '../publish/keep-private.ts'
 import type { Refusal } from '../publish/refusal.ts'
 import type { Workspace } from '../workspace/workspace.ts'
 import { readPatch } from '../worktree/read-patch.ts'
-import { saveWorktree } from '../worktree/worktree.ts'
 import { inputId } from './messages.ts'
 import type { Run } from './run.ts'
 
@@ -54,6 +54,8 @@ export interface Session {
     state: { midTurn: boolean },
     also: (tx: Tx, ticket: Ticket) => Promise<T>,
   ): Promise<T>
+  /** The checkpoint of a Run that has been cut off. It does not need the agent to be alive. */
+  salvage(): Promise<void>
   /**
    * Says something to those who wait for it, in one commit with a checkpoint, so that no later Run
    * says it again. A `final` word settles the input that has been heard.
@@ -61,27 +63,61 @@ export interface Session {
   speak(notice: (ticket: Ticket) => Notice | null, how: { final: boolean }): Promise<void>
 }
 
-export function makeSession(run: Run, agent: Agent, workspace: Workspace): Session {
+export const sessionId = ({ id }: Pick<Ticket, 'id'>) => `ticket-${id}`
+
+/** `resumed` is the log that the agent's session was opened with, if any. */
+export function makeSession(
+  run: Run,
+  agent: Agent,
+  workspace: Workspace,
+  resumed: Uint8Array = new Uint8Array(),
+): Session {
   const { store, lease } = run
   let saving: Promise<unknown> = Promise.resolve()
 
-  async function save<T>(unfinished: boolean, also: (tx: Tx, ticket: Ticket) => Promise<T>) {
+  let last: Snapshot = { log: resumed, read: [] }
+
+  /** A log only grows, so one that does not go on from the last has been damaged. */
+  async function recover(): Promise<Snapshot & { unsaved?: Unsaved[] }> {
+    const found = await recoverLog(workspace.slot.offline, sessionId(run.ticket)).catch(() => null)
+    const goesOn =
+      found?.log.length && Buffer.compare(found.log.subarray(0, last.log.length), last.log) === 0
+    return found && goesOn ? found : { ...last, unsaved: [{ cause: 'session' }] }
+  }
+
+  /** One at a time, or an older checkpoint could land on top of a newer. */
+  function inTurn<T>(task: () => Promise<T>): Promise<T> {
+    const saved = saving.then(task)
+    saving = saved.catch(() => {})
+    return saved
+  }
+
+  async function save<T>(
+    snapshot: ReturnType<typeof recover>,
+    unfinished: boolean,
+    also: (tx: Tx, ticket: Ticket) => Promise<T>,
+  ) {
     const { tips, destination, start } = workspace.survey
     // The commits of a pull request that it only reads are no changes of the Ticket's.
     const onlyReads = !run.mandate.scope.write && !run.ticket.pullRequest
     const base = onlyReads ? start : (tips[destination.baseBranch] ?? start)
-    const [{ log, read }, worktree, patch] = await Promise.all([
-      agent.snapshot(),
-      saveWorktree(workspace.slot.offline, workspace.known()),
+    const [{ log, read, unsaved: ofSession = [] }, work, patch] = await Promise.all([
+      snapshot,
+      workspace.save(),
       // The work is worth saving even if it cannot be shown.
       readPatch(workspace.slot.offline, base).catch(() => undefined),
     ])
+    last = { log, read }
+    const { worktree } = work
+    const unsaved = [...work.unsaved, ...ofSession].map((lost) =>
+      'paths' in lost ? { ...lost, paths: lost.paths.map((path) => run.secrets.mask(path)) } : lost,
+    )
     let inboxRead = run.ticket.inboxRead
     while (inboxRead < session.delivered && read.includes(inputId(inboxRead + 1))) inboxRead += 1
     const midTurn = unfinished || inboxRead > session.heard
     return store.transaction(async (tx) => {
-      const ticket = await saveCheckpoint(tx, lease, { log, worktree, midTurn, inboxRead, patch })
-      return also(tx, ticket)
+      const saved = { log, worktree, unsaved, midTurn, inboxRead, patch }
+      return also(tx, await saveCheckpoint(tx, lease, saved))
     })
   }
 
@@ -94,12 +130,10 @@ export function makeSession(run: Run, agent: Agent, workspace: Workspace): Sessi
     heard: run.ticket.inboxRead,
     refusal: run.ticket.refusal,
 
-    checkpoint({ midTurn }, also) {
-      // One at a time, or an older one could land on top of a newer.
-      const saved = saving.then(() => save(midTurn, also))
-      saving = saved.catch(() => {})
-      return saved
-    },
+    checkpoint: ({ midTurn }, also) => inTurn(() => save(agent.snapshot(), midTurn, also)),
+
+    salvage: () =>
+      inTurn(() => save(agent.snapshot().catch(recover), !session.turn.concluded, async () => {})),
 
     async speak(word, { final }) {
       const position = session.heard

@@ -6,6 +6,7 @@ import { makeSecrets } from '@remit/core/secrets'
 import { expect, onTestFinished, test } from 'vitest'
 import { setUp as setUpGitHub } from '../../../../packages/github/test/set-up.ts'
 import { SHELL_FUNCTIONS } from '../../../../test/support/git-world.ts'
+import { savedOf } from '../../../../test/support/worktree-world.ts'
 import { addSubmodule, inClone, pushFromClone } from '../../../../test/support/real-clone.ts'
 import { checkCommits, pushCommit } from '../check/check.ts'
 import { makeMirrors } from '../mirror/mirror.ts'
@@ -18,7 +19,6 @@ import {
   createWorktree,
   hasUnpublishedWork,
   restoreWorktree,
-  saveWorktree,
 } from '../worktree/worktree.ts'
 import { completeCheckout, lacksCommit } from './complete-checkout.ts'
 
@@ -234,7 +234,7 @@ test('a submodule that the agent moves stays moved, in a checkpoint and in the c
   await first.agent('git -C lib checkout -q v2; git add lib; git reset -q')
 
   const second = await worktree()
-  await restoreWorktree(second.spec, await saveWorktree(first.spec, [origin.trusted]))
+  await restoreWorktree(second.spec, await savedOf(first.spec, [origin.trusted]))
   await second.complete()
   const work = await second.submit()
   expect(await check(work)).toEqual([])
@@ -283,7 +283,7 @@ test('a submodule that is broken or out of reach costs none of the other work', 
 
   await agent('put a.txt mine; rm .git/modules/lib/objects/info/alternates')
   const later = await worktree()
-  await restoreWorktree(later.spec, await saveWorktree(spec, [origin.trusted]))
+  await restoreWorktree(later.spec, await savedOf(spec, [origin.trusted]))
   expect(await later.agent('git status -s')).toBe(' M a.txt')
 })
 
@@ -329,7 +329,7 @@ test('new content survives a checkpoint, is verified, and is what git-lfs pulls'
   await first.agent(`put old.bin early; save; put old.bin changed; printf '\\0\\377' >'a b.bin'
     echo '*.dat filter=lfs -text' >>.gitattributes; seq 9999 >new.dat`)
   const second = await worktree()
-  await restoreWorktree(second.spec, await saveWorktree(first.spec, [origin.trusted]))
+  await restoreWorktree(second.spec, await savedOf(first.spec, [origin.trusted]))
   const work = await second.submit()
   const clean = await emptySlot()
   await clean.checkOut(work)

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import { PermanentError, wordGaps, type Missing } from '@remit/core'
+import { PermanentError, wordGaps, wordUnsaved, type Missing } from '@remit/core'
 import { lastDelivered, type Checkpoint } from '@remit/core/store'
 import { ownMessage } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
@@ -11,10 +11,13 @@ import {
   catchUp,
   createWorktree,
   emptySlot,
+  restoreLocalState,
   restoreWorktree,
   saveWorktree,
   updateTracking,
+  WorktreeError,
   type Checkout,
+  type Saved,
   type SavedWorktree,
 } from '../worktree/worktree.ts'
 import type { AgentSlot } from './agent-slot.ts'
@@ -23,6 +26,7 @@ import { openDependencies, type Dependencies } from './dependencies.ts'
 import type { Revision } from './inputs.ts'
 import { addLinked, type Job } from './install.ts'
 import { fetchSaved, surveyRemote, type Survey } from './remote.ts'
+import { makeSaver } from './save-work.ts'
 import type { Slot } from './slots.ts'
 
 /** A Ticket's worktree, and what is known of its remote. */
@@ -34,12 +38,14 @@ export interface Workspace {
   gaps: Missing[]
   /** The credential files that read as a notice, which must never be published in their place. */
   hidden: string[]
-  /** The saved worktree could not be restored, and this one began at the branch's head. */
+  /** The saved worktree could not be restored, or not all of it. */
   rebuilt: boolean
   /** What `verify` found on a base, so that a second submission need not wait for it again. */
   baseFailures: Map<string, Failure[]>
   /** Commits that the remote has, and that bundles therefore leave out. */
   known(): string[]
+  /** All of the agent's work that can be saved, and what cannot. One call at a time. */
+  save(): Promise<Saved>
   /** Looks at the remote again. Returns what the agent must do, if it cannot simply be followed. */
   refresh(): Promise<string | null>
 }
@@ -97,17 +103,26 @@ export async function openWorkspace(
   if (tips[branch]) seen.add(tips[branch])
   let revision: Revision = { commit: start }
   let rebuilt = false
+  let restored: SavedWorktree | undefined
+  const unsaved = [...(checkpoint?.unsaved ?? [])]
   if (toRestore && (await fetchSaved(run, mirror, toRestore.needs))) {
     isLinked = await restoreWorktree(offline, toRestore)
+    const isStateLinked = await bringBackLocalState(run, slot, toRestore)
+    isLinked ||= Boolean(isStateLinked)
+    rebuilt = isStateLinked === null
+    if (rebuilt) unsaved.push({ cause: 'local-state' })
     // A fork's new commits are taken in where that is easy. Nothing of ours has to wait for them.
     if (detour === 'fork' && !tips[branch]) await keepUp(survey, start)
     const task = await keepUp(survey)
     if (task) notes.push(task)
-    revision = revisionOf(await saveWorktree(offline, [start, ...Object.values(tips)]))
+    const published = [start, ...Object.values(tips)]
+    restored = (await saveWorktree(offline, { branch, published })).worktree
+    revision = revisionOf(restored)
   } else if (toRestore) {
     rebuilt = true
     notes.push(ownMessage('rebuilt'))
   }
+  if (unsaved.length > 0) notes.push(ownMessage('unsaved', { unsaved: wordUnsaved(unsaved, 'en') }))
   const agent = { isOnFork: isFork }
   const gaps = await addLinked(job, slot, isLinked, agent)
   if (gaps.length > 0) notes.push(ownMessage('incomplete', { gaps: wordGaps(gaps, 'en') }))
@@ -127,6 +142,7 @@ export async function openWorkspace(
   })
   if (checkpoint && !dependencies.isAsLeft) notes.push(ownMessage('installs-gone'))
 
+  const save = makeSaver(run, offline, { checkout: checkoutOf(survey), restored })
   const workspace: Workspace = {
     slot,
     survey,
@@ -142,6 +158,7 @@ export async function openWorkspace(
       const { [destination.branch]: _, ...others } = tips
       return [start, ...Object.values(others)]
     },
+    save: () => save(workspace.known()),
     async refresh() {
       const before = workspace.survey
       const now = await surveyRemote(run, mirror)
@@ -161,17 +178,29 @@ export async function openWorkspace(
 const fitsSpare = ({ ahead }: AgentSlot, { defaultBranch, committer }: Survey) =>
   ahead?.branch === defaultBranch && isDeepStrictEqual(ahead.committer, committer)
 
+/** Returns what `restoreLocalState` does, or null if the state cannot be brought back. */
+async function bringBackLocalState(run: Run, slot: Slot, { localState }: SavedWorktree) {
+  if (!localState) return false
+  const state = parseBundle(localState)
+  if (!state || !(await fetchSaved(run, slot.mirror, state.needs))) return null
+  return restoreLocalState(slot.offline, state).catch((error: unknown) => {
+    if (error instanceof WorktreeError) return null
+    throw error
+  })
+}
+
+const checkoutOf = ({ destination, start, committer, url, tips }: Survey): Checkout => ({
+  branch: destination.branch,
+  commit: start,
+  committer,
+  url,
+  tracking: tips,
+})
+
 /** Puts the worktree at the survey's start. True if `completeCheckout` is due. */
 async function checkOut(slot: AgentSlot, survey: Survey, signal: AbortSignal): Promise<boolean> {
   const { ahead, offline } = slot
-  const { destination, start, committer, url, tips } = survey
-  const wanted: Checkout = {
-    branch: destination.branch,
-    commit: start,
-    committer,
-    url,
-    tracking: tips,
-  }
+  const wanted = checkoutOf(survey)
   if (ahead && fitsSpare(slot, survey)) return ahead.takeOver(wanted)
   if (ahead) await emptySlot(offline)
   return createWorktree(offline, wanted, signal)
@@ -185,4 +214,4 @@ const revisionOf = ({ head, bundle }: SavedWorktree): Revision => ({
 
 /** Whether what was saved is this commit, with no change on top. */
 const isJust = (saved: SavedWorktree, commit: string) =>
-  saved.head === commit && revisionOf(saved).commit === commit
+  saved.head === commit && revisionOf(saved).commit === commit && !saved.localState

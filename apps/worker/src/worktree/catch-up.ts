@@ -13,7 +13,11 @@ const Outcome = z.enum(['current', 'fast-forwarded', 'diverged'])
 export async function catchUp(spec: SandboxSpec, commit: string): Promise<z.infer<typeof Outcome>> {
   const script = `${ENTER_WORK}
     git cat-file -e "$1^{commit}"
-    if git merge-base --is-ancestor "$1" "$head"; then echo current; exit; fi
+    rebased=$(cat .git/rebase-*/orig-head 2>/dev/null || true)
+    for own in "$head" $rebased; do
+      if git merge-base --is-ancestor "$1" "$own"; then echo current; exit; fi
+    done
+    if [ -n "$rebased" ]; then echo diverged; exit; fi
     # Git merges over an ignored file, such as an installed one that the agent has edited.
     copy_index
     new_files | only <(git diff-tree -r -z --name-only "$head" "$1") | xargs -0 -r git add -f -N --

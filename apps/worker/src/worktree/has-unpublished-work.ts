@@ -10,6 +10,7 @@ export async function hasUnpublishedWork(spec: SandboxSpec, published: string[])
     git rev-list -1 "$head" --not "$@" --
     stage_work --ignore-errors
     submodule_edits
+    head -c 1 -q /tmp/too-large /tmp/unreadable
     aside diff-index --quiet --cached "$head" -- || echo changed`
   const output = await runScript(spec, script, { args: published.map(commitId) })
   return output.length > 0

@@ -1,8 +1,8 @@
 import { commitId } from '../mirror/names.ts'
-import { HOME, STAGED, WORKTREE } from '../sandbox/inside/paths.ts'
+import { HOME, SLOT, STAGED, WORKTREE } from '../sandbox/inside/paths.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
 import { credentialPathspecs, FIND_CREDENTIALS } from './hide-credentials.ts'
-import { runScript } from './run-script.ts'
+import { runScript, withRoomToSave } from './run-script.ts'
 import { ENTER_WORK } from './stage-work.ts'
 import { INSTALLED_AT } from './submodules.ts'
 
@@ -81,7 +81,11 @@ export async function addInstalled(
   return hidden.toString().split('\0').filter(Boolean)
 }
 
-/** Once its agent has gone, strips a worktree of git and of all that a checkpoint holds. */
+/**
+ * Once its agent has gone, strips a worktree of git and of the agent's work. Work that no checkpoint
+ * holds goes too, as the next Run would take it for installed. Rejects if what is left would put
+ * that Run past its disk limit.
+ */
 export async function keepOnlyInstalled(spec: SandboxSpec): Promise<void> {
   const script = `${ENTER_WORK}
     tidy_commits
@@ -89,12 +93,15 @@ export async function keepOnlyInstalled(spec: SandboxSpec): Promise<void> {
     all_submodules >/tmp/submodules
     {
       aside ls-files -z
+      cat /tmp/too-large /tmp/unreadable
       submodule_edits
       while each path; do
         [ ! -e "$path/.git" ] || { in_submodule "$path" git ls-files -z; printf '.git\\0'; } | below "$path"
       done </tmp/submodules
     } | except /tmp/submodules >/tmp/saved
     xargs -0 -r rm -rf -- </tmp/saved
-    rm -rf .git`
-  await runScript(spec, script)
+    rm -rf .git
+    [ $# = 0 ] || [ "$(du -sxm ${SLOT} | cut -f 1)" -le "$1" ]`
+  const args = spec.limits ? [`${spec.limits.diskMegabytes}`] : []
+  await runScript(withRoomToSave(spec), script, { args })
 }

@@ -1,7 +1,7 @@
 import type { Patch } from '@remit/core/store'
 import { commitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { runScript } from './run-script.ts'
+import { runScript, withRoomToSave } from './run-script.ts'
 import { ENTER_WORK } from './stage-work.ts'
 
 const MAX_PATCH_BYTES = 500_000
@@ -17,7 +17,7 @@ git -c core.quotePath=false diff-tree -p -M "$fork" "$tree" | head -c ${MAX_PATC
 
 /** The worktree's files against the point where its branch left `base`, for people to read. */
 export async function readPatch(spec: SandboxSpec, base: string): Promise<Patch> {
-  const output = await runScript(spec, SCRIPT, { args: [commitId(base)] })
+  const output = await runScript(withRoomToSave(spec), SCRIPT, { args: [commitId(base)] })
   const patch = output.subarray(output.indexOf('\n') + 1)
   const truncated = patch.length > MAX_PATCH_BYTES
   return {

@@ -66,18 +66,19 @@ except() { sort -zu | comm -z -23 - <(sort -zu "$1"); }
 is_there() { [ -e "$1" ] || [ -L "$1" ]; }
 matching() { GIT_LITERAL_PATHSPECS=0 "$@"; }
 
+beside=
 # Prints a bundle of the first commit, less the others, or nothing if they contain it.
-# "git bundle" would need a ref to be written.
+# "git bundle" would need a ref to be written. What the commit $beside holds is in another bundle.
 print_bundle() {
-  tip=$1
+  local tip=$1
   shift
   git rev-list --boundary "$tip" --not "$@" -- >/tmp/commits
   [ -s /tmp/commits ] || return 0
-  pack_lfs "$tip" --not "$@" >/tmp/lfs-refs
+  pack_lfs "$tip" --not "$@" $beside >/tmp/lfs-refs
   echo '# v2 git bundle'
   sed -n '/^-/p; / /p' /tmp/commits /tmp/lfs-refs
   printf '%s HEAD\n\n' "$tip"
-  { echo "$tip"; sed -n 's/^-/^/p; s/ .*//p' /tmp/commits /tmp/lfs-refs; } |
+  { printf '%s\n' "$tip" ${'$'}{beside:+"^$beside"}; sed -n 's/^-/^/p; s/ .*//p' /tmp/commits /tmp/lfs-refs; } |
     git pack-objects -q --revs --thin --delta-base-offset --stdout
 }
 `
@@ -98,18 +99,30 @@ shift
 /** Ends a script that has checked files out. It prints something if any may be a submodule or in LFS. */
 export const REPORT_LINKS = `if [ -f .gitmodules ] || [ -d ${OWN_LFS} ]; then echo links; fi`
 
+/** For saving the work of a sandbox that was ended at one of its limits. */
+export const withRoomToSave = ({ limits, ...spec }: SandboxSpec): SandboxSpec => ({
+  ...spec,
+  limits: limits && {
+    processes: Math.max(limits.processes, 256),
+    memoryMegabytes: Math.max(limits.memoryMegabytes, 2048),
+    // Remit's scripts bound what they write, whatever is there already.
+    diskMegabytes: 2 ** 30,
+  },
+})
+
 export interface ScriptOptions {
   /** Everything that varies goes here or in `input`, never into the script's text. */
   args?: string[]
   input?: ExecOptions['input']
   signal?: AbortSignal
+  maxBytes?: number
 }
 
 /** Runs several git commands for the price of one sandbox. What it returns is untrusted. */
 export async function runScript(
   spec: SandboxSpec,
   script: string,
-  { args = [], input, signal }: ScriptOptions = {},
+  { args = [], input, signal, maxBytes = MAX_BUNDLE_BYTES }: ScriptOptions = {},
 ): Promise<Buffer> {
   const overtime = new AbortController()
   const timeout = overtime.signal
@@ -122,7 +135,7 @@ export async function runScript(
     {
       input,
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
-      maxBytes: MAX_BUNDLE_BYTES,
+      maxBytes,
     },
   ).catch((error: unknown) => {
     if (timeout.aborted) {

@@ -1,40 +1,65 @@
-import { commitId, isCommitId } from '../mirror/names.ts'
+import type { Unsaved } from '@remit/core'
+import type { Checkpoint } from '@remit/core/store'
+import { branchRef, commitId, isCommitId } from '../mirror/names.ts'
 import type { SandboxSpec } from '../sandbox/sandbox.ts'
-import { parseBundle, unpackInput } from './bundle.ts'
-import { ENTER, REPORT_LINKS, runScript, WorktreeError } from './run-script.ts'
+import { MAX_BUNDLE_BYTES, parseBundle, unpackInput } from './bundle.ts'
+import { SAVE_LOCAL_STATE } from './local-state.ts'
+import { ENTER, REPORT_LINKS, runScript, withRoomToSave, WorktreeError } from './run-script.ts'
 import { ENTER_WORK } from './stage-work.ts'
 
-export interface SavedWorktree {
-  head: string
-  /** Commits that the mirror must have before it is restored. */
-  needs: string[]
-  /**
-   * Null when everything is published. Its tip is `head`, or else a snapshot of the files, whose
-   * parents are `head` and whatever was being merged.
-   */
-  bundle: Uint8Array | null
+export type SavedWorktree = Checkpoint['worktree']
+
+export interface Saved {
+  worktree: SavedWorktree
+  unsaved: Unsaved[]
 }
 
-const SAVE = `${ENTER_WORK}
-if [ -f .git/rebase-merge/orig-head ] || [ -f .git/rebase-apply/orig-head ]; then
-  # Half-way through a rebase, HEAD lacks some of the commits.
-  head=$(cat .git/rebase-*/orig-head)
-  tip=$head
-else
+export const MAX_NAMED = 10
+const MAX_PATH_BYTES = 200
+
+/** Each has a file of that name in /tmp, which lists the paths. */
+const CAUSES = ['too-large', 'unreadable', 'submodule', 'credential'] as const
+
+/** Prints a line "HEAD BYTES STATUS", a line "COUNT BASE64" for each cause, and the two bundles. */
+const SAVE = String.raw`${ENTER_WORK}${SAVE_LOCAL_STATE}
+branch=$1
+shift
+agents_head=$head
+# Half-way through a rebase, HEAD lacks some of the commits.
+rebased=$(cat .git/rebase-*/orig-head 2>/dev/null || true)
+# Fixed dates give the same files the same snapshot.
+export GIT_AUTHOR_DATE='2000-01-01T00:00:00Z' GIT_COMMITTER_DATE='2000-01-01T00:00:00Z'
+
+snapshot() {
+  head=${'$'}{rebased:-$agents_head}
   tidy_commits "$@"
   tip=$head
+  [ -z "$rebased" ] || return 0
   stage_work --ignore-errors
   if [ -f .git/MERGE_HEAD ] || ! aside diff-index --quiet --cached "$head" --; then
     tree=$(aside write-tree)
-    merging=
-    if [ -f .git/MERGE_HEAD ]; then merging=$(sed 's/^/-p /' .git/MERGE_HEAD); fi
-    # Fixed dates give the same files the same snapshot.
-    export GIT_AUTHOR_DATE='2000-01-01T00:00:00Z' GIT_COMMITTER_DATE='2000-01-01T00:00:00Z'
-    tip=$(git commit-tree -m Snapshot -p "$head" $merging "$tree")
+    tip=$(git commit-tree -m Snapshot -p "$head" $(merging | sed 's/^/-p /') "$tree")
   fi
-fi
-echo "$head"
-print_bundle "$tip" "$@"
+}
+bundle_what_fits snapshot /tmp/work "$@"
+
+# A broken ref or stash must not cost the files.
+set +e
+(set -e; save_local_state "$@")
+status=$?
+set -e
+[ $status = 0 ] || : >/tmp/local
+submodule_edits >/tmp/submodule || true
+edited_credentials >/tmp/credential || true
+
+echo "$head $(wc -c </tmp/work) $status"
+for cause in ${CAUSES.join(' ')}; do
+  if [ ! -s "/tmp/$cause" ]; then echo 0; continue; fi
+  sort -zu "/tmp/$cause" >/tmp/named
+  echo "$(tr -cd '\0' </tmp/named | wc -c)" \
+    "$(head -zn ${MAX_NAMED} /tmp/named | cut -zb -${MAX_PATH_BYTES} | base64 -w 0)"
+done
+cat /tmp/work /tmp/local
 `
 
 // New files are marked as intended for adding, so that nothing takes them for leftovers.
@@ -63,19 +88,41 @@ ${REPORT_LINKS}
 `
 
 /**
- * Captures HEAD's commits, edits and new files, and leaves the agent's index and files alone.
- * Ignored files, stashes and other branches are not captured.
+ * Captures all the agent's work that fits and names the rest. It leaves the agent's index and files
+ * alone. Ignored files are no part of the work. `branch` is the one that the worktree was made on.
  */
-export async function saveWorktree(spec: SandboxSpec, published: string[]): Promise<SavedWorktree> {
-  const output = await runScript(spec, SAVE, { args: published.map(commitId) })
-  const lineEnd = output.indexOf('\n')
-  const head = output.toString('latin1', 0, lineEnd)
-  const bundle = output.subarray(lineEnd + 1)
-  const needs = bundle.length === 0 ? [head] : parseBundle(bundle)?.needs
+export async function saveWorktree(
+  spec: SandboxSpec,
+  { branch, published }: { branch: string; published: string[] },
+): Promise<Saved> {
+  let output = await runScript(withRoomToSave(spec), SAVE, {
+    args: [branchRef(branch), ...published.map(commitId)],
+    maxBytes: 2 * MAX_BUNDLE_BYTES + 1024 ** 2,
+  })
+  function nextLine() {
+    const end = output.indexOf('\n')
+    const words = output.toString('latin1', 0, end).split(' ')
+    output = output.subarray(end + 1)
+    return words
+  }
+
+  const [head = '', workBytes, status] = nextLine()
+  const unsaved = CAUSES.flatMap((cause): Unsaved[] => {
+    const [count, names = ''] = nextLine()
+    const paths = Buffer.from(names, 'base64').toString().split('\0').filter(Boolean)
+    return paths.length > 0 ? [{ cause, paths, more: Number(count) - paths.length }] : []
+  })
+  if (status !== '0') unsaved.push({ cause: 'local-state' })
+
+  const [bundle = null, localState = null] = [
+    output.subarray(0, Number(workBytes)),
+    output.subarray(Number(workBytes)),
+  ].map((bytes) => (bytes.length > 0 ? bytes : null))
+  const needs = bundle ? parseBundle(bundle)?.needs : [head]
   if (!isCommitId(head) || !needs) {
     throw new WorktreeError('Git did not produce a bundle from the worktree.')
   }
-  return { head, needs, bundle: bundle.length === 0 ? null : bundle }
+  return { worktree: { head, needs, bundle, localState }, unsaved }
 }
 
 /**

@@ -1,16 +1,10 @@
 import { describe, expect, test } from 'vitest'
-import { makeWorktreeWorld } from '../../../../test/support/worktree-world.ts'
+import { makeWorktreeWorld, savedOf } from '../../../../test/support/worktree-world.ts'
 import { checkCommits, withImport } from '../check/check.ts'
 import { STAGED } from '../sandbox/inside/paths.ts'
 import { hideCredentials } from './hide-credentials.ts'
 import { keepOnlyInstalled } from './installed-files.ts'
-import {
-  bundleWork,
-  catchUp,
-  hasUnpublishedWork,
-  restoreWorktree,
-  saveWorktree,
-} from './worktree.ts'
+import { bundleWork, catchUp, hasUnpublishedWork, restoreWorktree } from './worktree.ts'
 
 async function setUp(seed = '') {
   const world = await makeWorktreeWorld(seed)
@@ -26,7 +20,7 @@ async function setUp(seed = '') {
   }
   async function restored(from = spec) {
     const next = await world.worktree()
-    await restoreWorktree(next.spec, await saveWorktree(from, [base]))
+    await restoreWorktree(next.spec, await savedOf(from, [base]))
     return { ...next, submit: () => bundleWork(next.spec, { message: 'Fix', published: [base] }) }
   }
   return { ...world, git, changes, restored }

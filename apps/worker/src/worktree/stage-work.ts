@@ -1,5 +1,6 @@
 import { FIND_OUTPUT } from './by-products.ts'
 import { NOTICES } from './credential-notice.ts'
+import { LARGE_FILES } from './large-files.ts'
 import { ENTER } from './run-script.ts'
 import { SUBMODULE_FILES } from './submodules.ts'
 
@@ -102,10 +103,15 @@ tidy_index() {
   without_output "$@" </tmp/added >/tmp/wanted
   [ ! -s /tmp/output ] || except /tmp/wanted </tmp/added | aside update-index --force-remove -z --stdin
   carry_credentials "$1"
+  leave_out_dropped "$1"
+}
+
+note_unreadable() {
+  [ $# = 1 ] && aside ls-files -z --modified | except <(gitlinks) >>/tmp/unreadable
 }
 
 # Stages all the agent's work in a copy of the index. With --ignore-errors, a file that git cannot
-# read does not cost the rest.
+# read, or that is huge, does not cost the rest: it goes to /tmp/unreadable or /tmp/too-large.
 stage_work() {
   local path
   copy_index
@@ -116,18 +122,25 @@ stage_work() {
   done
   moved_ignored_files >/tmp/new
   aside update-index --force-remove -z --stdin </tmp/gone
+  if [ $# = 1 ]; then
+    aside ls-files -z --modified | huge | tee -a /tmp/too-large |
+      aside_each update-index --assume-unchanged -- || true
+  fi
   if [ -s /tmp/gitlinks ]; then
     # "git add" would read every file of every submodule, and stop at one that is broken.
     { printf '.\0'; gitlinks | sed -z 's/^/:(exclude,literal)/'; } >/tmp/pathspecs
-    matching aside add -u "$@" --pathspec-from-file=/tmp/pathspecs --pathspec-file-nul || [ $# = 1 ]
+    matching aside add -u "$@" --pathspec-from-file=/tmp/pathspecs --pathspec-file-nul || note_unreadable "$@"
     gitlinks >/tmp/kept
     aside update-index --remove -z --stdin </tmp/kept
-  else aside add -u "$@" || [ $# = 1 ]
+  else aside add -u "$@" || note_unreadable "$@"
   fi
   new_files >>/tmp/new
+  [ $# = 0 ] || without_huge /tmp/new
   if ! aside update-index --add --remove --replace -z --stdin </tmp/new; then
     [ $# = 1 ] || return 1
-    while each path; do aside update-index --add --replace -- "$path" || true; done </tmp/new
+    while each path; do
+      aside update-index --add --remove --replace -- "$path" || printf '%s\0' "$path" >>/tmp/unreadable
+    done </tmp/new
   fi
   tidy_index "$head" $(merging)
 }
@@ -135,15 +148,23 @@ stage_work() {
 # Sets $head to a copy of the agent's own commits that lacks what stage_work would leave out.
 # The arguments are published commits. A commit with nothing to leave out keeps its id.
 tidy_commits() {
-  local commit parents parent tidied tree
-  local -A copies=()
-  git rev-list --reverse --topo-order --parents "$head" --not --remotes=origin "$@" -- >/tmp/own
+  copies=()
+  tidy_history "$head" --not "$@"
+  head=${'$'}{copies[$head]-$head}
+}
+
+# Adds to $copies those of the commits that "git rev-list" finds with these arguments.
+declare -A copies=()
+tidy_history() {
+  local commit parents parent tidied against tree
+  git rev-list --reverse --topo-order --parents --not --remotes=origin --not "$@" -- >/tmp/own
   while read -r commit parents <&3; do
-    [ -n "$parents" ] || continue
+    [ -n "$parents" ] || [ -s /tmp/dropped ] || continue
     tidied=$(for parent in $parents; do echo "${'$'}{copies[$parent]-$parent}"; done)
     aside read-tree "$commit"
-    tidy_index $tidied
-    aside_each reset -q "$(head -n 1 <<<"$tidied")" -- </tmp/notices
+    against=${'$'}{tidied:-$(git hash-object -t tree /dev/null)}
+    tidy_index $against
+    aside_each reset -q "$(head -n 1 <<<"$against")" -- </tmp/notices
     gitlinks | only /tmp/added | except <(submodules --blob "$commit:.gitmodules") |
       aside update-index --force-remove -z --stdin
     tree=$(aside write-tree)
@@ -155,11 +176,10 @@ tidy_commits() {
     fi
     copies[$commit]=$({
       echo "tree $tree"
-      printf 'parent %s\n' $tidied
+      for parent in $tidied; do echo "parent $parent"; done
       git cat-file commit "$commit" | sed -n '/^author /,$p'
     } | git hash-object -t commit -w --stdin)
   done 3</tmp/own
-  head=${'$'}{copies[$head]-$head}
 }
 `
 
@@ -167,8 +187,9 @@ tidy_commits() {
  * Starts a script that tells the agent's work from everything else in the worktree. Its file tools
  * list what they wrote in `.git/remit-written`, and none of that is taken for a tool's output.
  */
-export const ENTER_WORK = String.raw`${ENTER}${FIND_OUTPUT}${NOTICES}${INSTALLED}${NEW_FILES}${STAGE}${SUBMODULE_FILES}
+export const ENTER_WORK = String.raw`${ENTER}${FIND_OUTPUT}${NOTICES}${INSTALLED}${NEW_FILES}${LARGE_FILES}${STAGE}${SUBMODULE_FILES}
 cat .git/remit-written >/tmp/written 2>/dev/null || true
+: >/tmp/too-large >/tmp/unreadable
 skipped_credentials >/tmp/skipped
 while each path; do is_there "$path" || printf '%s\0' "$path"; done </tmp/skipped >/tmp/gone
 

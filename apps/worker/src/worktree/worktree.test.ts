@@ -1,6 +1,10 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { branch, makeWorktreeWorld as setUp } from '../../../../test/support/worktree-world.ts'
+import {
+  branch,
+  makeWorktreeWorld as setUp,
+  savedOf,
+} from '../../../../test/support/worktree-world.ts'
 import { withImport } from '../check/check.ts'
 import { makeMirrors } from '../mirror/mirror.ts'
 import { hideCredentials } from './hide-credentials.ts'
@@ -9,7 +13,6 @@ import {
   catchUp,
   hasUnpublishedWork,
   restoreWorktree,
-  saveWorktree,
   updateTracking,
   WorktreeError,
 } from './worktree.ts'
@@ -21,7 +24,12 @@ test('a new worktree is clean, on its branch, and shares nothing with another', 
   )
   expect(await hasUnpublishedWork(spec, [base])).toBe(false)
   expect(await submit()).toBeNull()
-  expect(await saveWorktree(spec, [base])).toEqual({ head: base, needs: [base], bundle: null })
+  expect(await savedOf(spec, [base])).toEqual({
+    head: base,
+    needs: [base],
+    bundle: null,
+    localState: null,
+  })
 
   await agent('put a.txt mine; git stash -q; git config core.hooksPath /tmp')
   const other = await worktree()
@@ -72,7 +80,7 @@ test('hooks, filters and settings that the agent planted do not touch our comman
   await updateTracking(spec, { main: tip })
   expect(await catchUp(spec, tip)).toBe('fast-forwarded')
   expect(await hasUnpublishedWork(spec, [tip])).toBe(true)
-  await saveWorktree(spec, [base])
+  await savedOf(spec, [base])
   expect(await show(await submit([tip]), '%P')).toEqual([tip, '.gitattributes'])
   expect(await agent('cat /slot/ran || true')).toBe('')
 
@@ -108,7 +116,7 @@ test('a saved worktree comes back on an empty disk', async () => {
     git init -q nested; touch .git/index.lock`)
   const state = 'sha1sum .git/index; git for-each-ref; ls'
   const before = await agent(state)
-  const saved = await saveWorktree(spec, [base])
+  const saved = await savedOf(spec, [base])
   expect(await agent(state)).toBe(before)
 
   const mirror = await makeMirrors(join(dir, 'elsewhere'))('acme/shop')
@@ -129,7 +137,7 @@ test('an unresolved merge is refused, also after a restore, and then concluded',
   await expect(submit([tip])).rejects.toThrow(/merge is unresolved.*a\.txt/)
 
   const restored = await worktree()
-  await restoreWorktree(restored.spec, await saveWorktree(spec, [tip]))
+  await restoreWorktree(restored.spec, await savedOf(spec, [tip]))
   expect(await restored.agent('git status -s; cat a.txt')).toBe(
     'UU a.txt\nA  d.txt\n A new.txt\nhalf',
   )
@@ -143,14 +151,14 @@ test('half-way through a rebase, every commit is saved and none is submitted', a
   const tip = await teammatePushes('put a.txt theirs')
   const head = await agent('put a.txt mine; save; put c.txt more; save; git rev-parse HEAD')
   await agent(`git rebase ${tip} || true`)
-  expect((await saveWorktree(spec, [tip])).head).toBe(head)
+  expect((await savedOf(spec, [tip])).head).toBe(head)
   await expect(submit([tip])).rejects.toThrow('rebase is unfinished')
 })
 
-test('changes past the size cap are a clear error', async () => {
-  const { spec, agent, base } = await setUp()
+test('changes past the size cap cannot be submitted', async () => {
+  const { agent, submit } = await setUp()
   await agent('head -c 33M /dev/urandom >big')
-  const error = await saveWorktree(spec, [base]).catch((thrown) => thrown)
+  const error = await submit().catch((thrown) => thrown)
   expect(error).toBeInstanceOf(WorktreeError)
   expect(error.message).toContain('exceed 32 MiB')
 })

@@ -12,6 +12,7 @@ import type {
   Remark,
   TicketStatus,
   Verification,
+  Unsaved,
 } from './notice.ts'
 
 /** All that Remit says to people, in one language, as Markdown. */
@@ -47,7 +48,9 @@ export interface Catalogue {
   obstacle: (obstacle: Obstacle) => string
   tooLate: (branch: string, mention: string) => string
   /** Null for the reasons that nobody needs to be told. */
-  halted: (reason: StopReason, mention: string) => string | null
+  halted: (reason: StopReason, mention: string, isAllKept: boolean) => string | null
+  /** `lead` comes before the others, of which those with paths lead into a list. */
+  unsaved: Record<Unsaved['cause'] | 'lead', string>
   which: string
   pullRequestClosed: (pullRequest: PullRequestLink, merged: boolean) => string
   unserved: string

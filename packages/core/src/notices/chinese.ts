@@ -172,17 +172,18 @@ export const chinese: Catalogue = {
   tooLate: (branch, mention) =>
     `我的最后一次改动送达之前，PR 已被合并或关闭。改动保留在分支 ${code(branch)} 上；如需另开 PR，请提及 ${code(mention)}。`,
 
-  halted(reason, mention) {
+  halted(reason, mention, isAllKept) {
+    const kept = isAllKept ? '现有进展已保留；' : ''
     const say = (command: string) => code(`${mention} ${command}`)
     switch (reason.kind) {
       case 'budget':
         return reason.limit.endsWith('daily')
-          ? `已达到${LIMITS[reason.limit]}上限。现有进展已保留；UTC 零点之后或上限调高之后，发送 ${say('继续')} 可恢复。`
-          : `已达到${LIMITS[reason.limit]}上限。现有进展已保留；发送 ${say('继续')} 可再追加一份预算。`
+          ? `已达到${LIMITS[reason.limit]}上限。${kept}UTC 零点之后或上限调高之后，发送 ${say('继续')} 可恢复。`
+          : `已达到${LIMITS[reason.limit]}上限。${kept}发送 ${say('继续')} 可再追加一份预算。`
       case 'no-progress':
-        return `最近几步既没有推进改动，也没有改变验证结果，因此我停了下来。现有进展已保留；发送 ${say('继续')} 可恢复。`
+        return `最近几步既没有推进改动，也没有改变验证结果，因此我停了下来。${kept}发送 ${say('继续')} 可恢复。`
       case 'stopped':
-        return `已停止。现有进展已保留；发送 ${say('继续')} 可恢复。`
+        return `已停止。发送 ${say('继续')} 可恢复；如有进展无法保存，我会另行说明。`
       case 'refused': {
         const finding = findingToRule(reason.violations)
         if (finding) {
@@ -193,12 +194,26 @@ export const chinese: Catalogue = {
       case 'unauthorised':
         return `${code(reason.actor)} 已无权在此发起任务，因此没有继续。有权限的成员可发送 ${say('继续')} 接手。`
       case 'provider-error':
-        return `模型服务出错。现有进展已保留；发送 ${say('重试')} 可再试一次。`
+        return `模型服务出错。${kept}发送 ${say('重试')} 可再试一次。`
       case 'crashed':
-        return `未能完成。现有进展已保留；发送 ${say('重试')} 可再试一次。`
+        return `未能完成。${kept}发送 ${say('重试')} 可再试一次。`
       default:
         return null
     }
+  },
+
+  unsaved: {
+    lead: '部分进展未能保存。',
+    'too-large': '未发布的改动不能超过 32 MiB，因此没有保存以下文件：',
+    unreadable: '以下文件无法读取：',
+    submodule: '子模块内的改动不会保存：',
+    credential: '对已隐藏的凭据文件的改动不会保存：',
+    'local-state': 'stash、其他本地分支和未完成的 rebase 已丢失。',
+    repository:
+      '工作区的 git 目录已损坏。文件已保存，但上一个检查点之后的提交、stash 和分支已丢失。',
+    worktree: '工作区无法读取，上一个检查点之后的改动已丢失。',
+    session: '智能体的日志无法读取，它不会记得上一个检查点之后的步骤。',
+    steps: '本次运行在保存之前就结束了，上一个检查点之后的步骤已丢失。',
   },
 
   which: '你指的是哪个工单？请点击对应的按钮，或在它的话题中回复。',

@@ -179,17 +179,18 @@ export const english: Catalogue = {
   tooLate: (branch, mention) =>
     `The pull request was merged or closed before my last change reached it. The change is kept on the branch ${code(branch)}; mention ${code(mention)} if you want it as a new pull request.`,
 
-  halted(reason, mention) {
+  halted(reason, mention, isAllKept) {
+    const kept = isAllKept ? 'The work so far is kept; ' : ''
     const say = (command: string) => code(`${mention} ${command}`)
     switch (reason.kind) {
       case 'budget':
         return reason.limit.endsWith('daily')
-          ? `I reached ${LIMITS[reason.limit]}. The work so far is kept; ${say('continue')} resumes it after 00:00 UTC, or once the Policy allows more.`
-          : `I reached ${LIMITS[reason.limit]}. The work so far is kept; ${say('continue')} grants the same budget again.`
+          ? `I reached ${LIMITS[reason.limit]}. ${kept}${say('continue')} resumes it after 00:00 UTC, or once the Policy allows more.`
+          : `I reached ${LIMITS[reason.limit]}. ${kept}${say('continue')} grants the same budget again.`
       case 'no-progress':
-        return `I stopped, because my last steps moved neither the change nor its verification. The work so far is kept; ${say('continue')} resumes it.`
+        return `I stopped, because my last steps moved neither the change nor its verification. ${kept}${say('continue')} resumes it.`
       case 'stopped':
-        return `Stopped. The work so far is kept; ${say('continue')} resumes it.`
+        return `Stopped. ${say('continue')} resumes the work. If any of it cannot be saved, I will say so.`
       case 'refused': {
         const finding = findingToRule(reason.violations)
         if (finding) {
@@ -200,12 +201,27 @@ export const english: Catalogue = {
       case 'unauthorised':
         return `I did not go on, because ${code(reason.actor)} may no longer ask for work here. Someone who may can take over with ${say('continue')}.`
       case 'provider-error':
-        return `The model's provider failed. The work so far is kept; ${say('retry')} tries again.`
+        return `The model's provider failed. ${kept}${say('retry')} tries again.`
       case 'crashed':
-        return `I could not finish. The work so far is kept; ${say('retry')} tries again.`
+        return `I could not finish. ${kept}${say('retry')} tries again.`
       default:
         return null
     }
+  },
+
+  unsaved: {
+    lead: 'Some of the work could not be saved.',
+    'too-large': 'These files were left out, to keep unpublished work within 32 MiB:',
+    unreadable: 'These files could not be read:',
+    submodule: 'Changes inside a submodule are not saved:',
+    credential: 'Changes to a hidden credential file are not saved:',
+    'local-state': 'Stashes, other local branches and any unfinished rebase are lost.',
+    repository:
+      "The checkout's git directory was damaged. Its files are saved, but the commits, stashes and branches made since the last checkpoint are lost.",
+    worktree: 'The checkout could not be read, so its changes since the last checkpoint are lost.',
+    session:
+      "The agent's log could not be read, so it will not remember its steps since the last checkpoint.",
+    steps: 'The Run ended before it could save, so its steps since the last checkpoint are lost.',
   },
 
   which: 'Which Ticket do you mean? Use its button, or reply in its thread.',

@@ -20,6 +20,23 @@ export interface Missing {
   detail?: string
 }
 
+/** A part of an agent's work that its checkpoint lacks. */
+export type Unsaved =
+  /** `more` counts the paths that are not listed. */
+  | {
+      cause: 'too-large' | 'unreadable' | 'submodule' | 'credential'
+      paths: string[]
+      more: number
+    }
+  | {
+      cause:
+        | 'local-state' // Stashes, other branches and the like.
+        | 'repository' // The git directory was of no use, so only the files were saved.
+        | 'worktree' // Nothing of it could be read.
+        | 'session' // The agent's log could not be read.
+        | 'steps' // The Run ended without a checkpoint.
+    }
+
 /** Older publications name only the kind of thing that was missing. */
 export type Gap = 'submodules' | 'lfs'
 
@@ -162,6 +179,14 @@ export type Notice =
   | { type: 'question'; text: string; asked?: Asked }
   | { type: 'declined'; text: string }
   /** A Run ended in a way that a person must hear of. */
-  | { type: 'halted'; reason: StopReason; spent: Budget | null; unread: number }
+  | {
+      type: 'halted'
+      reason: StopReason
+      spent: Budget | null
+      unread: number
+      unsaved?: Unsaved[]
+    }
+  /** A Run has ended in some other way, and its checkpoint lacks this. */
+  | { type: 'unsaved'; unsaved: Unsaved[] }
   | { type: 'over-limit'; limit: MessageLimit; most: number }
   | { type: 'remark'; remark: Remark }

@@ -5,7 +5,7 @@ import { english } from './english.ts'
 import { chinese } from './chinese.ts'
 import type { Language } from './language.ts'
 import { code, codeBlock } from './markdown.ts'
-import type { Gap, Missing, Notice, TicketStatus, Verification } from './notice.ts'
+import type { Gap, Missing, Notice, TicketStatus, Unsaved, Verification } from './notice.ts'
 import { wordDigest } from './word-digest.ts'
 
 const CATALOGUES: Record<Language, Catalogue> = { en: english, zh: chinese }
@@ -85,12 +85,15 @@ export function wordNotice(
       return tame(notice.text)
     case 'halted':
       return paragraphs(
-        say.halted(notice.reason, mention),
+        say.halted(notice.reason, mention, !notice.unsaved?.length),
         notice.reason.kind === 'refused' && wordViolations(notice.reason.violations, language),
         'detail' in notice.reason && codeBlock(notice.reason.detail),
+        wordUnsavedWork(notice.unsaved ?? [], language),
         notice.unread > 0 && say.unread(notice.unread),
         notice.spent && say.spent(notice.spent),
       )
+    case 'unsaved':
+      return wordUnsavedWork(notice.unsaved, language)
     case 'remark':
       return say.remarks(mention)[notice.remark]
   }
@@ -136,6 +139,21 @@ export function wordGaps(gaps: (Missing | Gap)[], language: Language): string {
     ]
   })
   return paragraphs(unnamed.map((gap) => say.gaps.unnamed[gap]).join(' '), ...lists)
+}
+
+const wordUnsavedWork = (unsaved: Unsaved[], language: Language) =>
+  unsaved.length > 0
+    ? paragraphs(CATALOGUES[language].unsaved.lead, wordUnsaved(unsaved, language))
+    : ''
+
+export function wordUnsaved(unsaved: Unsaved[], language: Language): string {
+  const say = CATALOGUES[language]
+  const parts = unsaved.map((lost) => {
+    if (!('paths' in lost)) return say.unsaved[lost.cause]
+    const items = [...lost.paths.map(code), ...(lost.more > 0 ? [say.more(lost.more)] : [])]
+    return `${say.unsaved[lost.cause]}\n${bullets(items, say)}`
+  })
+  return paragraphs(...parts)
 }
 
 export function wordViolations(violations: Violation[], language: Language): string {

@@ -1,8 +1,9 @@
 import { promisify } from 'node:util'
 import { zstdCompress, zstdDecompress } from 'node:zlib'
 import { eq, sql } from 'drizzle-orm'
-import { fence, type Lease } from './runs.ts'
-import { checkpoints, type Patch } from '../schema/index.ts'
+import type { Unsaved } from '../../notices/notice.ts'
+import { fence, type Lease, type Run } from './runs.ts'
+import { checkpoints, runs, type Patch } from '../schema/index.ts'
 import type { Reader, Tx } from '../store.ts'
 import { updateTicket, type Ticket } from '../tickets/tickets.ts'
 
@@ -12,7 +13,21 @@ export type { Patch }
 export interface Checkpoint {
   runId: number
   log: Uint8Array
-  worktree: { head: string; needs: string[]; bundle: Uint8Array | null }
+  worktree: {
+    head: string
+    /** Commits that the mirror must have before it is restored. */
+    needs: string[]
+    /**
+     * Null when everything is published. Its tip is `head`, or else a snapshot of the files, whose
+     * parents are `head` and whatever was being merged.
+     */
+    bundle: Uint8Array | null
+    /** A bundle of stashes, other branches and the like, on top of the first. */
+    localState: Uint8Array | null
+  }
+  /** What it lacks of the agent's work. */
+  unsaved: Unsaved[]
+  savedBy: Pick<Run, 'mandateId' | 'stopReason'>
   midTurn: boolean
 }
 
@@ -23,13 +38,15 @@ export async function saveCheckpoint(
   {
     log,
     worktree,
+    unsaved,
     midTurn,
     inboxRead,
     patch,
-  }: Omit<Checkpoint, 'runId'> & { inboxRead: number; patch?: Patch },
+  }: Omit<Checkpoint, 'runId' | 'savedBy'> & { inboxRead: number; patch?: Patch },
 ): Promise<Ticket> {
   const values = {
     ...worktree,
+    unsaved,
     midTurn,
     patch,
     runId: lease.runId,
@@ -44,9 +61,17 @@ export async function saveCheckpoint(
 }
 
 export async function loadCheckpoint({ db }: Reader, ticketId: number): Promise<Checkpoint | null> {
-  const [row] = await db.select().from(checkpoints).where(eq(checkpoints.ticketId, ticketId))
-  if (!row) return null
-  const { head, needs, bundle, midTurn, runId } = row
+  const [found] = await db
+    .select({
+      row: checkpoints,
+      savedBy: { mandateId: runs.mandateId, stopReason: runs.stopReason },
+    })
+    .from(checkpoints)
+    .innerJoin(runs, eq(runs.id, checkpoints.runId))
+    .where(eq(checkpoints.ticketId, ticketId))
+  if (!found) return null
+  const { row, savedBy } = found
+  const { head, needs, bundle, localState, unsaved, midTurn, runId } = row
   const log = await promisify(zstdDecompress)(row.log)
-  return { log, worktree: { head, needs, bundle }, midTurn, runId }
+  return { log, worktree: { head, needs, bundle, localState }, unsaved, midTurn, runId, savedBy }
 }

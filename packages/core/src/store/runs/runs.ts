@@ -1,5 +1,6 @@
 import { and, desc, eq, isNull, sql } from 'drizzle-orm'
 import type { Mandate } from '../../mandates/mandate.ts'
+import type { Unsaved } from '../../notices/notice.ts'
 import { limitCrashes, MAX_CRASHES } from '../../tickets/limit-crashes.ts'
 import { needsPerson, type StopReason } from '../../tickets/ticket-state.ts'
 import type { Environment } from '../../tickets/environment.ts'
@@ -8,7 +9,7 @@ import { endTicket, tellUnanswered } from '../tickets/end-ticket.ts'
 import { awaitingPlaces } from '../tickets/inbox.ts'
 import { currentMandate } from '../tickets/mandates.ts'
 import { isPaused } from '../pause.ts'
-import { runs } from '../schema/index.ts'
+import { charges, checkpoints, runs } from '../schema/index.ts'
 import { only, type Reader, type Store, type Tx } from '../store.ts'
 import { lockTicket, moveTicket, tell, updateTicket, type Ticket } from '../tickets/tickets.ts'
 import { wantLook } from '../tickets/upkeep.ts'
@@ -164,11 +165,42 @@ async function close(tx: Tx, before: Ticket, run: Run, ownReason: StopReason): P
   if (ticket.state === 'queued') tx.due('run', ticket.id)
   if (ticket.state === 'waiting' && ticket.pullRequest?.own) await wantLook(tx, ticket.id)
   if (ticket.state === 'ended') await tellUnanswered(tx, ticket)
+  const unsaved = ticket.state === 'ended' ? [] : await unsavedWork(tx, ticket)
+  const places = () => awaitingPlaces(tx, ticket, ticket.inboxEnd)
   if (ticket.state === 'waiting' && needsPerson(reason)) {
-    const places = await awaitingPlaces(tx, ticket, ticket.inboxEnd)
-    await tell(tx, ticket, places, { type: 'halted', reason, spent: ticket.spent, unread })
+    const { spent } = ticket
+    await tell(tx, ticket, await places(), { type: 'halted', reason, spent, unread, unsaved })
+  } else if (unsaved.length > 0 && (await isNews(tx, run))) {
+    await tell(tx, ticket, await places(), { type: 'unsaved', unsaved })
   }
   if (ticket.state === 'waiting' && ticket.trial) await endTicket(tx, ticket, 'closed')
+}
+
+/**
+ * What the Ticket's checkpoint lacks. A model call after it is a step that was not saved, which is
+ * no loss if another Run is about to take it again.
+ */
+async function unsavedWork({ db }: Reader, { id, state }: Ticket): Promise<Unsaved[]> {
+  const ofTicket = eq(checkpoints.ticketId, id)
+  const [saved] = await db
+    .select({ unsaved: checkpoints.unsaved })
+    .from(checkpoints)
+    .where(ofTicket)
+  const unsaved = saved?.unsaved ?? []
+  if (state !== 'waiting') return unsaved
+  const savedAt = db.select({ at: checkpoints.savedAt }).from(checkpoints).where(ofTicket)
+  const isLater = sql`${charges.createdAt} > coalesce((${savedAt}), '-infinity')`
+  const later = await db.$count(charges, and(eq(charges.ticketId, id), isLater))
+  return later > 0 ? [...unsaved, { cause: 'steps' }] : unsaved
+}
+
+/** A Run that called no model has lost nothing, and a read-only one has no work to lose. */
+async function isNews(tx: Tx, { id, ticketId }: Run): Promise<boolean> {
+  const calls = await tx.db.$count(
+    charges,
+    and(eq(charges.ticketId, ticketId), eq(charges.runId, id)),
+  )
+  return calls > 0 && (await currentMandate(tx, ticketId)).scope.write
 }
 
 /** Records what a trial has found. Any other Ticket is left alone. */

@@ -10,7 +10,7 @@ import {
   uniqueIndex,
 } from 'drizzle-orm/pg-core'
 import type { Usage } from '../../budget/budget.ts'
-import type { Detour, Verification } from '../../notices/notice.ts'
+import type { Detour, Unsaved, Verification } from '../../notices/notice.ts'
 import type { StopReason } from '../../tickets/ticket-state.ts'
 import { bytes, id, instant, int8, json, now, prose } from './columns.ts'
 import { mandates, ticketId } from './tickets.ts'
@@ -68,6 +68,9 @@ export const checkpoints = pgTable('checkpoints', {
   head: text().notNull(),
   needs: json<string[]>().notNull(),
   bundle: bytes(),
+  /** Stashes, other branches and whatever else git keeps beside that. */
+  localState: bytes(),
+  unsaved: json<Unsaved[]>().notNull().default([]),
   /** For people to read. Nothing is restored from it. */
   patch: json<Patch>(),
   /** The diff of the commits that were last refused, which the worktree may have left behind. */
