@@ -1,5 +1,6 @@
 import { play, say } from '@remit/simulator'
-import { expect, test } from 'vitest'
+import Fastify from 'fastify'
+import { expect, onTestFinished, test } from 'vitest'
 import { bindGroup, outcomes, replied } from './support/chat.ts'
 import { docketOf, opens } from './support/scripts.ts'
 import { until } from './support/until.ts'
@@ -22,6 +23,27 @@ test('a restart loses no request, and a redelivery after it repeats none', async
   await replied(missed, 'Done here.')
   expect(await Promise.all([before.redeliver(), missed.redeliver()])).toEqual([{}, {}])
   expect(await outcomes(world, group)).toEqual(['opened', 'opened'])
+})
+
+test('a request that was lost while the router was frozen is fetched when it thaws', async () => {
+  const repository = await world.repository({ agent: play(say('Done here.')) })
+  const group = await bindGroup(world, [repository])
+  const url = `${world.remit.url}/webhooks/feishu`
+  // It passes the URL check on, and then swallows events until Feishu gives up on them.
+  let isSwallowing = false
+  const proxy = Fastify({ forceCloseConnections: true }).post('/', async ({ body }) => {
+    if (isSwallowing) return new Promise(() => {})
+    return (await fetch(url, { method: 'POST', body: JSON.stringify(body) })).json()
+  })
+  onTestFinished(() => proxy.close())
+  await world.feishu.deliverTo(await proxy.listen({ host: '127.0.0.1', port: 0 }))
+  isSwallowing = true
+
+  world.remit.signal('SIGSTOP')
+  const lost = await group.say('alice', '@Remit fix login')
+  world.remit.signal('SIGCONT')
+  await world.feishu.deliverTo(url)
+  await replied(lost, 'Done here.')
 })
 
 test('chatter is judged as one batch, in silence, and its proposal is in the digest', async () => {

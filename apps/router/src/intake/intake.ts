@@ -2,12 +2,15 @@ import { randomUUID } from 'node:crypto'
 import type { Source, Trigger } from '@remit/core'
 import { recall, remember, storeTriggers } from '@remit/core/store'
 import type { RouterServices } from '../services.ts'
+import { within } from '../within.ts'
 import { groupCommit } from './group-commit.ts'
 import { unlessFlooded } from './unless-flooded.ts'
 
 const TICK_MS = 250
 /** A sender has given up on a router that stood still for so long. */
 const FROZEN_MS = 3000
+/** A connection that has died in silence must not hold up every later commit. */
+const COMMIT_DEADLINE_MS = 15_000
 const GAP_KEY = 'gap'
 
 export interface Intake {
@@ -24,8 +27,11 @@ export interface Intake {
  */
 export function startIntake({ store, sources }: RouterServices, signal: AbortSignal): Intake {
   const target = { db: store.db, enqueue: unlessFlooded((jobs) => store.enqueue(jobs)) }
-  const commit = groupCommit((triggers) => storeTriggers(target, triggers), signal)
-  const listening = sources.filter((source) => source.listen)
+  const commit = groupCommit(
+    (triggers) => within(COMMIT_DEADLINE_MS, storeTriggers(target, triggers)),
+    signal,
+  )
+  const listening = sources.filter((source) => source.listen !== undefined)
   const unnoted = new Set(listening)
   let tickedAtMs = Date.now()
   let noting: Promise<void> | undefined
