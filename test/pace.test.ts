@@ -82,6 +82,19 @@ test.concurrent('an agent that wraps up when money runs low is heard, and can be
   expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toMatch(/^broken\n(x\n)+$/)
 })
 
+test.concurrent('an agent that wraps up before it has changed anything can be continued', async () => {
+  const shop = await world.repository({
+    profile: { budget: { steps: 2, graceSteps: 2 } },
+    agent: (request) => (request.text.includes('Wrap up now') ? say('Not finished.') : read),
+  })
+  const issue = await shop.ask()
+  await shop.ticket('idle')
+
+  shop.script.agent = () => say('Finished now.')
+  await issue.comment('alice', '@remit continue')
+  await said(issue, 'Finished now.')
+})
+
 test.concurrent('a stop keeps commits, stashes and history, and names the file that is too large', async () => {
   const pause = makePause()
   const work = bash(`git commit -qam Fix; echo more >> README.md; git stash -q
@@ -112,7 +125,7 @@ test.concurrent('a stop keeps commits, stashes and history, and names the file t
 
 /** Waits until DSH has written this command to its log. */
 const whenLogged = (command) =>
-  bash(`until grep -qs when-logged /slot/session-*/*/*/*; do sleep 0.05; done; ${command}`)
+  bash(`until grep -qs '^{"type":"tool/call".*until grep' /slot/session-*/*/*/*; do sleep 0.05; done; ${command}`)
 
 test.concurrent.each([
   ['memory', `node -e 'const all = Buffer.alloc(6e8, 1); setInterval(() => all, 100)'`, 'is kept'],
@@ -127,7 +140,7 @@ test.concurrent.each([
     const issue = await shop.ask()
     const report = await said(issue, `MB of ${limit}`)
     expect(report).toContain(words)
-    expect(report.includes('is kept')).toBe(!report.includes('could not be saved'))
+    expect(report.includes('is kept')).toBe(limit === 'memory')
 
     shop.script.agent = () => submit()
     await issue.comment('alice', '@remit retry')
@@ -137,6 +150,30 @@ test.concurrent.each([
     expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toBe('fixed\n')
   },
 )
+
+test.concurrent('an agent that is killed goes on by itself, with its edits and history', async () => {
+  const shop = await world.repository({ agent: play(fix, whenLogged('kill -9 $PPID'), submit()) })
+  await shop.ask()
+
+  const { runs } = await shop.ticket('review')
+  expect(runs.map(({ stopReason }) => stopReason.kind).toSorted()).toEqual(['crashed', 'submitted'])
+  expect(shop.agentCalls()).toHaveLength(3)
+  expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toBe('fixed\n')
+})
+
+test.concurrent('a stopped Run that loses its lease before it can save says that its steps are lost', async () => {
+  const pause = makePause()
+  const shop = await world.repository({
+    agent: (request) => (request.steps === 0 ? fix : pause.before(say('Never.'))(request)),
+  })
+  const issue = await shop.ask()
+  await pause.reached
+
+  const [{ id }] = await shop.tickets()
+  await world.sql`update runs set lease_expires_at = now(),
+    interruption = '{"kind": "stopped", "by": "alice"}' where ticket_id = ${id}`
+  await said(issue, 'its steps since the last checkpoint are lost')
+})
 
 test.concurrent('an answer with too many tool calls is charged, and none of them runs', async () => {
   const flood = say('', { toolCalls: Array(50).fill(read.toolCalls[0]) })

@@ -102,9 +102,10 @@ const COMMANDS: Record<TicketCommand, Effect> = {
   async continue(tx, commander, ticket) {
     if (ticket.status.state !== 'waiting') return 'nothing-to-continue'
     const { waitingFor } = ticket.status
-    if (!isHeld(ticket.status) && waitingFor !== 'failed') return 'nothing-to-continue'
     const [last] = await runsOf(tx, ticket.id).limit(1)
-    const reason = waitingFor === 'budget' ? last?.stopReason : null
+    const near = last?.stopReason?.kind === 'finished' ? last.stopReason.near : null
+    if (!isHeld(ticket.status) && waitingFor !== 'failed' && !near) return 'nothing-to-continue'
+    const reason = waitingFor === 'budget' ? last?.stopReason : near
     if (reason?.kind === 'budget') {
       const { trigger, current } = commander
       if (await isCapped(tx, current.policy, trigger, reason.neededMicros ?? 1))

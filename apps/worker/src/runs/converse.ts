@@ -147,12 +147,18 @@ const note = (text: string): Message => ({ id: randomUUID(), from: 'remit', text
 
 const providerError = (detail: string) => new RunEnded({ kind: 'provider-error', detail })
 
-/** An agent that wraps up as told, with a change unpublished, leaves it to a person to continue. */
-async function cutShort({ turn, workspace }: Session, { pacer }: Supervisor) {
+/**
+ * An agent that wraps up as told, with a change unpublished, leaves it to a person to continue.
+ * Without one its answer may well be complete, so the Ticket rests, and can be continued too.
+ */
+async function cutShort(
+  { turn, workspace }: Session,
+  { pacer }: Supervisor,
+): Promise<StopReason | null> {
   const warning = turn.outcome.kind === 'finished' ? pacer.warning() : null
-  return warning && (await hasUnpublishedWork(workspace.slot.offline, workspace.known()))
-    ? warning
-    : null
+  if (!warning) return null
+  const hasChange = await hasUnpublishedWork(workspace.slot.offline, workspace.known())
+  return hasChange ? warning : { kind: 'finished', near: warning }
 }
 
 /** Sees to the changes that an idle agent has not published. True if it should be told of them. */

@@ -15,13 +15,14 @@ export function wakingNote(
   isInHand: boolean,
 ): string | null {
   const reason = savedBy.stopReason
-  if (isLimit(reason)) return ownMessage('continued')
+  // Only a person's command gives a Ticket a new Mandate and no input.
+  const isContinued = savedBy.mandateId !== mandate.id
+  const hasWrappedUp = reason?.kind === 'finished' && reason.near
+  if (isLimit(reason) || (hasWrappedUp && isContinued)) return ownMessage('continued')
   if (midTurn) {
     const cause = reason?.kind === 'crashed' ? `The cause:\n${codeBlock(reason.detail)}` : ''
     return ownMessage('carry-on', { cause })
   }
-  // Only a person's command gives a Ticket a new Mandate and no input.
-  const isContinued = savedBy.mandateId !== mandate.id
   const { bundle, localState } = worktree
   const hasWork = mandate.scope.write && Boolean(bundle ?? localState)
   return isContinued && hasWork && !isInHand && reason?.kind !== 'submitted'

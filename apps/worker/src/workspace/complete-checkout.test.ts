@@ -19,6 +19,7 @@ import {
   createWorktree,
   hasUnpublishedWork,
   restoreWorktree,
+  saveWorktree,
 } from '../worktree/worktree.ts'
 import { completeCheckout, lacksCommit } from './complete-checkout.ts'
 
@@ -205,6 +206,10 @@ test('an edit inside a submodule is refused, but what tools and installs leave t
   await agent('put lib/__pycache__/o.pyc x; put lib/o.txt mine; put gone/new.txt mine')
 
   expect(await hasUnpublishedWork(spec, [origin.trusted])).toBe(true)
+  const { unsaved } = await saveWorktree(spec, { branch: 'fix', published: [origin.trusted] })
+  expect(unsaved).toEqual([
+    { cause: 'submodule', paths: ['gone/new.txt', 'lib/early.txt', 'lib/o.txt'], more: 0 },
+  ])
   await expect(submit()).rejects.toThrow(
     /inside a submodule.*\n- lib\/o.txt\n- lib\/early.txt\n- gone\/new.txt\nRemit can/,
   )

@@ -90,13 +90,15 @@ test('a file that is too large costs only itself, wherever it is', async () => {
   )
 })
 
-test('git state that cannot be read costs no files, and an edit to a hidden file is named', async () => {
+test('git state that cannot be read costs no files, and hidden or unreadable files are named', async () => {
   const world = await setUp('put .env secret')
   await hideCredentials(world.spec, world.base, [])
-  await world.agent(`put a.txt edited; put .env mine; put .git/sequencer/todo 'pick junk'`)
+  await world.agent(`put a.txt edited; put .env mine; put locked x; put b.txt x; chmod 0 locked b.txt
+    put .git/sequencer/todo 'pick junk'`)
 
   const next = await world.carry(world)
   expect(next.unsaved).toEqual([
+    { cause: 'unreadable', paths: ['b.txt', 'locked'], more: 0 },
     { cause: 'credential', paths: ['.env'], more: 0 },
     { cause: 'local-state' },
   ])

@@ -18,8 +18,8 @@ export type TicketState =
 export type StopReason =
   | { kind: 'submitted' }
   | { kind: 'asked' }
-  /** The agent had nothing more to do. */
-  | { kind: 'finished' }
+  /** The agent had nothing more to do, or it wrapped up with no change because `near` a limit. */
+  | { kind: 'finished'; near?: StopReason }
   /** A follow-up needs more than the Mandate grants, and has gone back to the judge. */
   | { kind: 'handed-back' }
   /** `neededMicros` is what the call that a daily cap refused would have reserved. */
