@@ -125,7 +125,9 @@ test.concurrent('a stop keeps commits, stashes and history, and names the file t
 
 /** Waits until DSH has written this command to its log. */
 const whenLogged = (command) =>
-  bash(`until grep -qs '^{"type":"tool/call".*until grep' /slot/session-*/*/*/*; do sleep 0.05; done; ${command}`)
+  bash(
+    `until grep -qs '^{"type":"tool/call".*until grep' /slot/session-*/*/*/*; do sleep 0.05; done; ${command}`,
+  )
 
 test.concurrent.each([
   ['memory', `node -e 'const all = Buffer.alloc(6e8, 1); setInterval(() => all, 100)'`, 'is kept'],
