@@ -98,3 +98,19 @@ test('a comment whose author cannot be looked up does not hold up a stop', async
   outage.release()
   await expect.poll(shop.pending).toEqual([])
 })
+
+test('a stored Policy that would now be refused still serves, protects what was meant, and says so', async () => {
+  const shop = await world.repository({ agent: play(FIX, submit(), say('It is protected.')) })
+  const yaml = `mode: off\nrepositories:\n  ${shop.fullName}:\n    protect:\n    - infra/**, app.txt\n`
+  await expect(world.api('/policy', 'PUT', { yaml })).rejects.toThrow('line 5')
+  await world.sql`insert into policies (yaml, applied_by) values (${yaml}, 'owner')`
+  expect(await world.api('/policy', 'PUT', { yaml })).toMatchObject({ changed: false })
+  const faults = async () => (await world.api('/pending')).filter(({ kind }) => kind === 'policy')
+  expect(await faults()).toMatchObject([{ detail: expect.stringMatching(/^line 5: /) }])
+
+  await shop.ask()
+  await shop.ticket('scope')
+  expect(shop.pullRequests).toEqual([])
+  await world.applyPolicy()
+  expect(await faults()).toEqual([])
+})

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
-import { parseEnv } from 'node:util'
+import { parseEnvFile } from './env-file.ts'
 
 export type Environment = Record<string, string | undefined> & { REMIT_DATA_DIR: string }
 
@@ -18,11 +18,16 @@ export function readEnvironment(): Environment {
     REMIT_DATA_DIR || join(XDG_DATA_HOME || join(homedir(), '.local/share'), 'remit'),
   )
   const file = join(dataDir, 'env')
-  let saved = {}
+  let saved: Record<string, string | undefined> = {}
   if (existsSync(file)) {
     chmodSync(file, 0o600)
-    saved = parseEnv(readText(file))
+    saved = parseEnvFile(readText(file), file)
   }
-  const entries = [...Object.entries<string>(saved), ...Object.entries(process.env)]
+  if (saved.REMIT_DATA_DIR && resolve(saved.REMIT_DATA_DIR) !== dataDir) {
+    throw new Error(
+      `${file}: REMIT_DATA_DIR says where this file is, so set it in the environment.`,
+    )
+  }
+  const entries = [...Object.entries(saved), ...Object.entries(process.env)]
   return { ...Object.fromEntries(entries.filter(([, value]) => value)), REMIT_DATA_DIR: dataDir }
 }

@@ -16,6 +16,7 @@ const kind = z.enum([
   'not-sent',
   'not-read',
   'source-down',
+  'policy',
   'paused',
 ])
 

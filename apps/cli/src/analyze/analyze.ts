@@ -1,4 +1,4 @@
-import { parsePolicy, type Policy } from '@remit/core'
+import { parsePolicy, parseStoredPolicy, type Policy } from '@remit/core'
 import { api } from '../api-client.ts'
 import { readText } from '../environment.ts'
 import { print, printJson } from '../terminal/print.ts'
@@ -30,7 +30,7 @@ async function ofTicket(id: string, given?: Policy): Promise<NamedAnalysis> {
   const [{ log }, { time }, policy] = await Promise.all([
     api('GET /tickets/:id/log', { params: { id } }),
     api('GET /tickets/:id', { params: { id } }),
-    given ?? api('GET /policy').then(({ yaml }) => parsePolicy(yaml)),
+    given ?? api('GET /policy').then(({ yaml }) => parseStoredPolicy(yaml).policy),
   ])
   const analysis = await analyzeLog([log], policy.models)
   if (analysis) return { name: `Ticket ${id}`, ...analysis, ticket: time }

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises'
-import { parsePolicy, type Policy } from '@remit/core'
+import { parseStoredPolicy, type Policy } from '@remit/core'
 import { count, dollars } from '@remit/core/amounts'
 import type { TicketDetail } from '@remit/api'
 import { api } from '../api-client.ts'
@@ -20,7 +20,7 @@ export interface CompareOptions {
 
 /** Runs one trial at a time, so that none slows another, and the Profiles in turn. */
 export async function compare(request: string, options: CompareOptions): Promise<void> {
-  const policy = parsePolicy((await api('GET /policy')).yaml)
+  const { policy } = parseStoredPolicy((await api('GET /policy')).yaml)
   const { repository, profiles, runs, mostMicros } = plan(policy, options)
   report(`${runs * profiles.length} trials in ${repository}, for at most ${dollars(mostMicros)}.`)
 

@@ -1,4 +1,11 @@
-import { describeError, examine, parsePolicy, type Finding, type Policy } from '@remit/core'
+import {
+  describeError,
+  examine,
+  listProblems,
+  parsePolicy,
+  type Finding,
+  type Policy,
+} from '@remit/core'
 import { currentPolicy } from '@remit/core/store'
 import { reachStore } from '../serve/reach-store.ts'
 import type { Settings } from '../serve/settings.ts'
@@ -14,10 +21,13 @@ export async function checkStore(
     const which = settings.databaseUrl ? 'Postgres' : `Embedded Postgres in ${settings.dataDir}`
     const findings = await Promise.all([
       examine('database', 'Put a valid Policy in force with `remit start --policy FILE`.', () =>
-        currentPolicy(store).then((current) => {
+        currentPolicy(store).then((current): string | Finding => {
           policy = current.policy
           const held = current.version ? `Policy version ${current.version}` : 'no Policy yet'
-          return `${which} answers, and holds ${held}.`
+          const detail = `${which} answers, and holds ${held}.`
+          if (current.slips.length === 0) return detail
+          const fix = `Mend the Policy's faults with \`remit policy apply\`.\n${listProblems(current.slips)}`
+          return { check: 'database', status: 'warning', detail, fix }
         }),
       ),
       examine(

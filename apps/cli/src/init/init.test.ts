@@ -6,6 +6,7 @@ import { startFeishu } from '@remit/simulator'
 import { expect, onTestFinished, test } from 'vitest'
 import { makeDataDir } from '../../../../test/support/remit-process.ts'
 import { isRecentGit } from '../doctor/check-machine.ts'
+import { parseEnvFile } from '../env-file.ts'
 import { unattended } from '../terminal/dialog.ts'
 import { variablesFor } from './ask-address.ts'
 import { askFeishu } from './ask-feishu.ts'
@@ -24,6 +25,14 @@ test('changes variables in env, and loses nothing that was there', () => {
   expect(after).toContain('# Ours\n# export A=old # why\n')
   expect(withVariables(after, { KEY: 'a b\nc\n' })).toBe(after)
 })
+
+test.for(['a#b', '#a', 'a b=c D=e', '"a"', "it's", '$HOME', '${A}', '“a”', '密钥', 'a\\b'])(
+  'saves %j so that it is read back the same',
+  (value) => {
+    const variables = { REMIT_GITHUB_WEBHOOK_SECRET: value }
+    expect(parseEnvFile(withVariables('A=1\r\n', variables), 'env')).toMatchObject(variables)
+  },
+)
 
 test.each([
   ['https://remit.example.com/', {}],

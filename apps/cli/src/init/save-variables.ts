@@ -1,14 +1,11 @@
 import { existsSync } from 'node:fs'
 import { mkdir, rename, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { parseEnv } from 'node:util'
+import { ASSIGNMENT, parseEnvFile } from '../env-file.ts'
 import { readText } from '../environment.ts'
 
 /** Undefined unsets a variable. */
 export type Variables = Record<string, string | undefined>
-
-/** A quoted value may run over several lines. */
-const ASSIGNMENT = /^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(?:"[^"]*"|'[^']*'|`[^`]*`)?.*/gm
 
 const oneLine = (value = '') => value.trim().replaceAll(/\r?\n/g, String.raw`\n`)
 
@@ -21,13 +18,15 @@ function assign(name: string, value: string): string {
 
 /** A value that is replaced stays as a comment, since it may be the only copy of a key. */
 export function withVariables(text: string, variables: Variables): string {
-  const saved = parseEnv(text)
+  const saved = parseEnvFile(text, 'env')
   const changed = new Map(
     Object.entries(variables).filter(([name, to]) => oneLine(saved[name]) !== oneLine(to)),
   )
-  const kept = text.replaceAll(ASSIGNMENT, (assignment, name: string) =>
-    changed.has(name) ? assignment.replaceAll(/^/gm, '# ') : assignment,
-  )
+  const kept = text
+    .replaceAll(/\r\n?/g, '\n')
+    .replaceAll(ASSIGNMENT, (assignment, name: string) =>
+      changed.has(name) ? assignment.replaceAll(/^/gm, '# ') : assignment,
+    )
   const added = [...changed].flatMap(([name, value]) => (value ? [assign(name, value)] : []))
   return [kept.trimEnd(), ...added].filter(Boolean).join('\n').concat('\n')
 }
@@ -37,6 +36,8 @@ export async function saveVariables(dataDir: string, variables: Variables): Prom
   const file = join(dataDir, 'env')
   const draft = `${file}.${process.pid}`
   const text = withVariables(existsSync(file) ? readText(file) : '', variables)
+  // Nothing is saved that the next start would refuse.
+  parseEnvFile(text, file)
   await writeFile(draft, text, { mode: 0o600, flush: true })
   await rename(draft, file)
 }

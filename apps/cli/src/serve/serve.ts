@@ -64,6 +64,7 @@ export async function serve(settings: Settings, options: ServeOptions) {
     ownerToken,
     isFirstStart,
     policy: current.policy,
+    slips: current.slips,
     github,
     sources,
     lost,

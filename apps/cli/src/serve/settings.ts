@@ -55,6 +55,8 @@ const variables = z.object({
   ...feishuVariables.shape,
 })
 
+export const SETTING_NAMES = Object.keys(variables.shape)
+
 export type Settings = ReturnType<typeof parseSettings>
 
 /** Throws an error that names each wrong variable, and never its value. */

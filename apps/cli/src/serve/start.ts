@@ -1,5 +1,5 @@
 import { makeClient } from '@remit/api/client'
-import { describeError, parsePolicy } from '@remit/core'
+import { describeError, listProblems, parseStoredPolicy } from '@remit/core'
 import { readEnvironment } from '../environment.ts'
 import { print } from '../terminal/print.ts'
 import { withPolicyFile } from '../with-policy-file.ts'
@@ -35,7 +35,8 @@ async function route(settings: Settings, options: { policy?: string }, hasWorker
   const policy =
     options.policy &&
     (await withPolicyFile(options.policy, (yaml) => {
-      parsePolicy(yaml)
+      // Its slips are refused when it is applied, unless it is in force already.
+      parseStoredPolicy(yaml)
       return yaml
     }))
 
@@ -55,5 +56,10 @@ async function greet(settings: Settings, service: Service): Promise<void> {
     print(`Sign in to the panel, once and within 15 minutes: ${url}`)
   }
   print('`remit login` prints a new sign-in link.')
+  if (service.slips.length > 0) {
+    print(
+      `The Policy has faults. Mend them with \`remit policy apply\`.\n${listProblems(service.slips)}`,
+    )
+  }
   print(await nextSteps(settings, service))
 }

@@ -29,5 +29,6 @@ export const KINDS: Record<PendingKind, { Icon: LucideIcon; tone: Tone }> = {
   'not-sent': { Icon: MailX, tone: 'red' },
   'not-read': { Icon: FileQuestionMark, tone: 'red' },
   'source-down': { Icon: Unplug, tone: 'red' },
+  policy: { Icon: ShieldAlert, tone: 'red' },
   paused: { Icon: Pause, tone: 'amber' },
 }

@@ -86,6 +86,7 @@ export const chinese: Words = {
       'not-sent': '回复未能发出',
       'not-read': '事件未能读取',
       'source-down': '来源连接中断',
+      policy: '策略有错误',
       paused: '已暂停',
     },
     actions: {

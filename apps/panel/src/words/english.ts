@@ -96,6 +96,7 @@ export const english = {
       'not-sent': 'A reply was not sent',
       'not-read': 'An event could not be read',
       'source-down': 'Source is down',
+      policy: 'The Policy has faults',
       paused: 'Paused',
     },
     actions: {

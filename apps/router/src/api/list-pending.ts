@@ -7,10 +7,10 @@ import {
   type TicketState,
   type Violation,
 } from '@remit/core'
-import { tables, type Holder, type Reader } from '@remit/core/store'
+import { currentPolicy, tables, type Holder, type Reader } from '@remit/core/store'
 import { and, sql, type SQL } from 'drizzle-orm'
 import { allVisible, hasRole } from './access.ts'
-import { CAUSE_COLUMNS, PENDING_CAUSES, PENDING_MESSAGES } from './pending-causes.ts'
+import { CAUSE_COLUMNS, PENDING_CAUSES, PENDING_MESSAGES, pendingPolicy } from './pending-causes.ts'
 
 const ACTIONS: Record<PendingKind, PendingAction[]> = {
   answer: ['answer', 'dismiss'],
@@ -25,6 +25,7 @@ const ACTIONS: Record<PendingKind, PendingAction[]> = {
   'not-sent': ['retry', 'dismiss'],
   'not-read': ['retry', 'dismiss'],
   'source-down': ['dismiss'],
+  policy: ['dismiss'],
   paused: ['resume'],
 }
 
@@ -43,7 +44,7 @@ export const timeOfCursor = (cursor: string) =>
 
 /** Newest first. Derived from state, so an item goes away when its cause does. */
 export async function listPending(
-  { db }: Reader,
+  reader: Reader,
   caller: Holder,
   { limit, before, id }: { limit: number; before?: string; id?: string },
 ): Promise<PendingItem[]> {
@@ -69,8 +70,9 @@ export async function listPending(
         page(PENDING_MESSAGES, sql`repositories ->> 0 = ${name}`),
       )
     : [page(PENDING_MESSAGES)]
-  const pages = [...PENDING_CAUSES.map((cause) => page(cause)), ...messages]
-  const rows = await db.execute<Row>(sql`
+  const causes = [...PENDING_CAUSES, ...pendingPolicy(await currentPolicy(reader))]
+  const pages = [...causes.map((cause) => page(cause)), ...messages]
+  const rows = await reader.db.execute<Row>(sql`
     select id, kind, ticket_id::float8 as "ticketId", left(subject, 200) as subject, detail, owner,
       url, to_json(since) #>> '{}' as since, repositories, refusal, scope,
       (extract(epoch from since) * 1e6)::bigint || ' ' || id as cursor,

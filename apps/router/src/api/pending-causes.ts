@@ -1,4 +1,5 @@
-import { tables } from '@remit/core/store'
+import { listProblems } from '@remit/core'
+import { tables, type CurrentPolicy } from '@remit/core/store'
 import { sql } from 'drizzle-orm'
 
 const { arrivals, decisions, mandates, outbox, runs, sourceHealth, tickets, triggers, upkeep } =
@@ -81,3 +82,15 @@ export const PENDING_CAUSES = [
       null::jsonb, null::jsonb, null::jsonb
     from ${sourceHealth} where problem is not null and since < now() - interval '30 seconds'`,
 ]
+
+/** A query for `CAUSE_COLUMNS`, if the Policy in force has slips. */
+export const pendingPolicy = ({ version, slips }: CurrentPolicy) =>
+  slips.length === 0
+    ? []
+    : [
+        sql`
+    select 'policy', version::text, null::bigint, 'Policy version ' || version,
+      ${listProblems(slips)}::text, applied_by, null::text, applied_at,
+      null::jsonb, null::jsonb, null::jsonb
+    from ${tables.policies} where version = ${version}`,
+      ]

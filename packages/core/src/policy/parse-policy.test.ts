@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { Ajv } from 'ajv'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { parsePolicy } from './parse-policy.ts'
+import { parsePolicy, parseStoredPolicy } from './parse-policy.ts'
 import { policyJsonSchema } from './policy-json-schema.ts'
 
 const CLEAN = `mode: observe
@@ -51,8 +51,72 @@ test.for([
   ['    paths:', '    schedule: weekly\n    paths:', /^line 14: .*cron schedule/],
   ['    paths:', '    on: ci-failure\n    paths:', /^line 9: .*exactly one of/],
   ['mode: observe', 'acme/docs: {}', /^line 1: .*indent it under `repositories:`/],
+  ['docs/**,', '"docs/** ",', /^line 14: rules.typos.paths.0: .*space at one end/],
+  ['    paths:', '    events: [comments]\n    paths:', /^line 14: .*did you mean comment\?/],
+  ['    paths:', '    chats: [oc_1]\n    paths:', /^line 14: .*bound under feishu.chats/],
+  ['    paths:', '    labels: [bug，docs]\n    paths:', /^line 14: .*plain comma/],
+  ['    paths:', '    labels:\n    - bug\n     - docs\n    paths:', /^line 15: .*every dash/],
+  [/verify:[^]*?test/, 'verify: [{ run: a, paths: [src\\**] }]', /^line 5: .*with \/, not/],
+  [/verify:[^]*?test/, 'reveal: ["{a,b}.pem"]', /^line 5: .*neither ! nor/],
+  [/verify:[^]*?test/, 'prepareFrom: [a.json b/** c]', /^line 5: .*item of its own/],
+  ['wrong word', 'wrong \uFFFD', /^line 12: .*save the file as UTF-8/],
+  ['mode: observe', 'people: { al: { github: "@al" } }', /^line 1: .*with no @/],
 ])('refuses %j typed as %j, with its line and the fix', ([clean, typed, message]) => {
   expect(() => parsePolicy(CLEAN.replace(clean, typed))).toThrow(message)
+})
+
+const protecting = (list) => `repositories:\n  Acme/Shop:\n    verify: make\n    protect: ${list}\n`
+
+test.for([
+  ['\n    - infra/**, docs/**', ['infra/**', 'docs/**']],
+  ['\n    - infra/** docs/**', ['infra/**', 'docs/**']],
+  ['\n    - infra/**\n     - docs/**', ['infra/**', 'docs/**']],
+  ['\n    - Makefile\n     - LICENSE', ['Makefile', 'LICENSE']],
+  ['[“infra/**”]', ['infra/**']],
+  ['[infra/**，docs/**]', ['infra/**', 'docs/**']],
+  ['[infra/**、docs/**]', ['infra/**', 'docs/**']],
+  ['["infra/** "]', ['infra/**']],
+  ['[infra\\**]', ['infra/**']],
+  ['[infra/＊＊]', ['infra/**']],
+  ['[infra/**.tf]', ['infra/**/*.tf']],
+  ['["{infra, docs}/**"]', ['{infra,docs}/**']],
+  ['["infra/**, !infra/a"]', ['infra/**']],
+  ['[^infra/.*$]', ['**']],
+  ['[../infra/**]', ['**']],
+])('refuses protect: %j, and where it is stored protects %j', ([list, meant]) => {
+  const line = list.startsWith('\n') ? 5 : 4
+  expect(() => parsePolicy(protecting(list))).toThrow(
+    `line ${line}: repositories.acme/shop.protect.0`,
+  )
+  const { policy } = parseStoredPolicy(protecting(list))
+  expect(policy.repositories['acme/shop'].protect.slice(1)).toEqual(meant)
+})
+
+test('takes patterns that are unusual and right', () => {
+  const protect = [
+    '{a/**,b/**}',
+    '**/*.{js,ts}',
+    '**.tf',
+    '!infra/README.md',
+    'app/(shop)/[id]/**',
+    String.raw`app/\[id\]/**`,
+    'routes/$id.tsx',
+    'My Docs - Old/a.md',
+    '文档/说明（旧）.md',
+    '/infra/',
+    './infra',
+    '@(a|b)/**',
+  ]
+  const { repositories } = parsePolicy(protecting(JSON.stringify(protect)))
+  expect(repositories['acme/shop'].protect).toEqual(protect)
+})
+
+test('a stored slip neither skips a step of verify nor lifts an exception', () => {
+  const { policy } = parseStoredPolicy(`
+repositories: { acme/shop: { verify: [{ run: make, paths: ["src/**, lib/**"] }] } }
+rules: { typos: { when: Typos., paths: [docs/**, "!docs/legal/** "] } }`)
+  expect(policy.repositories['acme/shop'].verify).toEqual([{ run: 'make' }])
+  expect(policy.rules.typos.paths).toContain('!docs/legal/**')
 })
 
 test('ships two Rules that only observe, until the Policy has its own', () => {

@@ -1,18 +1,23 @@
-import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml'
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml'
+import type { Document, Node } from 'yaml'
 import { policySchema, type Policy } from './policy.ts'
+import { slipsIn, withSlipsMadeSafe } from './slips.ts'
 import { suggest, wordProblems, type Problem } from './word-problems.ts'
 
-interface LineProblem {
+export interface LineProblem {
   line: number
   message: string
 }
+
+export const listProblems = (problems: LineProblem[]) =>
+  problems.map(({ line, message }) => `line ${line}: ${message}`).join('\n')
 
 export class PolicyError extends Error {
   override name = 'PolicyError'
   readonly problems: LineProblem[]
 
   constructor(problems: LineProblem[]) {
-    super(problems.map(({ line, message }) => `line ${line}: ${message}`).join('\n'))
+    super(listProblems(problems))
     this.problems = problems
   }
 }
@@ -29,6 +34,13 @@ export function policyProblems(yaml: string): LineProblem[] {
 
 /** Reads a Policy, or throws a `PolicyError` that lists every problem with its line. */
 export function parsePolicy(yaml: string): Policy {
+  const { policy, slips } = parseStoredPolicy(yaml)
+  if (slips.length > 0) throw new PolicyError(slips)
+  return policy
+}
+
+/** Takes a Policy with slips too, which an older Remit may have stored, and makes those safe. */
+export function parseStoredPolicy(yaml: string): { policy: Policy; slips: LineProblem[] } {
   const lineCounter = new LineCounter()
   const text = yaml.replaceAll(/\r\n?/g, '\n')
   const document = parseDocument(text, { lineCounter, prettyErrors: false })
@@ -44,11 +56,21 @@ export function parsePolicy(yaml: string): Policy {
   const problems = parsed.success
     ? [...unpricedModels(parsed.data), ...danglingNames(parsed.data)]
     : parsed.error.issues.flatMap(wordProblems)
-  if (parsed.success && problems.length === 0) return parsed.data
-  const lines = problems.map(({ path, message }) =>
-    at(offsetOf(document, path), `${path.join('.') || 'the Policy'}: ${message}`),
+  const withLine = ({ path, message }: Problem) =>
+    at(offsetOf(document, path), `${path.join('.') || 'the Policy'}: ${message}`)
+  if (!parsed.success || problems.length > 0) throw new PolicyError(problems.map(withLine))
+
+  const slips = slipsIn(parsed.data, (path) => {
+    const [start = 0, end = 0] = entryAt(document, path).value?.range ?? []
+    return text.slice(start, end).includes('\n')
+  })
+  const garbled = Array.from(text.matchAll(/^[^#\n]*\uFFFD/gm), ({ index }) =>
+    at(index, 'it has characters that could not be read; save the file as UTF-8'),
   )
-  throw new PolicyError(lines)
+  return {
+    policy: withSlipsMadeSafe(parsed.data, slips),
+    slips: [...garbled, ...slips.map(withLine)],
+  }
 }
 
 function unpricedModels({ model: usual, judge, profiles, models }: Policy): Problem[] {
@@ -94,6 +116,7 @@ function danglingNames({ rules, profiles, repositories }: Policy): Problem[] {
 
 /** What looks right on the screen, and so explains more than the syntax errors that follow from it. */
 function unseenFaults(text: string, { errors }: Document): [number, string][] {
+  if (text.includes('\0')) return [[0, 'it is not UTF-8, and may be UTF-16; save it as UTF-8']]
   const find = (pattern: RegExp, message: string) =>
     Array.from(text.matchAll(pattern), ({ index }): [number, string] => [index, message])
   return [
@@ -131,12 +154,23 @@ function syntaxFaults(document: Document): [number, string][] {
   return faults
 }
 
+/** The nodes at a path of the parsed Policy, in which some names have been put in lower case. */
+function entryAt(document: Document, path: PropertyKey[]): { key?: Node; value?: Node } {
+  const name = path.at(-1)
+  if (name === undefined) return { value: document.contents ?? undefined }
+  const { value: outer } = entryAt(document, path.slice(0, -1))
+  const parent = isAlias(outer) ? outer.resolve(document) : outer
+  const node = (item: unknown) => (isNode(item) ? item : undefined)
+  if (isSeq(parent)) return { value: node(parent.items[Number(name)]) }
+  const isNamed = (key: unknown) =>
+    isScalar(key) && String(key.value).toLowerCase() === String(name).toLowerCase()
+  const pair = isMap(parent) ? parent.items.find(({ key }) => isNamed(key)) : undefined
+  return { key: node(pair?.key), value: node(pair?.value) }
+}
+
 /** Of the key, since a value may begin on a later line. */
 function offsetOf(document: Document, path: PropertyKey[]): number {
   if (path.length === 0) return 0
-  const parent = document.getIn(path.slice(0, -1), true)
-  const node = isMap(parent)
-    ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
-    : document.getIn(path, true)
-  return isNode(node) && node.range ? node.range[0] : offsetOf(document, path.slice(0, -1))
+  const { key, value } = entryAt(document, path)
+  return (key ?? value)?.range?.[0] ?? offsetOf(document, path.slice(0, -1))
 }

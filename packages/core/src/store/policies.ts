@@ -1,5 +1,5 @@
 import { desc, lt, sql } from 'drizzle-orm'
-import { parsePolicy } from '../policy/parse-policy.ts'
+import { parsePolicy, parseStoredPolicy, type LineProblem } from '../policy/parse-policy.ts'
 import type { Policy } from '../policy/policy.ts'
 import { policies } from './schema/index.ts'
 import { only, type Reader, type Tx } from './store.ts'
@@ -11,6 +11,8 @@ export interface CurrentPolicy {
   version: number
   yaml: string
   policy: Policy
+  /** What would be refused if it were applied today. */
+  slips: LineProblem[]
 }
 
 export const policyHistory = (
@@ -25,11 +27,11 @@ export const policyHistory = (
     .orderBy(desc(policies.version))
     .limit(limit)
 
-let lastParsed = { yaml: '', policy: parsePolicy('') }
+let lastParsed = { yaml: '', ...parseStoredPolicy('') }
 
 export async function currentPolicy(reader: Reader): Promise<CurrentPolicy> {
   const [{ version, yaml } = { version: 0, yaml: '' }] = await policyHistory(reader, 1)
-  if (yaml !== lastParsed.yaml) lastParsed = { yaml, policy: parsePolicy(yaml) }
+  if (yaml !== lastParsed.yaml) lastParsed = { yaml, ...parseStoredPolicy(yaml) }
   return { version, ...lastParsed }
 }
 
@@ -39,15 +41,18 @@ export async function lockPolicy(tx: Tx): Promise<PolicyVersion | undefined> {
   return (await policyHistory(tx, 1))[0]
 }
 
-/** Throws `PolicyError` for a Policy that is not valid. The same text again is no new version. */
+/**
+ * Throws `PolicyError` for a Policy that is not valid. The same text again is no new version, and is
+ * not refused, so that `start --policy` goes on working with a file that an older Remit took.
+ */
 export async function applyPolicy(
   tx: Tx,
   yaml: string,
   appliedBy: string,
 ): Promise<{ version: number; changed: boolean }> {
-  parsePolicy(yaml)
   const latest = await lockPolicy(tx)
   if (latest?.yaml === yaml) return { version: latest.version, changed: false }
+  parsePolicy(yaml)
   const { version } = only(await tx.db.insert(policies).values({ yaml, appliedBy }).returning())
   return { version, changed: true }
 }

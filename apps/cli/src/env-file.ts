@@ -1,0 +1,85 @@
+import { parseEnv } from 'node:util'
+import { closest, distance } from 'fastest-levenshtein'
+import { SETTING_NAMES } from './serve/settings.ts'
+
+/** One assignment: its name, a quoted value, which may run over several lines, and the rest of its line. */
+export const ASSIGNMENT =
+  /^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*("[^"]*"|'[^']*'|`[^`]*`)?([^\n]*)/gm
+
+const STATEMENT = new RegExp(String.raw`${ASSIGNMENT.source}|^[ \t]*[^# \t\n][^\n]*`, 'gm')
+
+/** Programs read these in either case. */
+const PROXY_NAMES = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY']
+const NAMES = [...SETTING_NAMES, ...PROXY_NAMES, 'REMIT_URL', 'REMIT_TOKEN', 'NODE_EXTRA_CA_CERTS']
+const LOWER_CASE_NAMES = PROXY_NAMES.map((name) => name.toLowerCase())
+
+const isKnown = (name: string) => NAMES.includes(name) || LOWER_CASE_NAMES.includes(name)
+
+type Values = Record<string, string | undefined>
+
+/** Other names are let through, as a package manager's settings may refer to any variable. */
+function faultInName(name: string, values: Values): string | undefined {
+  if (isKnown(name)) return undefined
+  const typed = name.toUpperCase()
+  const nearest = closest(typed, NAMES)
+  const unset = [
+    `REMIT_${typed}`,
+    /^(?:OPENAI_|API_|LLM_|MODEL_)?(?:BASE_URL|API_BASE)$/.test(typed) ? 'DEEPSEEK_BASE_URL' : '',
+  ].find((each) => NAMES.includes(each) && !values[each])
+  const isNear = distance(typed, nearest) <= (nearest.length > 11 ? 2 : 1)
+  const meant = isNear ? nearest : unset
+  if (meant) return `Remit reads no variable of this name; did you mean ${meant}?`
+  if (!/^(?:REMIT|DEEP_?SEEK)_/.test(typed)) return undefined
+  return 'Remit reads no variable of this name; docs/settings.md lists those that it does'
+}
+
+function faultInValue(name: string, quoted: string | undefined, rest: string, read = '') {
+  const written = quoted?.slice(1, -1) ?? rest.replace(/[ \t]#.*/, '').trim()
+  if (quoted && !/^\s*(?:#.*)?$/.test(rest)) return 'something follows the closing quotation mark'
+  if (!quoted) {
+    if (/^["'`]/.test(written)) return 'a quotation mark is not closed'
+    if (/^[“”‘’]/.test(written)) return 'write plain quotation marks, not curly ones'
+    if (written.includes('#')) return 'a # would end the value; put the value in single quotes'
+    if (/\s[A-Z]\w*=/.test(written)) return 'write one variable on each line'
+  }
+  if (/[\uFFFD\u200B\uFEFF]/u.test(written)) {
+    return 'the value has a character that is invisible or not UTF-8; type it again'
+  }
+  if (isKnown(name) && !/^['`]/.test(quoted ?? '') && /^\$[A-Z_]+$|\$[{(]/.test(written)) {
+    return '$ is not expanded; write the value itself, in single quotes if it has a $'
+  }
+  const meant = quoted?.startsWith('"') ? written.replaceAll(String.raw`\n`, '\n') : written
+  return meant === read ? undefined : 'this would not be read as written; write NAME=value'
+}
+
+/**
+ * Reads the text of an `env` file. Node's parser passes over what it does not understand, so each line
+ * is held against its result. The error names lines, and quotes none, since any may hold a secret.
+ */
+export function parseEnvFile(content: string, file: string): Values {
+  if (content.includes('\0')) {
+    throw new Error(`${file}:1: it is not UTF-8, and may be UTF-16; save it as UTF-8`)
+  }
+  const text = content.replaceAll(/\r\n?/g, '\n')
+  const values = parseEnv(text)
+  const statements = [...text.matchAll(STATEMENT)]
+  const lineAt = (index: number) => text.slice(0, index).split('\n').length
+
+  const faults = statements.flatMap((statement) => {
+    const [whole, name, quoted, rest = ''] = statement
+    const at = (fault?: string) => (fault ? [`${file}:${lineAt(statement.index)}: ${fault}`] : [])
+    if (name === undefined) return at('write NAME=value, or begin a comment with #')
+    // After `NAME= `, a # begins a comment.
+    const spaced = /^[^=]*=[ \t]/.test(whole) && !quoted ? ` ${rest}` : rest
+    const last = statements.findLast((other) => other[1] === name) ?? statement
+    if (last === statement) {
+      return at(faultInName(name, values) ?? faultInValue(name, quoted, spaced, values[name]))
+    }
+    const isHarmless = (!quoted && rest.trim() === '') || whole.trim() === last[0].trim()
+    return at(
+      isHarmless ? undefined : `line ${lineAt(last.index)} sets this variable too; keep one`,
+    )
+  })
+  if (faults.length > 0) throw new Error(faults.join('\n'))
+  return values
+}

@@ -1,0 +1,142 @@
+// A slip is a value of the right type that matches nothing, or not what it seems to. A Policy with one
+// is refused when it is applied. An older Remit stored such Policies, so the schema still takes them.
+import type { Policy } from './policy.ts'
+import { suggest, type Problem } from './word-problems.ts'
+
+type Check = [pattern: RegExp, fix: string]
+
+/** GitHub's kinds of message, and Feishu's values of `message_type`. */
+const EVENTS = [
+  'issue pull-request comment review label',
+  'text post image file folder audio media sticker interactive location todo vote',
+  'share_chat share_user merge_forward',
+].flatMap((names) => names.split(' '))
+
+const IN_ANY_ITEM: Check[] = [
+  [/^\s|\s$|[\p{Cc}\u200B\u2060\uFEFF]/u, 'it has a space at one end, or an invisible character'],
+  [/^["'`“”‘’「『]|["'`“”‘’」』]$/u, 'its quotation marks are part of it; use plain ones, once'],
+  [/[，、；]/u, 'separate items with a plain comma, inside [ and ]'],
+]
+
+const IN_LABEL: Check[] = [...IN_ANY_ITEM, [/,/, 'write each label as an item of its own']]
+
+const IN_GLOB: Check[] = [
+  ...IN_ANY_ITEM,
+  [/[＊／．！？｛｝]/u, 'it has a full-width sign; type the plain one'],
+  [/\\(?![()[\]{}!+@,; ])/, 'separate directories with /, not \\'],
+  [
+    /[*/]\s|^-\s|\s-\s\S*\*|\*#/,
+    'write each pattern as an item of its own, and a space in a name as ?',
+  ],
+  [/\{[^}]*,\s/, 'leave out the spaces between { and }'],
+  [/^[^{]*(?<!\\)\}|(?<!\\)\{[^}]*$/, 'its braces do not pair up; put the whole pattern in quotes'],
+  [/\/\*\*[^/,}|)]/, '** stands alone between slashes, as in infra/**/*.tf'],
+  [/^!?(?:~\/|[A-Za-z]:\/|\w+:\/\/)|(?:^|\/)\.\.(?:\/|$)/, "start from the repository's root"],
+  [/^\^|\$$/, 'write a glob such as infra/**, not a regular expression'],
+]
+
+/** These lists are matched by git, whose patterns are simpler. */
+const IN_GIT_GLOB: Check[] = [
+  ...IN_GLOB,
+  [/^!|\{.*,.*\}/, 'this list takes neither ! nor {a,b}; name each pattern that you want'],
+]
+
+/** A comma or semicolon that is neither escaped nor inside brackets of any kind. */
+const SEPARATOR = /(?<!\\)[,;](?![^{[(]*[}\])])/
+
+const firstFix = (item: string, checks: Check[]) =>
+  checks.find(([pattern]) => pattern.test(item))?.[1]
+
+const slipInGlob = (glob: string, checks = IN_GLOB) =>
+  firstFix(glob, checks) ??
+  (SEPARATOR.test(glob)
+    ? 'write each pattern as an item of its own, and a comma in a name as ?'
+    : undefined)
+
+/** `isFolded` says whether the value at a path was written over several lines. */
+export function slipsIn(policy: Policy, isFolded: (path: PropertyKey[]) => boolean): Problem[] {
+  const inList = (
+    list: PropertyKey[],
+    items: string[] | undefined,
+    fixFor: (item: string) => string | undefined,
+  ) =>
+    (items ?? []).flatMap((item, index) => {
+      const path = [...list, index]
+      const isJoined = item.includes(' - ') && isFolded(path)
+      const fix = isJoined ? 'indent every dash of the list alike' : fixFor(item)
+      return fix
+        ? [{ path, message: `${JSON.stringify(item)} would not match as meant: ${fix}` }]
+        : []
+    })
+  const slipInGitGlob = (glob: string) => slipInGlob(glob, IN_GIT_GLOB)
+  const chats = Object.keys(policy.feishu.chats).map((id) => id.toLowerCase())
+
+  const inRepositories = Object.entries(policy.repositories).flatMap(([name, repository]) => {
+    const at = (...keys: PropertyKey[]) => ['repositories', name, ...keys]
+    return [
+      ...inList(at('protect'), repository.protect, slipInGlob),
+      ...inList(at('reveal'), repository.reveal, slipInGitGlob),
+      ...inList(at('prepareFrom'), repository.prepareFrom, slipInGitGlob),
+      ...(repository.verify ?? []).flatMap(({ paths }, index) =>
+        inList(at('verify', index, 'paths'), paths, slipInGlob),
+      ),
+    ]
+  })
+  const inRules = Object.entries(policy.rules).flatMap(([name, rule]) => [
+    ...inList(['rules', name, 'paths'], rule.paths, slipInGlob),
+    ...inList(['rules', name, 'labels'], rule.labels, (label) => firstFix(label, IN_LABEL)),
+    ...inList(['rules', name, 'events'], rule.events, (event) =>
+      EVENTS.includes(event) ? undefined : `there is no such event; ${suggest(event, EVENTS)}`,
+    ),
+    ...inList(['rules', name, 'chats'], rule.chats, (chat) =>
+      chats.includes(chat) ? undefined : 'give the id of a chat that is bound under feishu.chats',
+    ),
+  ])
+  const inPeople = Object.entries(policy.people)
+    .filter(([, { github }]) => github !== undefined && !/^[\w-]+(\[bot\])?$/.test(github))
+    .map(([name]) => ({
+      path: ['people', name, 'github'],
+      message: 'write one GitHub login, with no @',
+    }))
+  return [...inRepositories, ...inRules, ...inPeople]
+}
+
+const hasSlip = (glob: string) => slipInGlob(glob) !== undefined || glob.includes(' - ')
+
+/** The patterns that one with a slip was probably meant to be. One that is past guessing is `**`. */
+const meantBy = (glob: string): string[] =>
+  glob
+    .normalize('NFKC')
+    .replaceAll(/["'`“”‘’「」『』\u200B\u2060\uFEFF]/gu, '')
+    .replaceAll('\\', '/')
+    .replaceAll(/(?<=\{[^}]*,)\s+/g, '')
+    .replaceAll(/\/\*\*(?=\.)/g, '/**/*')
+    .split(new RegExp(`${SEPARATOR.source}|[\\s、]`))
+    .filter((piece) => piece !== '' && piece !== '-')
+    .map((piece) => (hasSlip(piece) ? `${piece.startsWith('!') ? '!' : ''}**` : piece))
+
+const isException = (glob: string) => glob.startsWith('!')
+
+/**
+ * Reads each slip in the way that allows less: what was meant to be protected or excepted is, and a
+ * step of `verify` whose paths are in doubt always runs. In the other lists a slip already allows less.
+ */
+export function withSlipsMadeSafe(policy: Policy, slips: Problem[]): Policy {
+  const safe = structuredClone(policy)
+  const faulty = new Set(slips.map(({ path }) => JSON.stringify(path)))
+  const faultyIn = (list: PropertyKey[], globs: string[] = []) =>
+    globs.filter((_glob, index) => faulty.has(JSON.stringify([...list, index])))
+
+  for (const [name, { protect, verify = [] }] of Object.entries(safe.repositories)) {
+    const meant = faultyIn(['repositories', name, 'protect'], protect).flatMap(meantBy)
+    protect.push(...meant.filter((glob) => !isException(glob)))
+    for (const [index, step] of verify.entries()) {
+      const inDoubt = faultyIn(['repositories', name, 'verify', index, 'paths'], step.paths)
+      if (inDoubt.length > 0) delete step.paths
+    }
+  }
+  for (const [name, { paths }] of Object.entries(safe.rules)) {
+    paths.push(...faultyIn(['rules', name, 'paths'], paths).flatMap(meantBy).filter(isException))
+  }
+  return safe
+}
