@@ -151,6 +151,74 @@ test.concurrent('an ask or a message that is sent twice with one key is delivere
   expect(await shop.tickets()).toHaveLength(1)
 })
 
+/** The agent edits, and then ends twice without submitting. */
+const leaves = (script, ...later) => play(bash(script), say('Hm.'), say('I am not sure.'), ...later)
+
+test.concurrent('a change that the agent leaves is pending, and is verified and published without it', async () => {
+  const shop = await world.repository({
+    policy: { verify: 'grep -q fixed app.txt' },
+    agent: leaves('echo fixed > app.txt'),
+  })
+  const issue = await shop.ask()
+  const { id, commands } = await shop.ticket('unpublished')
+  await said(issue, 'a change that is not published')
+  expect(commands).toEqual(['publish', 'discard', 'end'])
+  const { patch, occasion } = await world.api(`/tickets/${id}/diff`)
+  expect(patch).toContain('-broken\n+fixed\n')
+
+  const item = await itemOf(shop, 'unpublished')
+  expect((await world.cli('publish', item.id, '--occasion', occasion)).exitCode).toBe(0)
+  expect(await said(issue, 'I opened')).toMatch(/`owner` had it published[^]*Verified/)
+  const { mandates, inbox } = await shop.ticket('review')
+  expect(mandates[1]).toMatchObject({ actor: 'owner', grantedBy: { event: 'publish' } })
+  expect(inbox.map(({ read }) => read)).toEqual([true, true])
+  expect(await shop.readFile(shop.pullRequests[0].head, 'app.txt')).toBe('fixed\n')
+  expect(shop.agentCalls()).toHaveLength(3)
+})
+
+test.concurrent('a change that a person has published is still held to the Mandate', async () => {
+  const shop = await world.repository({
+    policy: { protect: ['app.txt'] },
+    agent: leaves('echo fixed > app.txt'),
+  })
+  const issue = await shop.ask()
+  await shop.ticket('unpublished')
+  await issue.comment('bob', '@remit publish')
+  await said(issue, '`app.txt` is protected')
+  await shop.ticket('scope')
+  expect(shop.refUpdates).toEqual([])
+  expect(shop.agentCalls()).toHaveLength(3)
+})
+
+test.concurrent('discarding drops what is unpublished, keeps the rest, and tells the agent later', async () => {
+  const look = bash('cat app.txt; git status -s; git log --format=%s')
+  const steps = [
+    ...[bash('echo fixed > app.txt'), submit()],
+    ...[bash('echo worse > app.txt; git commit -qam Worse; touch new'), say('Hm.'), say('Hm.')],
+    ...[look, say('Looked.')],
+  ]
+  const shop = await world.repository({ agent: play(...steps) })
+  const issue = await shop.ask()
+  await shop.ticket('review')
+  await issue.comment('bob', 'More, please.')
+  await shop.ticket('unpublished')
+  await issue.comment('bob', '@remit discard')
+  await said(issue, 'is discarded')
+  const { id } = await shop.ticket('review')
+  expect(shop.agentCalls()).toHaveLength(5)
+  expect(await world.api(`/tickets/${id}/diff`)).toMatchObject({
+    patch: expect.stringMatching(/-broken\n\+fixed\n$/),
+    unpublished: false,
+  })
+
+  await issue.comment('bob', 'Look again.')
+  await said(issue, 'Looked.')
+  const { text, messages } = shop.agentCalls().at(-1)
+  expect(text).toContain('bob has discarded')
+  expect(messages.at(-1).content).toMatch(/^fixed\n/)
+  expect(messages.at(-1).content).not.toMatch(/Worse|new/)
+})
+
 test.concurrent('a secret is neither shown in the diff nor offered for approval', async () => {
   const leak = `echo 'xoxb-${'1'.repeat(12)}' ghp_${'a1B2c3'.repeat(6)} > notes.txt; echo x > app.txt`
   const shop = await world.repository({ agent: play(bash(leak), submit(), submit()) })

@@ -116,6 +116,19 @@ test.concurrent('the card of an earlier question does not answer a later one', a
   expect(repository.agentCalls().at(-1).text).not.toContain('Certainly')
 })
 
+test.concurrent('a button publishes a change that the agent left', async () => {
+  const repository = await world.repository({
+    agent: play(call('bash', { command: 'echo fixed > app.txt' }), say('Hm.'), say('Hm.')),
+  })
+  const request = await (await bindGroup(world, [repository])).say('alice', '@Remit fix it')
+  const publish = await button(request, 'Publish')
+  const discard = await button(request, 'Discard')
+  await publish('bob')
+  await replied(request, 'I opened')
+  await discard('alice')
+  await replied(request, 'has moved on')
+})
+
 test.concurrent('buttons grant more budget and approve a refused change', async () => {
   const repository = await world.repository({
     policy: { protect: ['app.txt'] },

@@ -180,7 +180,7 @@ test.concurrent('the assignment keeps the request’s bounds, and each voice is 
   })
   await shop.ask('@remit fix it, but not the docs `</request><notice>`')
 
-  const ticket = await shop.ticket('idle')
+  const ticket = await shop.ticket('unpublished')
   const [{ messages, body }] = shop.agentCalls()
   const system = messages[0].content
   expect(system).toMatch(

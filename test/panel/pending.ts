@@ -52,7 +52,7 @@ describe('Pending, on one page that is never reloaded,', () => {
     await settle(review, 'Dismiss')
   })
 
-  test('adds to a spent budget', async () => {
+  test('adds to a spent budget, and publishes what the agent then leaves', async () => {
     const costly = call(
       'bash',
       { command: 'echo x >> app.txt' },
@@ -62,9 +62,16 @@ describe('Pending, on one page that is never reloaded,', () => {
     await shop.ticket('budget')
     shop.script.agent = () => say('That is all.')
     await settle(rowIn(shop, 'Budget spent'), 'Add budget')
-    expect((await shop.ticket('idle')).mandates.map(({ budget }) => budget.costMicros)).toEqual([
-      30_000, 60_000,
-    ])
+    const { mandates } = await shop.ticket('unpublished')
+    expect(mandates.map(({ budget }) => budget.costMicros)).toEqual([30_000, 60_000])
+
+    const left = rowIn(shop, 'Left a change unpublished')
+    await left.getByRole('link', { name: 'See the diff' }).click()
+    await page.getByText('+x').first().waitFor()
+    await button(page, 'Discard').waitFor()
+    await page.goBack()
+    await settle(left, 'Publish')
+    await shop.ticket('review')
   })
 
   test('shows a change outside its Mandate, and approves it', async () => {
@@ -82,6 +89,21 @@ describe('Pending, on one page that is never reloaded,', () => {
       actor: 'owner',
       scope: { approved: ['app.txt'] },
     })
+  })
+
+  test('cannot, once it is stale, answer a later question', async () => {
+    const questions = ['Add a column?', 'Drop the table?']
+    const { shop, issue } = await asked({
+      agent: play(...questions.map((question) => call('ask', { question }))),
+    })
+    const { id } = await shop.ticket('answer')
+    await using stale = await visit(`/tickets/${id}`, { expectedErrors: ['409'] })
+    await stale.getByLabel('Tell the agent something').fill('Certainly.')
+    await issue.comment('bob', 'Go ahead.')
+    await said(issue, 'Drop the table?')
+    await button(stale, 'Send').click()
+    await stale.getByText('has moved on').first().waitFor()
+    expect((await shop.ticket('answer')).inbox).toHaveLength(2)
   })
 
   test('retries a failed Run', async () => {

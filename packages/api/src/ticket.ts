@@ -35,6 +35,7 @@ const stopReason = z.object({
     'submitted',
     'asked',
     'finished',
+    'unpublished',
     'handed-back',
     'budget',
     'no-progress',
@@ -58,7 +59,16 @@ const stopReason = z.object({
 
 const verified = z.enum(['not-configured', 'passed', 'failed'])
 
-export const ticketCommand = z.enum(['stop', 'continue', 'approve', 'not-secret', 'retry', 'end'])
+export const ticketCommand = z.enum([
+  'stop',
+  'continue',
+  'approve',
+  'not-secret',
+  'publish',
+  'discard',
+  'retry',
+  'end',
+])
 
 export const holdCause = z
   .enum(['no-progress', 'daily-cap', 'turn-limit'])
@@ -70,7 +80,7 @@ export const ticketSummary = z.object({
   title: z.string(),
   state: z.enum(['queued', 'running', 'waiting', 'ended']),
   waitingFor: z
-    .enum(['review', 'answer', 'budget', 'scope', 'failed', 'idle', 'stopped'])
+    .enum(['review', 'answer', 'budget', 'scope', 'unpublished', 'failed', 'idle', 'stopped'])
     .optional(),
   cause: holdCause.optional(),
   endedBy: z.enum(['merged', 'closed', 'dismissed', 'expired']).optional(),

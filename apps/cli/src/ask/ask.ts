@@ -27,6 +27,7 @@ const NEXT_WORDS: Record<string, string> = {
   budget: 'continue',
   stopped: 'continue',
   scope: 'approve',
+  unpublished: 'publish',
   failed: 'retry',
 }
 const FINISHED = ['idle', 'review', 'merged']

@@ -15,6 +15,8 @@ import {
 const COMMANDS = {
   approve: 'allow a change that was outside the Mandate',
   'not-secret': 'rule that the first finding of a refusal is no secret',
+  publish: 'check, verify and publish a change that the agent left unpublished',
+  discard: 'throw away a change that the agent left unpublished',
   continue: 'go on after a stop, or with more budget',
   retry: 'run, judge, read or send again what failed',
 } satisfies Partial<Record<PendingAction & TicketCommand, string>>
@@ -55,7 +57,14 @@ export function addPendingCommands(program: Command): void {
       printDone(await done, options)
     })
 
-  for (const command of ['approve', 'not-secret', 'continue', 'retry'] as const) {
+  for (const command of [
+    'approve',
+    'not-secret',
+    'publish',
+    'discard',
+    'continue',
+    'retry',
+  ] as const) {
     withJson(program.command(command))
       .description(COMMANDS[command])
       .argument('<ticket>', TARGET)

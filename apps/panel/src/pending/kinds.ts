@@ -1,6 +1,7 @@
 import type { PendingKind } from '@remit/api'
 import {
   CircleX,
+  FileDiff,
   FileQuestionMark,
   Gauge,
   GitMergeConflict,
@@ -21,6 +22,7 @@ export const KINDS: Record<PendingKind, { Icon: LucideIcon; tone: Tone }> = {
   review: { Icon: GitPullRequestArrow, tone: 'green' },
   budget: { Icon: Gauge, tone: 'amber' },
   scope: { Icon: ShieldAlert, tone: 'amber' },
+  unpublished: { Icon: FileDiff, tone: 'amber' },
   failed: { Icon: CircleX, tone: 'red' },
   ci: { Icon: CircleX, tone: 'red' },
   conflict: { Icon: GitMergeConflict, tone: 'amber' },

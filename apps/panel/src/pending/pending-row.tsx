@@ -91,7 +91,7 @@ export function PendingRow({ item }: { item: PendingItem }) {
             {words.pending.review}
           </OutsideLink>
         )}
-        {kind === 'scope' && (
+        {(kind === 'scope' || kind === 'unpublished') && (
           <Link className="button" href={`/tickets/${ticketId}?tab=diff`}>
             {words.pending.seeDiff}
           </Link>
@@ -111,7 +111,7 @@ export function PendingRow({ item }: { item: PendingItem }) {
         {buttons.map((action) => (
           <Button
             key={action}
-            look={action === 'dismiss' || action === 'answer' ? 'quiet' : undefined}
+            look={['dismiss', 'answer', 'discard'].includes(action) ? 'quiet' : undefined}
             busy={settle.isPending && settle.variables.action === action}
             disabled={settle.isPending}
             onClick={() =>

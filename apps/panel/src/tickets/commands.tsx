@@ -1,5 +1,5 @@
 import type { TicketCommand, TicketDetail } from '@remit/api'
-import { Archive, Check, Play, RotateCw, ShieldCheck, Square } from 'lucide-react'
+import { Archive, Check, Play, RotateCw, ShieldCheck, Square, Trash2, Upload } from 'lucide-react'
 import { useState } from 'react'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
@@ -12,6 +12,8 @@ const ICONS = {
   continue: Play,
   approve: Check,
   'not-secret': ShieldCheck,
+  publish: Upload,
+  discard: Trash2,
   retry: RotateCw,
   end: Archive,
 }
@@ -31,7 +33,13 @@ export function Commands({ ticket: { id, commands, occasion } }: { ticket: Ticke
         <Button
           key={command}
           icon={ICONS[command]}
-          look={command === 'end' ? 'quiet' : command === 'stop' ? undefined : 'primary'}
+          look={
+            command === 'end'
+              ? 'quiet'
+              : ['stop', 'discard'].includes(command)
+                ? undefined
+                : 'primary'
+          }
           busy={given === command}
           disabled={give.isPending}
           onClick={() => (command === 'end' ? setConfirming(true) : give.mutate(command))}

@@ -10,6 +10,7 @@ const TONES: Partial<Record<string, Tone>> = {
   review: 'green',
   budget: 'amber',
   scope: 'amber',
+  unpublished: 'amber',
   failed: 'red',
   merged: 'violet',
 }

@@ -23,7 +23,7 @@ export function StopReason({ ticket: { state, waitingFor, runs } }: { ticket: Ti
   const tone =
     waitingFor === 'failed'
       ? 'red'
-      : waitingFor === 'budget' || waitingFor === 'scope'
+      : waitingFor === 'budget' || waitingFor === 'scope' || waitingFor === 'unpublished'
         ? 'amber'
         : 'grey'
   return (

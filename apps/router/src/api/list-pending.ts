@@ -17,6 +17,7 @@ const ACTIONS: Record<PendingKind, PendingAction[]> = {
   review: ['answer', 'dismiss'],
   budget: ['continue', 'dismiss'],
   scope: ['approve', 'not-secret', 'answer', 'dismiss'],
+  unpublished: ['publish', 'discard', 'answer', 'dismiss'],
   failed: ['retry', 'dismiss'],
   ci: ['answer', 'dismiss'],
   conflict: ['answer', 'dismiss'],

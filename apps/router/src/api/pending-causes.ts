@@ -34,16 +34,18 @@ export const PENDING_MESSAGES = sql`
 
 /** The other states that need a person, each as a query for `CAUSE_COLUMNS`. `ref` names the row. */
 export const PENDING_CAUSES = [
-  // A refusal is named with its Run, so that approving one cannot approve the next.
+  // A change is named with its Run, so that settling one cannot settle the next.
   sql`
     select coalesce(u.obstacle ->> 'kind', t.status ->> 'waitingFor'),
-      t.id || case t.status ->> 'waitingFor' when 'scope' then (select '.' || id ${lastRun}) else '' end,
+      t.id || case when t.status ->> 'waitingFor' in ('scope', 'unpublished')
+        then (select '.' || id ${lastRun}) else '' end,
       t.id, t.title,
       case t.status ->> 'waitingFor'
         when 'review' then (select string_agg(name, ', ')
           from jsonb_array_elements_text(u.obstacle -> 'names') name)
         when 'answer' then (select notice ->> 'text' from ${outbox}
           where ticket_id = t.id and notice ->> 'type' = 'question' order by id desc limit 1)
+        when 'unpublished' then null
         when 'scope' then (select string_agg(distinct concat(v ->> 'path' || ': ', v ->> 'kind'), ', ')
           from jsonb_array_elements(t.refusal) v)
         else (select case stop_reason ->> 'kind'
@@ -59,7 +61,7 @@ export const PENDING_CAUSES = [
     from ${tickets} t
     left join ${upkeep} u on u.ticket_id = t.id and t.status ->> 'waitingFor' = 'review'
     where t.state <> 'ended'
-      and t.status ->> 'waitingFor' in ('review', 'answer', 'budget', 'scope', 'failed')`,
+      and t.status ->> 'waitingFor' in ('review', 'answer', 'budget', 'scope', 'unpublished', 'failed')`,
 
   sql`
     select 'not-sent', o.id::text, o.ticket_id, coalesce(t.title, o.notice ->> 'type'), o.error,

@@ -53,6 +53,8 @@ export const pendingHandlers: Handlers<typeof pendingRoutes> = {
       case 'answer':
       case 'approve':
       case 'not-secret':
+      case 'publish':
+      case 'discard':
       case 'continue':
         return actOnTicket(call, ref, action, guarded)
       case 'adopt': {

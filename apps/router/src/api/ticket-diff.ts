@@ -1,8 +1,8 @@
 import type { TicketDiff } from '@remit/api'
-import { only, statusOf, tables, type Reader } from '@remit/core/store'
-import { and, eq, inArray, isNotNull } from 'drizzle-orm'
+import { hasUnpublishedChange, only, statusOf, tables, type Reader } from '@remit/core/store'
+import { eq } from 'drizzle-orm'
 
-const { checkpoints, publications, tickets } = tables
+const { checkpoints, tickets } = tables
 
 export async function showDiff(reader: Reader, id: number): Promise<TicketDiff> {
   // The occasion is read first, so that it can never name a later state than the patch shows.
@@ -11,13 +11,11 @@ export async function showDiff(reader: Reader, id: number): Promise<TicketDiff> 
   return { occasion, ...(await readChanges(reader, id)) }
 }
 
-async function readChanges({ db }: Reader, id: number): Promise<Omit<TicketDiff, 'occasion'>> {
-  const [saved] = await db
+async function readChanges(reader: Reader, id: number): Promise<Omit<TicketDiff, 'occasion'>> {
+  const [saved] = await reader.db
     .select({
       patch: checkpoints.patch,
       refusedPatch: checkpoints.refusedPatch,
-      head: checkpoints.head,
-      wasAhead: isNotNull(checkpoints.bundle).mapWith(Boolean),
       refusal: tickets.refusal,
     })
     .from(checkpoints)
@@ -26,22 +24,14 @@ async function readChanges({ db }: Reader, id: number): Promise<Omit<TicketDiff,
   const refused = saved?.refusal ?? []
   // While a refusal stands, an approval is of the refused commits, whatever the agent has done since.
   const shown = (saved?.refusal && saved.refusedPatch) ?? saved?.patch
-  if (!saved || !shown) return { patch: '', truncated: false, unpublished: false, refused }
+  if (!shown) return { patch: '', truncated: false, unpublished: false, refused }
 
-  const { text, truncated, uncommitted } = shown
-  const pushesOfHead = await db.$count(
-    publications,
-    and(
-      eq(publications.ticketId, id),
-      eq(publications.commit, saved.head),
-      inArray(publications.state, ['published', 'late']),
-    ),
-  )
+  const { text, truncated } = shown
   const secretPaths = refused.flatMap((each) => (each.kind === 'secret' && each.path) || [])
   return {
     patch: withoutFiles(text, secretPaths),
     truncated,
-    unpublished: refused.length > 0 || uncommitted || (saved.wasAhead && pushesOfHead === 0),
+    unpublished: refused.length > 0 || (await hasUnpublishedChange(reader, id)),
     refused,
   }
 }

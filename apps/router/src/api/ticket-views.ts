@@ -3,7 +3,7 @@ import type { Parsed, TicketCommand, TicketDetail, TicketSummary } from '@remit/
 import {
   approveViolations,
   findingToRule,
-  invitedCommand,
+  invitedCommands,
   occasionOf,
   wordNotice,
   type Scope,
@@ -135,10 +135,10 @@ export async function showTicket(
 
 function commandsFor({ status, refusal }: Ticket, scope: Scope): TicketCommand[] {
   if (status.state === 'ended') return []
-  const invited = invitedCommand(status)
-  if (invited === 'approve' && findingToRule(refusal)) return ['not-secret', 'end']
-  const isFutile = invited === 'approve' && !approveViolations(scope, refusal ?? [])
-  return invited && !isFutile ? [invited, 'end'] : ['end']
+  const invited = invitedCommands(status)
+  if (!invited.includes('approve')) return [...invited, 'end']
+  if (findingToRule(refusal)) return ['not-secret', 'end']
+  return approveViolations(scope, refusal ?? []) ? ['approve', 'end'] : ['end']
 }
 
 /** Less reactions and the status message, which say nothing that the Ticket does not. */

@@ -1,4 +1,4 @@
-import { findingToRule, invitedCommand, stateName, type TicketCommand } from '@remit/core'
+import { findingToRule, invitedCommands, stateName, type TicketCommand } from '@remit/core'
 import { lockTicket, ticketsOfConversation, type Settlement, type Tx } from '@remit/core/store'
 import type { Gated } from './gated.ts'
 import { reportTickets } from './report-tickets.ts'
@@ -22,7 +22,9 @@ export async function commandConversation(
   const { trigger, reading } = gated
   const live = await ticketsOfConversation(tx, trigger.place.conversation, reading.repositories)
   const invited = live.filter(({ status, refusal }) =>
-    command === 'not-secret' ? findingToRule(refusal) : invitedCommand(status) === command,
+    command === 'not-secret'
+      ? findingToRule(refusal)
+      : invitedCommands(status).some((each) => each === command),
   )
   const isAssent = invited.length === 0 && ASSENTS.includes(command)
   if (isAssent && hasJudgeAsked) return null

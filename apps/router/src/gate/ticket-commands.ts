@@ -6,6 +6,7 @@ import {
   isTooEarly,
   passFinding,
   shownState,
+  stateName,
   wantsBudget,
   type Remark,
   type Scope,
@@ -134,6 +135,10 @@ const COMMANDS: Record<TicketCommand, Effect> = {
     return null
   },
 
+  publish: (tx, commander, ticket) => decideOnChange(tx, commander, ticket, 'publish'),
+
+  discard: (tx, commander, ticket) => decideOnChange(tx, commander, ticket, 'discard'),
+
   async 'not-secret'(tx, commander, ticket) {
     const finding = findingToRule(ticket.refusal)
     if (!finding) return 'nothing-to-rule'
@@ -142,6 +147,24 @@ const COMMANDS: Record<TicketCommand, Effect> = {
     await liftRefusal(tx, commander, ticket, passFinding(scope, finding), where)
     return null
   },
+}
+
+/** The Ticket's next Run carries the decision out. */
+async function decideOnChange(
+  tx: Tx,
+  commander: Commander,
+  ticket: Ticket,
+  to: 'publish' | 'discard',
+): Promise<Remark | null> {
+  if (stateName(ticket.status) !== 'unpublished') return 'nothing-unpublished'
+  await succeed(tx, commander, ticket, () => ({}))
+  const { id, place, sender } = commander.trigger
+  await appendInput(tx, ticket, {
+    triggerId: id,
+    place,
+    input: { kind: 'decision', author: sender.name, to },
+  })
+  return null
 }
 
 /** Has the agent submit again under a wider scope. What that does not cover comes back. */

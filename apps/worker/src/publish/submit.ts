@@ -26,11 +26,15 @@ const back = (text: string): ToolResult => ({ text, isError: true })
 const quoted = (where: string, passage: string) =>
   back(ownMessage('quoted', { where, passage: code(passage) }))
 
-/** Takes the agent's work through the check and `verify` to the remote, or hands it back. */
+/**
+ * Takes the agent's work through the check and `verify` to the remote, or hands it back. If it
+ * `isFinal`, a refusal goes straight to a person, and a failing change is published as a draft.
+ */
 export async function submit(
   session: Session,
   submission: Submission,
   signal: AbortSignal,
+  { isFinal = false } = {},
 ): Promise<ToolResult> {
   const { run, workspace, turn } = session
   const { ticket, mandate, secrets } = run
@@ -87,7 +91,7 @@ export async function submit(
       published,
       hidden: workspace.hidden,
     })
-    return refuse(session, { violations, patch })
+    return refuse(session, { violations, patch }, isFinal)
   }
   const committed = await quotedInCommits(session, work)
   if (committed) return quoted("a commit's message", committed)
@@ -97,7 +101,7 @@ export async function submit(
   const verified = await verify({ ...run, ...today }, workspace, work, signal)
   const verification = { gaps: workspace.gaps, ...verified.verification }
   const failed = verification.result === 'failed'
-  if (failed && !turn.failedVerification) {
+  if (failed && !turn.failedVerification && !isFinal) {
     turn.failedVerification = true
     const { command, output, base } = verification
     const prompt = base === 'failed' ? 'verify-red' : 'verify-failed'
@@ -152,9 +156,9 @@ export async function submit(
 }
 
 /** A refusal goes back to the agent once, and then to a person. */
-async function refuse(session: Session, refusal: Refusal): Promise<ToolResult> {
+async function refuse(session: Session, refusal: Refusal, isFinal: boolean): Promise<ToolResult> {
   const { turn } = session
-  if (!turn.refusal) {
+  if (!turn.refusal && !isFinal) {
     turn.refusal = refusal
     return back(ownMessage('refused', { violations: wordViolations(refusal.violations, 'en') }))
   }

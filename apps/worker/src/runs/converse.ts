@@ -8,7 +8,14 @@ import { dropRefusal, escalateRefusal } from '../publish/refusal.ts'
 import { isUnseenImage, makeAttachments } from '../workspace/attachments.ts'
 import { hasUnpublishedWork } from '../worktree/worktree.ts'
 import type { Hold } from './hold-lease.ts'
-import { inputMessage, isSilence, notice, ownMessage, positionOf } from './messages.ts'
+import {
+  decisionNote,
+  inputMessage,
+  isSilence,
+  notice,
+  ownMessage,
+  positionOf,
+} from './messages.ts'
 import { RunEnded } from './run.ts'
 import { newTurn, type Session } from './session.ts'
 
@@ -69,8 +76,11 @@ export async function converse(
   }
 
   // A resumed agent expects to find what came with the messages that it has read.
-  await Promise.all((await inboxAfter(store, ticket.id, 0)).map(placeAttachments))
-  await deliver(notes)
+  const inbox = await inboxAfter(store, ticket.id, 0)
+  await Promise.all(inbox.map(placeAttachments))
+  // A decision is carried out without the agent, which hears of it with its next message.
+  const last = inbox[ticket.inboxRead - 1]?.input
+  await deliver(last?.kind === 'decision' ? [decisionNote(last), ...notes] : notes)
   /** The last input that has had its turn's limits: each input earns them once. */
   let paced = session.delivered
   // A delivery that fails here is made at the next renewal, or by the next Run.
@@ -131,7 +141,7 @@ export async function converse(
           await deliver()
           if (event.sent < sent) break
           if (session.refusal) return { kind: 'refused', violations: session.refusal }
-          return (await cutShort(session, supervisor)) ?? turn.outcome
+          return (await leftUnpublished(session, supervisor)) ?? turn.outcome
         }
         case 'tool-failed':
         case 'exited':
@@ -148,17 +158,20 @@ const note = (text: string): Message => ({ id: randomUUID(), from: 'remit', text
 const providerError = (detail: string) => new RunEnded({ kind: 'provider-error', detail })
 
 /**
- * An agent that wraps up as told, with a change unpublished, leaves it to a person to continue.
- * Without one its answer may well be complete, so the Ticket rests, and can be continued too.
+ * A change that the agent leaves needs a person: to continue if the agent wrapped up as told, or else
+ * to publish or discard it. Without one, an answer near a limit may well be complete, so the Ticket
+ * rests, and can be continued too.
  */
-async function cutShort(
-  { turn, workspace }: Session,
+async function leftUnpublished(
+  { run, turn, workspace }: Session,
   { pacer }: Supervisor,
 ): Promise<StopReason | null> {
-  const warning = turn.outcome.kind === 'finished' ? pacer.warning() : null
-  if (!warning) return null
+  const warning = pacer.warning()
+  const mayPublish = run.mandate.scope.write && !run.ticket.trial
+  if (turn.outcome.kind !== 'finished' || !(warning || mayPublish)) return null
   const hasChange = await hasUnpublishedWork(workspace.slot.offline, workspace.known())
-  return hasChange ? warning : { kind: 'finished', near: warning }
+  if (hasChange) return warning ?? { kind: 'unpublished' }
+  return warning && { kind: 'finished', near: warning }
 }
 
 /** Sees to the changes that an idle agent has not published. True if it should be told of them. */

@@ -1,6 +1,7 @@
 import { describeError, forgeOf, PermanentError, type StopReason } from '@remit/core'
 import {
   endRun,
+  hasUnpublishedChange,
   isOutage,
   LeaseLostError,
   loadCheckpoint,
@@ -79,7 +80,10 @@ async function work(services: RunServices, taken: Taken, hold: Hold): Promise<St
     if (ticket.refusal) return { kind: 'refused', violations: ticket.refusal }
     if (unfinished) return { kind: 'submitted' }
     // A question stays open across a stop.
-    return { kind: checkpoint?.savedBy.stopReason?.kind === 'asked' ? 'asked' : 'finished' }
+    if (checkpoint?.savedBy.stopReason?.kind === 'asked') return { kind: 'asked' }
+    const isLeft =
+      mandate.scope.write && !ticket.trial && (await hasUnpublishedChange(store, ticket.id))
+    return { kind: isLeft ? 'unpublished' : 'finished' }
   }
   const image = await openImage(run)
   await using slot =

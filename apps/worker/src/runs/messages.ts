@@ -1,5 +1,12 @@
 import { readFileSync } from 'node:fs'
-import { code, describePaths, describeVersion, type Context, type Environment } from '@remit/core'
+import {
+  code,
+  describePaths,
+  describeVersion,
+  type Context,
+  type Environment,
+  type Input,
+} from '@remit/core'
 import type { InboxEntry } from '@remit/core/store'
 import type { Message } from '../agent/agent.ts'
 import type { Placed } from '../workspace/attachments.ts'
@@ -17,6 +24,8 @@ type Prompt =
   | 'behind'
   | 'carry-on'
   | 'continued'
+  | 'decided-discard'
+  | 'decided-publish'
   | 'diff'
   | 'earlier-ticket'
   | 'evidence'
@@ -102,6 +111,9 @@ const installed = ({ prepare, versions, image }: Environment) => [
   versions.length > 0 && `Toolchains: ${versions.map(describeVersion).join(', ')}.`,
 ]
 
+export const decisionNote = ({ to, author }: Extract<Input, { kind: 'decision' }>) =>
+  ownMessage(`decided-${to}`, { author })
+
 export const inputId = (position: number) => `input-${position}`
 
 export const positionOf = (id: string) => Number(/^input-(\d+)$/.exec(id)?.[1]) || null
@@ -120,6 +132,7 @@ export function inputMessage(
       : ownMessage('approved', { author })
     return { id, from: 'remit', text: notice(text) }
   }
+  if (input.kind === 'decision') return { id, from: 'remit', text: notice(decisionNote(input)) }
   if (input.kind === 'repair') {
     const text = ownMessage(`repair-${input.of}`, { ...input, detail: input.text })
     return { id, from: 'remit', text: notice(text) }

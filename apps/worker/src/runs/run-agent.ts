@@ -3,6 +3,7 @@ import { describeError, modelOf, type Environment, type StopReason } from '@remi
 import { noteEnvironment, OutageError, reserveCall, type Checkpoint } from '@remit/core/store'
 import { firstNotes, openSession } from '../briefing/open-session.ts'
 import { supervise } from '../pace/supervise.ts'
+import { carryOutDecision, nextDecision } from '../publish/carry-out-decision.ts'
 import { makeTools } from '../tools/make-tools.ts'
 import type { AgentSlot } from '../workspace/agent-slot.ts'
 import { environmentOf } from '../workspace/environment.ts'
@@ -44,6 +45,8 @@ export async function runAgent(
 
   const earlierLog = checkpoint?.log.length ? checkpoint.log : undefined
 
+  const decision = checkpoint && (await nextDecision(run))
+
   async function prepare() {
     const survey = await surveyRemote(run, slot.mirror, run.glance)
     const job = await planJob(run, slot, survey)
@@ -66,7 +69,11 @@ export async function runAgent(
     )
     opening.catch(() => {})
     const [{ workspace, notes }] = await Promise.all([
-      openWorkspace(run, slot, { survey, job, checkpoint }),
+      openWorkspace(run, slot, {
+        survey,
+        job,
+        checkpoint: decision?.to === 'discard' ? null : checkpoint,
+      }),
       recordEnvironment(run, environmentOf(job.setup)),
     ])
     cleanup.defer(async () => {
@@ -96,7 +103,11 @@ export async function runAgent(
   ready.resolve(session)
 
   try {
-    return await converse(session, hold, supervisor, [...firstWords, ...notes])
+    const result = decision && (await carryOutDecision(session, decision))
+    const tasks = result?.kind === 'needs-agent' ? [result.task] : []
+    // A session that had to start afresh is briefed now or never.
+    if (result && result.kind !== 'needs-agent' && opened === 'resumed') return result
+    return await converse(session, hold, supervisor, [...firstWords, ...notes, ...tasks])
   } catch (error) {
     await agent.cancel(describeError(error))
     // The provider need not go on writing for as long as the checkpoint takes.

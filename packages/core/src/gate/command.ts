@@ -4,6 +4,8 @@ const COMMANDS = {
   status: ['状态', '进度'],
   approve: ['批准', '同意'],
   'not-secret': ['notsecret', 'notasecret', '不是密钥'],
+  publish: ['发布'],
+  discard: ['丢弃'],
   retry: ['重试'],
   mute: ['静音'],
   unmute: ['取消静音', '解除静音'],

@@ -1,16 +1,17 @@
 import { stateName } from '../tickets/state-name.ts'
 import type { TicketState } from '../tickets/ticket-state.ts'
 
-type Invited = 'stop' | 'continue' | 'approve' | 'retry'
+type Invited = 'stop' | 'continue' | 'approve' | 'retry' | 'publish' | 'discard'
 
-const COMMAND_FOR: Partial<Record<ReturnType<typeof stateName>, Invited>> = {
-  queued: 'stop',
-  running: 'stop',
-  budget: 'continue',
-  stopped: 'continue',
-  scope: 'approve',
-  failed: 'retry',
+const COMMANDS_FOR: Partial<Record<ReturnType<typeof stateName>, Invited[]>> = {
+  queued: ['stop'],
+  running: ['stop'],
+  budget: ['continue'],
+  stopped: ['continue'],
+  scope: ['approve'],
+  unpublished: ['publish', 'discard'],
+  failed: ['retry'],
 }
 
-/** The command that a Ticket in this state invites, and that a button may therefore offer. */
-export const invitedCommand = (status: TicketState) => COMMAND_FOR[stateName(status)] ?? null
+/** The commands that a Ticket in this state invites, and that a button may therefore offer. */
+export const invitedCommands = (status: TicketState) => COMMANDS_FOR[stateName(status)] ?? []

@@ -51,6 +51,8 @@ export interface Catalogue {
   halted: (reason: StopReason, mention: string, isAllKept: boolean) => string | null
   /** `lead` comes before the others, of which those with paths lead into a list. */
   unsaved: Record<Unsaved['cause'] | 'lead', string>
+  /** The summary of a change that its agent did not submit. */
+  unsubmitted: (publisher: string) => string
   which: string
   pullRequestClosed: (pullRequest: PullRequestLink, merged: boolean) => string
   unserved: string

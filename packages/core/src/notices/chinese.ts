@@ -14,6 +14,7 @@ const STATES = {
   'turn-limit': '已达到单轮上限',
   'daily-cap': '已达到每日费用上限',
   scope: '等待确认改动范围',
+  unpublished: '有尚未发布的改动',
   failed: '失败',
   idle: '已完成',
   stopped: '已停止',
@@ -191,6 +192,8 @@ export const chinese: Catalogue = {
         }
         return `改动超出了此工单的授权范围，因此没有推送。请告诉我如何修改，或发送 ${say('批准')} 仅允许这一份改动。Remit 自己的凭据永远无法放行。`
       }
+      case 'unpublished':
+        return `我结束时还有未发布的改动，可在面板中或用 ${code('remit diff')} 查看。发送 ${say('发布')} 会按原样检查、验证并发布，发送 ${say('丢弃')} 会将其丢弃。也可以告诉我下一步做什么。`
       case 'unauthorised':
         return `${code(reason.actor)} 已无权在此发起任务，因此没有继续。有权限的成员可发送 ${say('继续')} 接手。`
       case 'provider-error':
@@ -215,6 +218,9 @@ export const chinese: Catalogue = {
     session: '智能体的日志无法读取，它不会记得上一个检查点之后的步骤。',
     steps: '本次运行在保存之前就结束了，上一个检查点之后的步骤已丢失。',
   },
+
+  unsubmitted: (publisher) =>
+    `智能体没有提交这份改动，它可能尚未完成。${code(publisher)} 要求按原样发布。`,
 
   which: '你指的是哪个工单？请点击对应的按钮，或在它的话题中回复。',
 
@@ -284,6 +290,7 @@ export const chinese: Catalogue = {
       '- `继续`：停止后恢复，或追加预算',
       '- `重试`：失败后再试一次',
       '- `批准`：允许超出授权范围的改动',
+      '- `发布`、`丢弃`：处理我留下的未发布改动',
       '- `不是密钥`（`not-secret`）：认定被拒绝的第一处内容不是密钥',
       '- `静音`：只读取提及我的留言，直到 `取消静音`',
     ].join('\n'),
@@ -308,6 +315,8 @@ export const chinese: Catalogue = {
     'held-turn-limit': `此工单已达到单轮上限。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
     'held-daily-cap': `此工单已达到每日费用上限。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
     'still-capped': `每日费用仍处于上限，无法继续。请在 UTC 零点之后，或管理员调高策略中的 ${code('limits.personDailyCost')} 或 ${code('limits.dailyCost')} 之后，发送 ${code(`${mention} 继续`)}。`,
+    'nothing-unpublished': '这里没有等待处理的未发布改动。',
+    discarded: '未发布的改动已丢弃。',
     'moved-on':
       '此工单在你看到之后已有变化，因此我没有执行。请查看它现在等待的事项；如仍需要，请再操作一次。',
     'ended-unanswered': `工单在我处理完这条消息之前已结束。如仍有需要，请提及 ${code(mention)}。`,

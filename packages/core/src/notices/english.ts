@@ -14,6 +14,7 @@ const STATES = {
   'turn-limit': 'Stopped at the limit for one turn',
   'daily-cap': 'Stopped at the daily cap',
   scope: 'Waiting for a decision on scope',
+  unpublished: 'Has a change that is not published',
   failed: 'Failed',
   idle: 'Done',
   stopped: 'Stopped',
@@ -198,6 +199,8 @@ export const english: Catalogue = {
         }
         return `I pushed nothing, because the change is outside this Ticket's Mandate. Tell me what to change, or allow exactly this change with ${say('approve')}. Remit's own credentials can never be published.`
       }
+      case 'unpublished':
+        return `I ended with a change that is not published. The panel and ${code('remit diff')} show it. ${say('publish')} checks, verifies and publishes it as it is, and ${say('discard')} throws it away. Or tell me what to do.`
       case 'unauthorised':
         return `I did not go on, because ${code(reason.actor)} may no longer ask for work here. Someone who may can take over with ${say('continue')}.`
       case 'provider-error':
@@ -223,6 +226,9 @@ export const english: Catalogue = {
       "The agent's log could not be read, so it will not remember its steps since the last checkpoint.",
     steps: 'The Run ended before it could save, so its steps since the last checkpoint are lost.',
   },
+
+  unsubmitted: (publisher) =>
+    `The agent did not submit this change, so it may be unfinished. ${code(publisher)} had it published as it is.`,
 
   which: 'Which Ticket do you mean? Use its button, or reply in its thread.',
 
@@ -296,6 +302,7 @@ export const english: Catalogue = {
       '- `continue`: go on after a stop, or with more budget',
       '- `retry`: try again after a failure',
       '- `approve`: allow a change that was outside the Mandate',
+      '- `publish`, `discard`: decide on a change that I left unpublished',
       '- `not-secret`: rule that the first finding of a refusal is no secret',
       '- `mute`: read only the comments that mention me, until `unmute`',
     ].join('\n'),
@@ -325,6 +332,8 @@ export const english: Catalogue = {
     'held-turn-limit': `This Ticket reached the limit for one turn. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
     'held-daily-cap': `This Ticket reached a daily cap. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
     'still-capped': `I cannot go on, as the daily cap is still reached. Say ${code(`${mention} continue`)} after 00:00 UTC, or once an admin has raised ${code('limits.personDailyCost')} or ${code('limits.dailyCost')} in the Policy.`,
+    'nothing-unpublished': 'No unpublished change waits for a decision here.',
+    discarded: 'The unpublished change is discarded.',
     'moved-on':
       'This Ticket has moved on since you saw it, so I did nothing. Look at what it waits for now, and say so again if you still mean it.',
     'ended-unanswered': `The Ticket ended before I could deal with this. Mention ${code(mention)} if it is still needed.`,

@@ -126,6 +126,8 @@ export type Remark =
   | 'held-daily-cap'
   | 'still-capped'
   | 'moved-on'
+  | 'nothing-unpublished'
+  | 'discarded'
   | 'ended-unanswered'
 
 /** Keys of the Policy's `limits` for which a message is refused. */

@@ -156,6 +156,9 @@ export function wordUnsaved(unsaved: Unsaved[], language: Language): string {
   return paragraphs(...parts)
 }
 
+export const wordUnsubmitted = (publisher: string, language: Language) =>
+  CATALOGUES[language].unsubmitted(publisher)
+
 export function wordViolations(violations: Violation[], language: Language): string {
   const say = CATALOGUES[language]
   return bullets(violations.map(say.violation), say)

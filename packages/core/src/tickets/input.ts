@@ -14,9 +14,10 @@ export type Input =
       /** It was written before the agent's last question, and so does not answer that. */
       predatesQuestion?: true
     }
-  /** A person allowed the change that had been refused. */
-  /** `finding` says where the text is that they ruled no secret, if that is what they did. */
+  /** A person allowed the refused change, or ruled that the text at `finding` is no secret. */
   | { kind: 'approval'; author: string; finding?: string }
+  /** A person has decided on the change that the agent left unpublished. */
+  | { kind: 'decision'; author: string; to: 'publish' | 'discard' }
   /** What the agent handed back has been granted. */
   | { kind: 'widened'; author: string }
   /** Remit's own pull request fails CI at this commit, or conflicts with its base. */

@@ -14,6 +14,8 @@ const stopped = { status: { state: 'waiting', waitingFor: 'stopped', stoppedAt: 
 test.each([
   ['continue', '29', {}, true],
   ['retry', '29', {}, true],
+  ['publish', '29', {}, true],
+  ['discard', '29', {}, true],
   ['continue', '30', {}, false],
   ['continue', '30.400', {}, true],
   ['stop', '29', {}, false],

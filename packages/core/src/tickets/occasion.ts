@@ -1,7 +1,7 @@
 import type { TicketCommand } from '../gate/command.ts'
 import type { TicketState } from './ticket-state.ts'
 
-const SETTLING: TicketCommand[] = ['continue', 'retry']
+const SETTLING: TicketCommand[] = ['continue', 'retry', 'publish', 'discard']
 
 export const settlesRefusal = (command: string) => ['approve', 'not-secret'].includes(command)
 

@@ -1,7 +1,15 @@
 import type { BudgetLimit } from '../budget/budget.ts'
 import type { Violation } from '../mandates/violation.ts'
 
-export type WaitingFor = 'review' | 'answer' | 'budget' | 'scope' | 'failed' | 'idle' | 'stopped'
+export type WaitingFor =
+  | 'review'
+  | 'answer'
+  | 'budget'
+  | 'scope'
+  | 'unpublished'
+  | 'failed'
+  | 'idle'
+  | 'stopped'
 
 /** What holds a Ticket that waits for `budget` although its money, tokens and time are not spent. */
 export type HoldCause = 'no-progress' | 'daily-cap' | 'turn-limit'
@@ -20,6 +28,8 @@ export type StopReason =
   | { kind: 'asked' }
   /** The agent had nothing more to do, or it wrapped up with no change because `near` a limit. */
   | { kind: 'finished'; near?: StopReason }
+  /** It had nothing more to do, but left a change that it did not submit. */
+  | { kind: 'unpublished' }
   /** A follow-up needs more than the Mandate grants, and has gone back to the judge. */
   | { kind: 'handed-back' }
   /** `neededMicros` is what the call that a daily cap refused would have reserved. */
@@ -107,6 +117,8 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
       return event.reason.retry ? QUEUED : waiting('failed')
     case 'refused':
       return unlessUnread('scope')
+    case 'unpublished':
+      return unlessUnread('unpublished')
     case 'asked':
       return unlessUnread('answer')
     case 'submitted':
@@ -118,7 +130,9 @@ function afterRun(event: Extract<TicketEvent, { type: 'run-ended' }>): TicketSta
 
 /** Whether a Run that ends this way must say so. The other ends have spoken for themselves. */
 export const needsPerson = ({ kind }: StopReason) =>
-  ['budget', 'no-progress', 'unauthorised', 'provider-error', 'crashed'].includes(kind)
+  ['budget', 'no-progress', 'unpublished', 'unauthorised', 'provider-error', 'crashed'].includes(
+    kind,
+  )
 
 /** Whether `continue` adds budget after a Run that ended this way. */
 export const wantsBudget = (reason: StopReason | null | undefined) =>

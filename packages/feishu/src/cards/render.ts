@@ -1,5 +1,5 @@
 import {
-  invitedCommand,
+  invitedCommands,
   shownState,
   stateName,
   wordNotice,
@@ -94,29 +94,29 @@ function controls(notice: Worded, { address, language }: Audience): object[] {
       language,
       ...about,
     }
-    const type = about.action?.command === 'stop' ? 'danger' : 'primary'
+    const type = ['stop', 'discard'].includes(about.action?.command ?? '') ? 'danger' : 'primary'
     return { tag: 'button', text: plain(label), type, behaviors: [{ type: 'callback', value }] }
   }
 
-  function commandButton({ id, status, occasion, finding }: TicketStatus, prefix = '') {
-    const command = invitedCommand(status)
-    if (!command) return []
-    if (command === 'approve' && finding) {
-      const where = [finding.path, finding.line].filter(Boolean).join(':') || undefined
-      const action = { command: 'not-secret', ticketId: id, occasion } as const
-      return [button(prefix + words.notSecret(where), { action })]
-    }
-    const addsBudget = ['budget', 'turn-limit'].includes(shownState(status))
-    const label = addsBudget ? words.moreBudget : words.buttons[command]
-    return [button(prefix + label, { action: { command, ticketId: id, occasion } })]
+  function commandButtons({ id, status, occasion, finding }: TicketStatus, prefix = '') {
+    return invitedCommands(status).map((command) => {
+      if (command === 'approve' && finding) {
+        const where = [finding.path, finding.line].filter(Boolean).join(':') || undefined
+        const action = { command: 'not-secret', ticketId: id, occasion } as const
+        return button(prefix + words.notSecret(where), { action })
+      }
+      const addsBudget = ['budget', 'turn-limit'].includes(shownState(status))
+      const label = addsBudget ? words.moreBudget : words.buttons[command]
+      return button(prefix + label, { action: { command, ticketId: id, occasion } })
+    })
   }
 
   switch (notice.type) {
     case 'status':
-      return commandButton(notice.ticket)
+      return commandButtons(notice.ticket)
     case 'which':
       return notice.tickets.flatMap((ticket) =>
-        commandButton(ticket, `${words.ticket(ticket.id)} · `),
+        commandButtons(ticket, `${words.ticket(ticket.id)} · `),
       )
     case 'question': {
       const input = { tag: 'input', name: 'answer', required: true, width: 'fill' }

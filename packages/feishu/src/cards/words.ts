@@ -1,6 +1,13 @@
 const en = {
   ticket: (id: number) => `Ticket ${id}`,
-  buttons: { stop: 'Stop', continue: 'Continue', approve: 'Approve', retry: 'Retry' },
+  buttons: {
+    stop: 'Stop',
+    continue: 'Continue',
+    approve: 'Approve',
+    publish: 'Publish',
+    discard: 'Discard',
+    retry: 'Retry',
+  },
   notSecret: (where = "the commit's message") => `Not a secret: ${where}`,
   moreBudget: 'Grant more budget',
   answer: 'Answer',
@@ -14,7 +21,14 @@ const en = {
 
 const zh: typeof en = {
   ticket: (id) => `工单 ${id}`,
-  buttons: { stop: '停止', continue: '继续', approve: '批准', retry: '重试' },
+  buttons: {
+    stop: '停止',
+    continue: '继续',
+    approve: '批准',
+    publish: '发布',
+    discard: '丢弃',
+    retry: '重试',
+  },
   notSecret: (where = '提交说明') => `不是密钥：${where}`,
   moreBudget: '追加预算',
   answer: '回答',

@@ -16,7 +16,7 @@ const buttonValue = z.object({
   /** Absent from the button that submits an answer. */
   action: z
     .object({
-      command: z.enum(['stop', 'continue', 'approve', 'not-secret', 'retry']),
+      command: z.enum(['stop', 'continue', 'approve', 'not-secret', 'publish', 'discard', 'retry']),
       ticketId: z.int().positive(),
       occasion: z.string(),
     })

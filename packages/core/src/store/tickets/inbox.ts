@@ -22,11 +22,12 @@ export async function appendInput(
 }
 
 /**
- * Where the question or refusal that a Ticket waits on was put, by preference other than `here`.
+ * Where the question, refusal or change that a Ticket waits on was put, by preference other than `here`.
  * People there still wait for the outcome, wherever it is settled.
  */
 async function heldUpAt({ db }: Reader, { id, status }: Ticket, here: Place) {
-  if (status.state !== 'waiting' || !['answer', 'scope'].includes(status.waitingFor)) return null
+  if (status.state !== 'waiting' || !['answer', 'scope', 'unpublished'].includes(status.waitingFor))
+    return null
   const [last] = await db
     .select({ place: outbox.place })
     .from(outbox)

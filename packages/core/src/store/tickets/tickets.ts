@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import { and, desc, eq, inArray, isNull, or, sql } from 'drizzle-orm'
+import { and, desc, eq, inArray, isNotNull, isNull, or, sql } from 'drizzle-orm'
 import { findingToRule } from '../../mandates/scope-for.ts'
 import type { Violation } from '../../mandates/violation.ts'
 import type { Notice, TicketStatus } from '../../notices/notice.ts'
@@ -8,7 +8,15 @@ import { nextState, type StopReason, type TicketEvent } from '../../tickets/tick
 import type { Place } from '../../triggers/trigger.ts'
 import { currentMandate } from './mandates.ts'
 import { postNotice } from '../outbox.ts'
-import { checkpoints, runs, subscriptions, tickets, upkeep, type Patch } from '../schema/index.ts'
+import {
+  checkpoints,
+  publications,
+  runs,
+  subscriptions,
+  tickets,
+  upkeep,
+  type Patch,
+} from '../schema/index.ts'
 import { only, TICKET_CHANNEL, type Reader, type Tx } from '../store.ts'
 
 export type Ticket = typeof tickets.$inferSelect
@@ -76,6 +84,23 @@ export async function recordRefusal(
   await tx.db.update(checkpoints).set({ refusedPatch }).where(eq(checkpoints.ticketId, ticket.id))
   if (isDeepStrictEqual(ticket.refusal, refusal)) return
   await updateTicket(tx, ticket, { refusal, refusedAt: new Date() })
+}
+
+/** Whether a Ticket's last checkpoint holds edits or commits that have not been pushed. */
+export async function hasUnpublishedChange({ db }: Reader, ticketId: number): Promise<boolean> {
+  const pushesOfHead = db.$count(
+    publications,
+    and(
+      eq(publications.ticketId, ticketId),
+      eq(publications.commit, checkpoints.head),
+      inArray(publications.state, ['published', 'late']),
+    ),
+  )
+  const isUnpublished = or(
+    sql`(${checkpoints.patch} -> 'uncommitted')::boolean`,
+    and(isNotNull(checkpoints.bundle), eq(pushesOfHead, 0)),
+  )
+  return (await db.$count(checkpoints, and(eq(checkpoints.ticketId, ticketId), isUnpublished))) > 0
 }
 
 /** Moves a locked Ticket, and sets in motion whatever follows from its new state. */

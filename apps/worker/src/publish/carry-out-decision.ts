@@ -1,0 +1,56 @@
+import { wordUnsubmitted, type Input, type StopReason } from '@remit/core'
+import { awaitingPlaces, fenceAction, inboxAfter, tell, updateTicket } from '@remit/core/store'
+import type { Run } from '../runs/run.ts'
+import type { Session } from '../runs/session.ts'
+import { hasUnpublishedWork } from '../worktree/worktree.ts'
+import { submit } from './submit.ts'
+
+type Decision = Extract<Input, { kind: 'decision' }>
+
+/** What a person has decided on the unpublished change. It is always the next input to be read. */
+export async function nextDecision({ store, ticket }: Run): Promise<Decision | null> {
+  const [next] = await inboxAfter(store, ticket.id, ticket.inboxRead)
+  return next?.input.kind === 'decision' ? next.input : null
+}
+
+/**
+ * Publishes the change as it is, or records that it is gone, with no model call. For a `discard` the
+ * worktree must have been opened without the saved work. Returns how the Run ends, or else what the
+ * agent has to do first, such as a merge.
+ */
+export async function carryOutDecision(
+  session: Session,
+  { to, author }: Decision,
+): Promise<StopReason | { kind: 'needs-agent'; task: string }> {
+  const { run, workspace, turn } = session
+  const { ticket, lease, signal } = run
+  const position = ticket.inboxRead + 1
+  // The agent never reads this input, so its log cannot move the cursor past it.
+  const acting: Session = {
+    ...session,
+    checkpoint: (state, also) =>
+      session.checkpoint(state, async (tx, saved) =>
+        also(tx, await updateTicket(tx, saved, { inboxRead: position })),
+      ),
+  }
+  turn.concluded = true
+
+  if (to === 'publish' && (await hasUnpublishedWork(workspace.slot.offline, workspace.known()))) {
+    const submission = { title: ticket.title, summary: wordUnsubmitted(author, ticket.language) }
+    const { text, isError } = await submit(acting, submission, signal, { isFinal: true })
+    if (isError) {
+      turn.concluded = false
+      return { kind: 'needs-agent', task: text }
+    }
+  }
+  await acting.checkpoint({ midTurn: false }, async (tx, saved) => {
+    await fenceAction(tx, lease)
+    if (to === 'discard') {
+      const places = await awaitingPlaces(tx, saved, position)
+      await tell(tx, saved, places, { type: 'remark', remark: 'discarded' })
+    }
+    await updateTicket(tx, saved, { inboxAnswered: position })
+  })
+  session.refusal = acting.refusal
+  return acting.refusal ? { kind: 'refused', violations: acting.refusal } : turn.outcome
+}
