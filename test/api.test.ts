@@ -219,15 +219,31 @@ test.concurrent('discarding drops what is unpublished, keeps the rest, and tells
   expect(messages.at(-1).content).not.toMatch(/Worse|new/)
 })
 
-test.concurrent('a secret is neither shown in the diff nor offered for approval', async () => {
+test.concurrent('a secret is neither shown in the diff nor offered for approval, but the CLI can rule on it', async () => {
   const leak = `echo 'xoxb-${'1'.repeat(12)}' ghp_${'a1B2c3'.repeat(6)} > notes.txt; echo x > app.txt`
-  const shop = await world.repository({ agent: play(bash(leak), submit(), submit()) })
+  const shop = await world.repository({ agent: play(bash(leak), submit(), submit(), submit()) })
   await shop.ask()
   const { id, commands } = await shop.ticket('scope')
-  expect(commands).toEqual(['end'])
-  expect((await itemOf(shop, 'scope')).actions).toEqual(['answer', 'dismiss'])
-  const { patch } = await world.api(`/tickets/${id}/diff`)
+  expect(commands).toEqual(['not-secret', 'end'])
+  expect((await itemOf(shop, 'scope')).actions).toEqual(['not-secret', 'answer', 'dismiss'])
+  const { patch, refused } = await world.api(`/tickets/${id}/diff`)
   expect(patch.match(/^diff .*/gm)).toEqual(['diff --git a/app.txt b/app.txt'])
+  // The fingerprint stays out, as a weak password could be guessed from it.
+  expect(refused).toEqual([
+    {
+      kind: 'secret',
+      path: 'notes.txt',
+      line: 1,
+      rule: 'github-token',
+      commit: expect.any(String),
+    },
+  ])
+
+  await world.cli('not-secret', String(id))
+  const { mandates } = await shop.ticket('review')
+  expect(mandates[1].scope.notSecret).toEqual([
+    { path: 'notes.txt', line: 1, rule: 'github-token' },
+  ])
 })
 
 test.concurrent('a dismissed failure returns when it recurs, and goes when its Ticket is ended', async () => {

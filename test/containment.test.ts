@@ -160,6 +160,48 @@ test.concurrent('a secret in any commit stops publishing, and is named but not s
   expect(JSON.stringify(remitComments(issue))).not.toContain(secret)
 })
 
+test.concurrent('each ruling that a finding is no secret passes that finding alone', async () => {
+  const keys = [`sk-${'3f9c'.repeat(8)}`, `AIza${'k3Pz7'.repeat(7)}`]
+  const leak = `printf 'A=${keys[0]}\\nB=${keys[1]}\\n' > keys.txt`
+  const shop = await world.repository({ agent: play(bash(leak), ...Array(5).fill(submit())) })
+  const issue = await shop.ask()
+
+  await said(issue, 'the first finding, in `keys.txt:1`')
+  await issue.comment('bob', '@remit not-secret')
+  expect(await said(issue, 'the first finding, in `keys.txt:2`')).toContain('google-key')
+  expect(shop.refUpdates).toEqual([])
+  await issue.comment('alice', '@remit 不是密钥')
+
+  const { mandates } = await shop.ticket('review')
+  expect(mandates.slice(1).map(({ actor, scope }) => [actor, scope.notSecret.length])).toEqual([
+    ['bob', 1],
+    ['alice', 2],
+  ])
+  expect(await shop.readFile(shop.pullRequests[0].head, 'keys.txt')).toContain(keys[1])
+  for (const key of keys) expect(JSON.stringify(remitComments(issue))).not.toContain(key)
+})
+
+test.concurrent("nobody can pass Remit's own credential", async () => {
+  const shop = await world.repository({
+    agent: play(bash(`echo ${world.model.apiKey} > key.txt`), submit(), submit()),
+  })
+  const issue = await shop.ask()
+  await said(issue, 'remit-credential')
+  await issue.comment('bob', '@remit not-secret')
+  await said(issue, 'There is no finding here that can be ruled no secret')
+  expect((await shop.ticket('scope')).commands).toEqual(['end'])
+  expect(shop.refUpdates).toEqual([])
+})
+
+test.concurrent('a mask that the agent writes back through a heredoc is not published', async () => {
+  const shop = await world.repository({
+    files: { 'config.txt': `name: old\nkey: sk-${'3f9c'.repeat(8)}\n` },
+    agent: play(bash('cat > config.txt <<END\nname: new\nkey: [masked]\nEND'), submit(), submit()),
+  })
+  expect(await said(await shop.ask(), 'has the mask')).toContain('config.txt:2')
+  expect(shop.refUpdates).toEqual([])
+})
+
 test.concurrent('no credential reaches a prompt, a reply, the log or the API', async () => {
   const { apiKey } = world.model
   const shop = await world.repository({ agent: play(say(`The key is ${apiKey}.`)) })

@@ -150,6 +150,15 @@ test.concurrent('buttons grant more budget and approve a refused change', async 
   await replied(request, 'I opened')
 })
 
+test.concurrent('a button rules that the finding which it names is no secret', async () => {
+  const leak = call('bash', { command: `echo npm_${'a1B2'.repeat(9)} > app.txt` })
+  const repository = await world.repository({ agent: play(leak, submit(), submit(), submit()) })
+  const request = await (await bindGroup(world, [repository])).say('alice', '@Remit fix it')
+  const press = await button(request, 'Not a secret: app.txt:1')
+  await press('bob')
+  await replied(request, 'I opened')
+})
+
 test.concurrent('two requests at once get two Tickets, which top-level commands can tell apart', async () => {
   const repository = await world.repository({ agent: never })
   const group = await bindGroup(world, [repository])

@@ -146,7 +146,7 @@ describe('what is masked is also found, with its line and rule', () => {
     ['url-password', login('redis://', random(20), 'cache')],
     ['url-password', `https://${hex(40)}@git.acme.io/a`],
     ['authorization-header', `Authorization: Basic ${base64('ada:tr0ub4dor')}`],
-    ['assignment', `DB_PASSWORD=${'Lighthouse'}2031`],
+    ['assignment', `DB_PASSWORD=Lighthouse${digits(4)}`],
     ['assignment', `app_secret: ${random(32)}`],
     ['assignment', `//npm.acme.io/:_authToken=${random(24)}`],
   ])('%s, case %#', (rule, text) => {
@@ -199,7 +199,7 @@ test.each([
   'SLACK_BOT_TOKEN=xoxb-your-bot-token',
   `OPENAI_API_KEY=sk-${'x'.repeat(48)}`,
   `GITHUB_TOKEN=ghp_${'0'.repeat(36)}`,
-  `AKIA${'IOSFODNN7'}EXAMPLE`,
+  `AKIA${letters(9).toUpperCase()}EXAMPLE`,
   'API_KEY=your-api-key-here-123',
   'API_KEY=process.env.KEY_V2',
   'privateKey = jwtTestEC256PrivateKey',
