@@ -176,6 +176,14 @@ test.concurrent('a change that the agent leaves is pending, and is verified and 
   expect(shop.agentCalls()).toHaveLength(3)
 })
 
+test.concurrent('an agent that left a change can be told to continue', async () => {
+  const shop = await world.repository({ agent: leaves('echo fixed > app.txt', submit()) })
+  const issue = await shop.ask()
+  await shop.ticket('unpublished')
+  await issue.comment('bob', '@remit continue')
+  await said(issue, 'I opened')
+})
+
 test.concurrent('a change that a person has published is still held to the Mandate', async () => {
   const shop = await world.repository({
     policy: { protect: ['app.txt'] },

@@ -74,7 +74,7 @@ test.concurrent('a file in another encoding is searched, read and edited, throug
   })
   await shop.ask()
 
-  await shop.ticket('unpublished')
+  await shop.ticket('idle')
   const [, found, read, , , checked] = shop.agentCalls().at(-1).toolResults
   expect(found).toMatch(/^bom.sh:1:.*中文 end\nrun.sh:1:a=1 # \uFFFD+ end$/)
   expect(read).toMatch(/1: a=1 # \uFFFD+ end\n2: b=2\n/)

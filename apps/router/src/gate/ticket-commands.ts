@@ -105,7 +105,8 @@ const COMMANDS: Record<TicketCommand, Effect> = {
     const { waitingFor } = ticket.status
     const [last] = await runsOf(tx, ticket.id).limit(1)
     const near = last?.stopReason?.kind === 'finished' ? last.stopReason.near : null
-    if (!isHeld(ticket.status) && waitingFor !== 'failed' && !near) return 'nothing-to-continue'
+    const isUnfinished = waitingFor === 'failed' || waitingFor === 'unpublished'
+    if (!isHeld(ticket.status) && !isUnfinished && !near) return 'nothing-to-continue'
     const reason = waitingFor === 'budget' ? last?.stopReason : near
     if (reason?.kind === 'budget') {
       const { trigger, current } = commander
