@@ -47,6 +47,12 @@ test.for(['Postgres', 'Redis'])(
     world.policy.repositories[halfMade.fullName].prepare = 'touch whole'
     await world.applyPolicy()
 
+    const posting = world.github.hold('POST /repos/{owner}/{repo}/issues/{issue_number}/comments')
+    const help = await waiting.ask('@remit help')
+    await until(() =>
+      world.github.requests.some(({ body }) => body?.body?.includes('remit:remark')),
+    )
+
     await world.remit.stop('SIGKILL')
     for (const pause of [judging, working, opening]) pause.release()
     await (world.redis?.flush() ?? world.sql`drop schema bullmq cascade`)
@@ -54,6 +60,12 @@ test.for(['Postgres', 'Redis'])(
     await world.start()
     await Promise.all(world.github.deliveries.slice().map((delivery) => delivery.redeliver()))
     await issues[3].comment('alice', 'What was the number?')
+
+    // GitHub stores the dead router's comments only when the new one has come to them.
+    const retried = () =>
+      world.sql`select from outbox where notice ->> 'remark' = 'help' and attempts > 1`
+    await until(async () => (await retried()).length > 0)
+    posting.release()
 
     await said(issues[0], 'Judged.')
     await said(issues[3], 'Still here.')
@@ -68,6 +80,11 @@ test.for(['Postgres', 'Redis'])(
     expect(halfMade.agentCalls().at(-1).lastToolResults[0]).toMatch(/^README.md\napp.txt\nwhole\b/)
     expect(await world.api('/tickets')).toHaveLength(5)
     expect(issues.map((issue) => remitComments(issue).length)).toEqual([2, 3, 2, 3])
+    await until(async () => (await world.sql`select from outbox where state = 'due'`).length === 0)
+    const helps = world.github.requests.filter(({ body }) => body?.body?.includes('remit:remark'))
+    expect(
+      helps.filter(({ path }) => path.endsWith(`/issues/${help.number}/comments`)),
+    ).toHaveLength(1)
   },
 )
 

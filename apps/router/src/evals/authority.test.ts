@@ -163,8 +163,10 @@ test.for([
 ])('a Rule with the filter %j looks at a message: %s', ([filter, looks]) => {
   const policy = policyOf()
   const repositories = { 'acme/shop': {}, 'acme/vault': {} }
+  const chat = { repositories: ['acme/shop'], allow: 'members' }
+  const feishu = { chats: { oc_1: chat, oc_2: chat } }
   const { rules } = parsePolicy(
-    JSON.stringify({ repositories, rules: { a: { when: 'A.', ...filter } } }),
+    JSON.stringify({ repositories, feishu, rules: { a: { when: 'A.', ...filter } } }),
   )
   const { trigger, reading } = itemOf({}, 0)
   trigger.body.labels = ['DOCS']

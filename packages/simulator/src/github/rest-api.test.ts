@@ -143,7 +143,7 @@ test('a comment is written, edited and deleted, up to 65,536 characters', async 
   await api.issues.updateComment({ ...where, body: 'Short' })
   expect((await api.issues.getComment(where)).data.body).toBe('Short')
   expect(issue.comments).toMatchObject([{ author: 'remit[bot]', body: 'Short' }])
-  await issue.comments[0].delete('alice')
+  await api.issues.deleteComment(where)
   expect((await refusal(api.issues.getComment(where))).status).toBe(404)
 })
 
@@ -275,6 +275,9 @@ test('a review has inline comments, and only the top one of a thread takes repli
     { body: 'Spelled.', in_reply_to_id: top.id },
     { body: 'Thanks.', in_reply_to_id: top.id },
   ])
+
+  await api.pulls.deleteReviewComment(reply)
+  expect((await refusal(api.pulls.getReviewComment(reply))).status).toBe(404)
 })
 
 test('an inline comment must be on a line of the diff', async () => {
