@@ -422,7 +422,8 @@ test('a comment that arrives late settles nothing that came after it was written
   expect(shop.agentCalls()[1].userTexts.at(-1)).toMatch(/Yes\.[^]*before your last question/)
   await more.delivery.redeliver()
   await refusals(1)
-  await issue.comment('bob', '@remit continue please')
+  // A later comment would have the approval fetched ahead of it.
+  await world.cli('continue', String((await shop.ticket('budget')).id))
   await shop.ticket('scope')
   await approval.delivery.redeliver()
   await refusals(2)
