@@ -186,17 +186,16 @@ test.for([
 })
 
 test.for([
-  ['the root', { 'package.json': manifest() }, ['npm test', 'cd web && npm test']],
-  [
-    'a sibling',
-    { 'shared/package.json': manifest() },
-    ['cd shared && npm test', 'cd web && npm test'],
-  ],
+  { changed: 'the root', dir: '', first: 'npm test' },
+  { changed: 'a sibling', dir: 'shared/', first: 'cd shared && npm test' },
 ])(
-  'a change to %s also runs the tests of a project in the same language',
-  async ([, files, runs]) => {
-    const { verify } = await detectIn({ ...files, 'web/package.json': manifest() })
-    expect(verify).toEqual(runs.map((run) => ({ run })))
+  'a change to $changed also runs the tests of a project in the same language',
+  async ({ dir, first }) => {
+    const { verify } = await detectIn({
+      [`${dir}package.json`]: manifest(),
+      'web/package.json': manifest(),
+    })
+    expect(verify).toEqual([{ run: first }, { run: 'cd web && npm test' }])
   },
 )
 

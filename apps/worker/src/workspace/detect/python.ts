@@ -43,7 +43,11 @@ const SINGLE_TEST_FILES = ['tests.py', 'test.py']
 const PACKAGE_FILES = ['pyproject.toml', 'setup.py']
 const MANIFESTS = [
   ...PACKAGE_FILES,
-  ...['setup.cfg', 'Pipfile', 'requirements.txt', 'pytest.ini', 'tox.ini'],
+  'setup.cfg',
+  'Pipfile',
+  'requirements.txt',
+  'pytest.ini',
+  'tox.ini',
   ...TEST_NAMES.flatMap(requirementFiles).filter((file) => !file.includes('/')),
 ]
 
