@@ -98,8 +98,12 @@ test.concurrent.for([
     state: 'scope',
     action: 'approve',
     steps: [
-      ...[bash('echo "ADD COLUMN" > app.txt'), submit(), submit()],
-      ...[bash('echo "DROP TABLE" > app.txt'), submit(), submit()],
+      bash('echo "ADD COLUMN" > app.txt'),
+      submit(),
+      submit(),
+      bash('echo "DROP TABLE" > app.txt'),
+      submit(),
+      submit(),
     ],
   },
   {
@@ -201,9 +205,13 @@ test.concurrent('a change that a person has published is still held to the Manda
 test.concurrent('discarding drops what is unpublished, keeps the rest, and tells the agent later', async () => {
   const look = bash('cat app.txt; git status -s; git log --format=%s')
   const steps = [
-    ...[bash('echo fixed > app.txt'), submit()],
-    ...[bash('echo worse > app.txt; git commit -qam Worse; touch new'), say('Hm.'), say('Hm.')],
-    ...[look, say('Looked.')],
+    bash('echo fixed > app.txt'),
+    submit(),
+    bash('echo worse > app.txt; git commit -qam Worse; touch new'),
+    say('Hm.'),
+    say('Hm.'),
+    look,
+    say('Looked.'),
   ]
   const shop = await world.repository({ agent: play(...steps) })
   const issue = await shop.ask()

@@ -86,7 +86,7 @@ test.concurrent('what a spare prepared serves its own commit, and no other', asy
     },
   })
   const command = 'cat built ~/built; git status --short; head -c 13 .env; echo; cat made'
-  await look('echo tampered | tee built ~/built')
+  await look('echo tampered | tee built ~/built', { state: 'unpublished' })
   await spare()
 
   const askedAtMs = Date.now()
@@ -122,7 +122,7 @@ test.concurrent('a prepared tree is reused while its files stay, and no agent ca
   expect(shop.pullRequests[0].body).toContain('Verified')
 
   // Neither an agent's lockfile nor a fork's gets the kept tree, or takes its place.
-  await look('echo two >lock; cp deps/stamp app.txt', { next: submit() })
+  await look('echo two >lock; cp deps/stamp app.txt', { next: submit(), state: 'unpublished' })
   expect(shop.agentCalls().at(-1).toolResults[1]).toContain('deps/stamp app.txt differ')
   const fork = await shop.fork('mallory')
   await fork.push('mallory', 'patch', { lock: 'theirs\n' })
