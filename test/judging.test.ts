@@ -260,6 +260,24 @@ test('a pause holds Evals and Runs and loses nothing, and a stop works meanwhile
   expect(busy.pullRequests[0].diff).toContain('+fixed')
 })
 
+test('attempts that the database spoils do not count against the judge', async () => {
+  const answers = [() => 'not a verdict', opens()]
+  const shop = await world.repository({
+    judge: (request) => answers.shift()(request),
+    agent: play(say('Judged.')),
+  })
+  await world.sql.unsafe(`
+    create sequence outages;
+    create function full_disk() returns trigger language plpgsql as $$ begin
+      if nextval('outages') <= 3 then raise disk_full; end if; return new;
+    end $$;
+    create trigger full_disk before insert on judge_spending for each row execute function full_disk()`)
+  const issue = await shop.ask()
+  expect(await said(issue, 'remit:')).not.toContain('could not reach a decision')
+  await said(issue, 'Judged.')
+  expect(shop.judgeCalls()).toHaveLength(2)
+})
+
 test('at the judge’s daily cap a request is not judged, and its author is told', async () => {
   const todayMicros = (await world.api('/status')).spend.at(-1).judgeMicros
   world.policy.judge = { dailyCost: (todayMicros + 100) / 1e6 }

@@ -54,24 +54,18 @@ export async function startRouter(
   const consumeAlone = (
     kind: JobKind,
     concurrency: number,
-    handle: (key: string, attempt: number, claim: Claim) => Promise<void>,
+    handle: (key: string, claim: Claim) => Promise<void>,
   ) =>
-    store.queue.consume(kind, concurrency, async (key, attempt) => {
+    store.queue.consume(kind, concurrency, async (key) => {
       await using claim = await takeClaim(store, `${kind}:${key}`)
-      if (claim) await handle(key, attempt, claim)
+      if (claim) await handle(key, claim)
     })
 
   const consumers = [
     store.queue.consume('gate', 16, (conversation) => passGate(services, conversation)),
-    consumeAlone('eval', 64, (conversation, attempt) =>
-      judgeRequests(services, conversation, attempt),
-    ),
-    consumeAlone('candidates', 32, (conversation, attempt) =>
-      judgeCandidates(services, conversation, attempt),
-    ),
-    consumeAlone('outbox', 16, (thread, _attempt, claim) =>
-      sendNotices(services, thread, panelUrl(), claim),
-    ),
+    consumeAlone('eval', 64, (conversation) => judgeRequests(services, conversation)),
+    consumeAlone('candidates', 32, (conversation) => judgeCandidates(services, conversation)),
+    consumeAlone('outbox', 16, (thread, claim) => sendNotices(services, thread, panelUrl(), claim)),
   ]
 
   const listening = (isDeaf ? [] : services.sources).map((source) =>

@@ -23,7 +23,6 @@ import { takeInference } from './take-inference.ts'
 export async function judgeCandidates(
   services: RouterServices,
   conversation: string,
-  attempt: number,
 ): Promise<void> {
   const { store } = services
   const [current, paused] = await Promise.all([currentPolicy(store), isPaused(store)])
@@ -50,16 +49,20 @@ export async function judgeCandidates(
   }
   if (waiting.length === 0) return
 
-  await runEval(services, { route: 'candidate', conversation, current, waiting }, attempt, {
-    // What is passed over comes first, so that a Ticket that opens can still be given it.
-    parse: (output, docket) =>
-      candidateRulings(output, docket).toSorted(
-        (a, b) => Number(a.action === 'open') - Number(b.action === 'open'),
-      ),
-    apply: (tx, ruling) => apply(tx, current, ruling),
-    giveUp: (tx, message, reason) =>
-      passOver(tx, [heardOf(message)], { outcome: 'unjudged', reason }),
-  })
+  await runEval(
+    services,
+    { route: 'candidate', conversation, current, waiting },
+    {
+      // What is passed over comes first, so that a Ticket that opens can still be given it.
+      parse: (output, docket) =>
+        candidateRulings(output, docket).toSorted(
+          (a, b) => Number(a.action === 'open') - Number(b.action === 'open'),
+        ),
+      apply: (tx, ruling) => apply(tx, current, ruling),
+      giveUp: (tx, message, reason) =>
+        passOver(tx, [heardOf(message)], { outcome: 'unjudged', reason }),
+    },
+  )
 }
 
 const heardOf = ({ trigger, decision }: Decided): Heard => ({ trigger, reading: decision.reading })

@@ -6,11 +6,7 @@ import { requestRulings } from './request-rulings.ts'
 import { runEval } from './run-eval.ts'
 
 /** Judges a Conversation's requests. After the last failed attempt, they are left to a person. */
-export async function judgeRequests(
-  services: RouterServices,
-  conversation: string,
-  attempt: number,
-): Promise<void> {
+export async function judgeRequests(services: RouterServices, conversation: string): Promise<void> {
   const { store } = services
   const [current, paused] = await Promise.all([currentPolicy(store), isPaused(store)])
   if (paused) return
@@ -18,12 +14,16 @@ export async function judgeRequests(
   const waiting = await awaitingJudge(store, conversation, 'judging', batchSize)
   if (waiting.length === 0) return
 
-  await runEval(services, { route: 'request', conversation, current, waiting }, attempt, {
-    parse: requestRulings,
-    apply: (tx, ruling) => applyRuling(tx, current, ruling),
-    async giveUp(tx, { trigger, decision }, reason) {
-      await settleDecisions(tx, [trigger.seq], { outcome: 'failed', reason })
-      await answer(tx, { trigger, ...decision }, { type: 'remark', remark: 'not-judged' })
+  await runEval(
+    services,
+    { route: 'request', conversation, current, waiting },
+    {
+      parse: requestRulings,
+      apply: (tx, ruling) => applyRuling(tx, current, ruling),
+      async giveUp(tx, { trigger, decision }, reason) {
+        await settleDecisions(tx, [trigger.seq], { outcome: 'failed', reason })
+        await answer(tx, { trigger, ...decision }, { type: 'remark', remark: 'not-judged' })
+      },
     },
-  })
+  )
 }

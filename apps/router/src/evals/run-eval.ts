@@ -1,4 +1,4 @@
-import { describeError, PermanentError } from '@remit/core'
+import { describeError, makeCache, PermanentError } from '@remit/core'
 import {
   claimForEval,
   isOutage,
@@ -16,6 +16,10 @@ import { gatherBatch } from './gather-batch.ts'
 import { judgeMetered } from './judge-metered.ts'
 
 const MAX_ATTEMPTS = 4
+const KEEP_FAILURES_MS = 3_600_000
+
+/** By a batch's first Trigger. The queue's count would include attempts that the database spoilt. */
+const failures = makeCache<{ count: number }>(() => KEEP_FAILURES_MS)
 
 /** What waits in one Conversation, on one route. */
 export interface Batch {
@@ -37,7 +41,6 @@ interface Handling<Ruling> {
 export async function runEval<Ruling>(
   services: RouterServices,
   batch: Batch,
-  attempt: number,
   { parse, apply, giveUp }: Handling<Ruling>,
 ): Promise<void> {
   const { store, secrets } = services
@@ -54,7 +57,11 @@ export async function runEval<Ruling>(
     )
   } catch (error) {
     if (isOutage(error)) throw error
-    if (attempt < MAX_ATTEMPTS && !(error instanceof PermanentError)) throw error
+    const key = `${route} ${waiting[0]?.trigger.id}`
+    const failed = await failures.get(key, async () => ({ count: 0 }))
+    failed.count += 1
+    if (failed.count < MAX_ATTEMPTS && !(error instanceof PermanentError)) throw error
+    failures.forget(key)
     const reason = secrets.mask(describeError(error))
     await store.transaction((tx) =>
       conclude(tx, batch, null, async () => {

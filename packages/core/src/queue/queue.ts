@@ -21,7 +21,7 @@ export interface Job {
 }
 
 /** Throwing has the job tried again, after a wait that doubles up to a minute. */
-export type JobHandler = (key: string, attempt: number) => Promise<void>
+export type JobHandler = (key: string) => Promise<void>
 
 export interface Consumer {
   /** Takes no more jobs, and waits a while for those under way. */
@@ -122,9 +122,9 @@ export async function openQueue(settings: QueueSettings): Promise<Queue> {
     startHere: ({ kind, key }) => shortcuts.get(kind)?.start(key) ?? false,
 
     consume(kind, concurrency, handle) {
-      async function attempt(key: string, count: number) {
+      async function attempt(key: string) {
         try {
-          await handle(key, count)
+          await handle(key)
           return true
         } catch (cause) {
           const about = kind === 'run' || kind === 'upkeep' ? { ticket: Number(key) } : { key }
