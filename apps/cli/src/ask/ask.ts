@@ -95,7 +95,8 @@ export async function ask(text: string | undefined, options: AskOptions): Promis
     if (!isOver) hint('continue')
     return EXIT.interrupted
   }
-  const words = NEXT_WORDS[rest.state]
+  // A secret cannot be approved.
+  const words = rest.commands?.includes('not-secret') ? 'not-secret' : NEXT_WORDS[rest.state]
   if (git) await collect(git, rest, { isOver: !words })
   if (packed && !verify && rest.verification === 'not-configured') {
     progress('For a local repository, give the commands as --prepare and --verify.')

@@ -12,6 +12,8 @@ export interface Rest {
   ask: AskView
   /** What its Ticket waits for or was ended by, or else the Decision's outcome. */
   state: string
+  /** The commands that apply to its Ticket. */
+  commands?: string[]
   /** How `verify` ended for its last publication, if it has one. */
   verification?: string
   /** What Remit has said since the last rest. */
@@ -61,7 +63,13 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
     if (!ticket) return { ask, said, state: ask.outcome ?? 'ignored' }
     const state = ticket.waitingFor ?? ticket.endedBy
     if (!state || ticket.runs.some(({ endedAt }) => !endedAt)) return null
-    return { ask, said, state, verification: ticket.publications.at(-1)?.verification.result }
+    return {
+      ask,
+      said,
+      state,
+      commands: ticket.commands,
+      verification: ticket.publications.at(-1)?.verification.result,
+    }
   }
 
   /** Resolves when nothing more will happen without a person, or with null if the signal aborts. */
