@@ -202,6 +202,16 @@ test.concurrent('a change that a person has published is still held to the Manda
   expect(shop.agentCalls()).toHaveLength(3)
 })
 
+test.concurrent.for(['git stash', 'git commit -qam Fix; git checkout origin/main'])(
+  'a change that is only set aside by `%s` waits for a person too',
+  async (command) => {
+    const shop = await world.repository({ agent: play(bash(`echo fixed > app.txt; ${command}`)) })
+    await shop.ask()
+    const { id } = await shop.ticket('unpublished')
+    expect((await world.api(`/tickets/${id}/diff`)).patch).toContain('+fixed')
+  },
+)
+
 test.concurrent('discarding drops what is unpublished, keeps the rest, and tells the agent later', async () => {
   const look = bash('cat app.txt; git status -s; git log --format=%s')
   const steps = [

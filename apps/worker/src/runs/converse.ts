@@ -6,7 +6,7 @@ import type { Message } from '../agent/agent.ts'
 import type { Supervisor } from '../pace/supervise.ts'
 import { dropRefusal, escalateRefusal } from '../publish/refusal.ts'
 import { isUnseenImage, makeAttachments } from '../workspace/attachments.ts'
-import { hasUnpublishedWork } from '../worktree/worktree.ts'
+import { bringBackWork, hasUnpublishedWork } from '../worktree/worktree.ts'
 import type { Hold } from './hold-lease.ts'
 import {
   decisionNote,
@@ -178,7 +178,19 @@ async function leftUnpublished(
 async function shouldRemind(session: Session): Promise<boolean> {
   const { run, turn, workspace } = session
   if (!run.mandate.scope.write || (turn.concluded && !session.refusal)) return false
-  if (!(await hasUnpublishedWork(workspace.slot.offline, workspace.known()))) {
+  const { offline } = workspace.slot
+  const known = workspace.known()
+  // Beside published work, or after a reminder, what the agent has set aside is what it gave up.
+  const mayBeForgotten =
+    !run.ticket.pullRequest &&
+    !workspace.survey.tips[run.ticket.branch] &&
+    !turn.remindedToSubmit &&
+    !turn.refusal &&
+    !session.refusal
+  const hasWork =
+    (await hasUnpublishedWork(offline, known)) ||
+    (mayBeForgotten && (await bringBackWork(offline, workspace.survey.destination.branch, known)))
+  if (!hasWork) {
     await dropRefusal(session)
     return false
   }
