@@ -75,6 +75,7 @@ test.for(['Postgres', 'Redis'])(
       expect((await shop.ticket('review')).runs[0].stopReason.kind).toBe('lease-expired')
       expect(shop.pullRequests).toMatchObject([{ files: ['app.txt'] }])
     }
+    expect(midTurn.agentCalls().at(-1).userTexts.join()).toMatch(/already have this[^]*Half way/)
     expect(unpublished.agentCalls()).toHaveLength(2)
     await said(preparing, 'Prepared afresh.')
     expect(halfMade.agentCalls().at(-1).lastToolResults[0]).toMatch(/^README.md\napp.txt\nwhole\b/)

@@ -1,5 +1,5 @@
 import { codeBlock, describeError } from '@remit/core'
-import { fenceAction, inboxAfter, lastDelivered, tell } from '@remit/core/store'
+import { fenceAction, inboxAfter, lastDelivered, lastSaidByAgent, tell } from '@remit/core/store'
 import type { Agent, Session } from '../agent/agent.ts'
 import { defuse, inputMessage, ownMessage } from '../runs/messages.ts'
 import type { Run } from '../runs/run.ts'
@@ -8,6 +8,7 @@ import { brief } from './brief.ts'
 
 const MAX_RECALLED_INPUTS = 10
 const MAX_RECALLED_CHARS = 30_000
+const MAX_LAST_SAID_CHARS = 1000
 
 /** `lost`: the Ticket had a session, which could not be resumed. */
 export type Opened = 'new' | 'resumed' | 'lost'
@@ -46,6 +47,17 @@ export async function firstNotes(run: Run, workspace: Workspace, opened: Opened)
     )
   }
   return notes
+}
+
+/**
+ * For an agent that was cut off. A call that speaks is saved without its result, so DSH may tell it
+ * that the outcome is unknown.
+ */
+export async function lastSaidNote({ store, ticket }: Run): Promise<string[]> {
+  const said = await lastSaidByAgent(store, ticket.id)
+  if (!said) return []
+  const text = codeBlock(defuse(said.slice(0, MAX_LAST_SAID_CHARS).toWellFormed()))
+  return [ownMessage('last-said', { text })]
 }
 
 /** The request, the latest of what followed it, and the agent's last account of its work. */

@@ -33,6 +33,7 @@ type Prompt =
   | 'incomplete'
   | 'inline'
   | 'installs-gone'
+  | 'last-said'
   | 'leftovers'
   | 'no-progress'
   | 'not-secret'

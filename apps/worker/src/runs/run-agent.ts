@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { describeError, modelOf, type Environment, type StopReason } from '@remit/core'
 import { noteEnvironment, OutageError, reserveCall, type Checkpoint } from '@remit/core/store'
-import { firstNotes, openSession } from '../briefing/open-session.ts'
+import { firstNotes, lastSaidNote, openSession } from '../briefing/open-session.ts'
 import { supervise } from '../pace/supervise.ts'
 import { carryOutDecision, nextDecision } from '../publish/carry-out-decision.ts'
 import { makeTools } from '../tools/make-tools.ts'
@@ -91,7 +91,8 @@ export async function runAgent(
     if (mandate.scope.write) void workspace.dependencies.install()
     const opened = await opening
     const briefing = await firstNotes(run, workspace, opened)
-    return { workspace, opened, firstWords: [...briefing, ...notes] }
+    const lastSaid = opened === 'resumed' && checkpoint?.midTurn ? await lastSaidNote(run) : []
+    return { workspace, opened, firstWords: [...briefing, ...notes, ...lastSaid] }
   }
 
   const { workspace, opened, firstWords } = await clock.free(prepare)

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { and, eq, ne, sql } from 'drizzle-orm'
+import { and, desc, eq, ne, sql } from 'drizzle-orm'
 import type { Language } from '../notices/language.ts'
 import type { Notice } from '../notices/notice.ts'
 import type { Json, Place } from '../triggers/trigger.ts'
@@ -96,3 +96,15 @@ export const repliesInLastHour = ({ db }: Reader, thread: string) =>
       and notice ->> 'type' not in ('acknowledged', 'status')
       and not notice @> '{"type": "answer", "spent": null}'`,
   )
+
+/** The agent's own words in its latest result, review, answer or question. */
+export async function lastSaidByAgent({ db }: Reader, ticketId: number): Promise<string | null> {
+  const isAgents = sql`${outbox.notice} ->> 'type' in ('result', 'review', 'answer', 'question')`
+  const [row] = await db
+    .select({ text: sql<string>`coalesce(notice ->> 'summary', notice ->> 'text')` })
+    .from(outbox)
+    .where(and(eq(outbox.ticketId, ticketId), isAgents))
+    .orderBy(desc(outbox.id))
+    .limit(1)
+  return row?.text ?? null
+}
