@@ -120,7 +120,12 @@ test.concurrent(
   'a Python project has Postgres beside its agent and its tests',
   async () => {
     const repository = await world.repository({
-      policy: await recipe('acme/billing'),
+      // The mirror has no pytest, which a detected `prepare` would add.
+      policy: {
+        ...(await recipe('acme/billing')),
+        prepare: 'python3 -m venv .venv && pip install -r requirements.txt',
+        verify: 'python -m unittest',
+      },
       files: {
         '.gitignore': '.venv\n__pycache__\n',
         'requirements.txt': 'tinypg==1.0\n',
