@@ -24,7 +24,11 @@ function faultInName(name: string, values: Values): string | undefined {
   const nearest = closest(typed, NAMES)
   const unset = [
     `REMIT_${typed}`,
-    /^(?:OPENAI_|API_|LLM_|MODEL_)?(?:BASE_URL|API_BASE)$/.test(typed) ? 'DEEPSEEK_BASE_URL' : '',
+    /^(?:(?:OPENAI|ANTHROPIC|DEEP\w*|LLM|MODEL)_)?(?:(?:API_)?BASE_URL|API_BASE|API_URL)$/.test(
+      typed,
+    )
+      ? 'DEEPSEEK_BASE_URL'
+      : '',
   ].find((each) => NAMES.includes(each) && !values[each])
   const isNear = distance(typed, nearest) <= (nearest.length > 11 ? 2 : 1)
   const meant = isNear ? nearest : unset
@@ -40,7 +44,8 @@ function faultInValue(name: string, quoted: string | undefined, rest: string, re
     if (/^["'`]/.test(written)) return 'a quotation mark is not closed'
     if (/^[“”‘’]/.test(written)) return 'write plain quotation marks, not curly ones'
     if (written.includes('#')) return 'a # would end the value; put the value in single quotes'
-    if (/\s[A-Z]\w*=/.test(written)) return 'write one variable on each line'
+    if (/\s[A-Z]\w*=|[\s;,](?:deepseek|remit|DEEPSEEK|REMIT)_\w*=/.test(written))
+      return 'write one variable on each line'
   }
   if (/[\uFFFD\u200B\uFEFF]/u.test(written)) {
     return 'the value has a character that is invisible or not UTF-8; type it again'

@@ -72,6 +72,8 @@ test.for([
   ['\n    - infra/** docs/**', ['infra/**', 'docs/**']],
   ['\n    - infra/**\n     - docs/**', ['infra/**', 'docs/**']],
   ['\n    - Makefile\n     - LICENSE', ['Makefile', 'LICENSE']],
+  ['\n    - infra\n      docs', ['infra', 'docs']],
+  ['\n    - infra/main.tf docs/a.md', ['infra/main.tf', 'docs/a.md']],
   ['[“infra/**”]', ['infra/**']],
   ['[infra/**，docs/**]', ['infra/**', 'docs/**']],
   ['[infra/**、docs/**]', ['infra/**', 'docs/**']],

@@ -25,7 +25,7 @@ const IN_GLOB: Check[] = [
   [/[＊／．！？｛｝]/u, 'it has a full-width sign; type the plain one'],
   [/\\(?![()[\]{}!+@,; ])/, 'separate directories with /, not \\'],
   [
-    /[*/]\s|^-\s|\s-\s\S*\*|\*#/,
+    /[*/]\s|\.\w+\s\S*\/|^-\s|\s-\s\S*\*|\*#/,
     'write each pattern as an item of its own, and a space in a name as ?',
   ],
   [/\{[^}]*,\s/, 'leave out the spaces between { and }'],
@@ -62,8 +62,8 @@ export function slipsIn(policy: Policy, isFolded: (path: PropertyKey[]) => boole
   ) =>
     (items ?? []).flatMap((item, index) => {
       const path = [...list, index]
-      const isJoined = item.includes(' - ') && isFolded(path)
-      const fix = isJoined ? 'indent every dash of the list alike' : fixFor(item)
+      const isJoined = item.includes(' ') && isFolded(path)
+      const fix = isJoined ? 'give each item a dash, and indent every dash alike' : fixFor(item)
       return fix
         ? [{ path, message: `${JSON.stringify(item)} would not match as meant: ${fix}` }]
         : []
