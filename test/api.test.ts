@@ -212,6 +212,40 @@ test.concurrent.for(['git stash', 'git commit -qam Fix; git checkout origin/main
   },
 )
 
+test.concurrent('a yes to a question that follows a refusal answers it, and approves nothing', async () => {
+  const shop = await world.repository({
+    policy: { protect: ['app.txt'] },
+    agent: play(
+      bash('echo worse > app.txt'),
+      submit(),
+      submit(),
+      call('ask', { question: '去掉它，同意吗？' }),
+    ),
+  })
+  const issue = await shop.ask()
+  await shop.ticket('scope')
+  await issue.comment('bob', '@remit 不要动它')
+  await shop.ticket('answer')
+
+  await issue.comment('bob', '@remit 同意')
+
+  const { inbox, mandates } = await shop.ticket('scope')
+  expect(inbox.at(-1)).toMatchObject({ kind: 'follow-up', read: true })
+  expect(mandates).toHaveLength(1)
+})
+
+test.concurrent('a merge that leaves a change unpublished says so', async () => {
+  const shop = await world.repository({
+    agent: play(bash('echo fixed > app.txt'), submit(), bash('touch more')),
+  })
+  const issue = await shop.ask()
+  await shop.ticket('review')
+  await issue.comment('bob', 'More, please.')
+  await shop.ticket('unpublished')
+  await shop.pullRequests[0].merge('alice')
+  await said(issue, 'a change that was never published')
+})
+
 test.concurrent('discarding drops what is unpublished, keeps the rest, and tells the agent later', async () => {
   const look = bash('cat app.txt; git status -s; git log --format=%s')
   const steps = [

@@ -198,7 +198,8 @@ test.concurrent('a mask that the agent writes back through a heredoc is not publ
     files: { 'config.txt': `name: old\nkey: sk-${'3f9c'.repeat(8)}\n` },
     agent: play(bash('cat > config.txt <<END\nname: new\nkey: [masked]\nEND'), submit(), submit()),
   })
-  expect(await said(await shop.ask(), 'has the mask')).toContain('config.txt:2')
+  expect(await said(await shop.ask(), 'has the mask')).toMatch(/place of a secret[^]*config.txt:2/)
+  expect((await shop.ticket('scope')).commands).toEqual(['end'])
   expect(shop.refUpdates).toEqual([])
 })
 

@@ -127,7 +127,7 @@ const COMMANDS: Record<TicketCommand, Effect> = {
       : COMMANDS.continue(tx, commander, ticket),
 
   async approve(tx, commander, ticket) {
-    if (!ticket.refusal) return 'nothing-to-approve'
+    if (!ticket.refusal || stateName(ticket.status) === 'answer') return 'nothing-to-approve'
     const { scope: before } = await currentMandate(tx, ticket.id)
     const scope = approveViolations(before, ticket.refusal)
     if (!scope) return 'nothing-to-approve'

@@ -222,6 +222,13 @@ test('the refused diff starts with the refused paths, whatever the attributes or
   expect(truncated).toBe(true)
 })
 
+test('a long refused file does not push another out of the diff', async () => {
+  const { work, check, mirror, base } = await setUp()
+  const refused = await work('seq 200000 >infra/a.lock; put infra/z.sql "DROP TABLE"; save')
+  const patch = await refusedPatch(mirror, refused, await check(refused), { published: [base] })
+  expect(patch).toMatchObject({ truncated: true, text: expect.stringContaining('+DROP TABLE') })
+})
+
 test('the refused diff names a hidden credential file, and does not show it', async () => {
   const { work, check, mirror, base } = await setUp()
   const refused = await work('rm fixture; put y shown; save')

@@ -90,17 +90,18 @@ async function* scan(
     const added = addedMasks(text, replaced)
     if (added.length === 0) continue
     withMask ??= await blobsHolding(imported, commit, [MASK])
-    let made = added
-    if (withMask.length > 0) {
-      // The repository has that text of its own, so only a mask in a secret's place counts.
-      const leads = added.map(({ lead }) => lead)
-      const sources = await readTexts(imported, await blobsHolding(imported, commit, leads))
-      const [old = ''] = oldId ? await readTexts(imported, [oldId]) : []
-      made = added.filter(wasMadeByRemit({ text, old, sources }, secrets))
-    }
-    for (const { line, whole } of made) {
-      const content = fingerprint(path, 'mask', whole)
-      yield { kind: 'mask', path, commit: commit.id, line, content }
+    const leads = added.map(({ lead }) => lead)
+    const sources = await readTexts(imported, await blobsHolding(imported, commit, leads))
+    const [old = ''] = oldId ? await readTexts(imported, [oldId]) : []
+    const isRemits = wasMadeByRemit({ text, old, sources }, secrets)
+    for (const masked of added) {
+      const finding = { kind: 'mask', path, commit: commit.id, line: masked.line } as const
+      // Nobody can pass a mask in a secret's place. Any other may be meant literally, and is taken
+      // so at once in a repository that has that text of its own.
+      if (isRemits(masked)) yield finding
+      else if (withMask.length === 0) {
+        yield { ...finding, content: fingerprint(path, 'mask', masked.whole) }
+      }
     }
   }
 }

@@ -8,6 +8,8 @@ import { readCommits, type Commit } from './read-commits.ts'
 import { MalformedError, withImport, type Imported } from './with-import.ts'
 
 const MAX_PATCH_BYTES = 500_000
+/** One long file must not push the others out of sight. */
+const MAX_FILE_CHARS = 100_000
 const PATHS_PER_CALL = 200
 const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904'
 
@@ -79,7 +81,10 @@ async function readSpans({ inspect }: Imported, calls: string[][]): Promise<Patc
         throw error
       },
     )
-    if (result) patch = Buffer.concat([patch, result.stdout])
+    const files = result?.stdout.toString().split(/(?<=\n)(?=diff --git )/) ?? []
+    const shown = files.map((file) => file.slice(0, file.lastIndexOf('\n', MAX_FILE_CHARS) + 1))
+    patch = Buffer.concat([patch, Buffer.from(shown.join(''))])
+    truncated ||= files.some((file) => file.length > MAX_FILE_CHARS)
     truncated ||= !result || patch.length > MAX_PATCH_BYTES
     if (patch.length > MAX_PATCH_BYTES) break
   }

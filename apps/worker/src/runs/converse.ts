@@ -140,6 +140,8 @@ export async function converse(
           turn.concluded = true
           await deliver()
           if (event.sent < sent) break
+          // A yes to the agent's question must not be taken for a yes to the refused change.
+          if (turn.outcome.kind === 'asked') return turn.outcome
           if (session.refusal) return { kind: 'refused', violations: session.refusal }
           return (await leftUnpublished(session, supervisor)) ?? turn.outcome
         }

@@ -35,4 +35,4 @@ export type SecretFinding =
       content?: string
     }
   /** The agent has written back a mask that it was shown. */
-  | { kind: 'mask'; path: string; commit: string; line: number; content: string }
+  | { kind: 'mask'; path: string; commit: string; line: number; content?: string }

@@ -190,10 +190,13 @@ export const chinese: Catalogue = {
         if (finding) {
           return `改动疑似含有密钥，因此没有推送。请告诉我如何修改。如果第一处（${whereFound(finding) ?? '提交说明'}）并非密钥，发送 ${say('不是密钥')} 可仅放行这一处。`
         }
+        if (reason.violations.some(({ kind }) => kind === 'mask')) {
+          return '改动把我的掩码写到了密钥的位置，因此没有推送。请让我恢复那一行。'
+        }
         return `改动超出了此工单的授权范围，因此没有推送。请告诉我如何修改，或发送 ${say('批准')} 仅允许这一份改动。Remit 自己的凭据永远无法放行。`
       }
       case 'unpublished':
-        return `我结束时还有未发布的改动，可在面板中或用 ${code('remit diff')} 查看。发送 ${say('发布')} 会按原样检查、验证并发布，发送 ${say('丢弃')} 会将其丢弃。也可以告诉我下一步做什么。`
+        return `我结束时还有未发布的改动，可在面板中或用 ${code('remit diff')} 查看。发送 ${say('发布')} 会按原样检查、验证并发布，发送 ${say('丢弃')} 会将其连同我的 stash 和其他分支一起丢弃。也可以告诉我下一步做什么。`
       case 'unauthorised':
         return `${code(reason.actor)} 已无权在此发起任务，因此没有继续。有权限的成员可发送 ${say('继续')} 接手。`
       case 'provider-error':
@@ -316,6 +319,8 @@ export const chinese: Catalogue = {
     'held-daily-cap': `此工单已达到每日费用上限。你的消息已保留，发送 ${code(`${mention} 继续`)} 后我会处理。`,
     'still-capped': `每日费用仍处于上限，无法继续。请在 UTC 零点之后，或管理员调高策略中的 ${code('limits.personDailyCost')} 或 ${code('limits.dailyCost')} 之后，发送 ${code(`${mention} 继续`)}。`,
     'nothing-unpublished': '这里没有等待处理的未发布改动。',
+    'ended-unpublished':
+      '此工单已结束，但还有一份从未发布的改动，仍可用 `remit diff` 查看。如需将其作为新的 PR，请在这里 @ 我。',
     discarded: '未发布的改动已丢弃。',
     'moved-on':
       '此工单在你看到之后已有变化，因此我没有执行。请查看它现在等待的事项；如仍需要，请再操作一次。',

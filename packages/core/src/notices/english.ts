@@ -197,10 +197,13 @@ export const english: Catalogue = {
         if (finding) {
           return `I pushed nothing, because the change seems to hold a secret. Tell me what to change. If the first finding, in ${whereFound(finding) ?? "a commit's message"}, is no secret, ${say('not-secret')} passes that one alone.`
         }
+        if (reason.violations.some(({ kind }) => kind === 'mask')) {
+          return 'I pushed nothing, because the change has my mask in the place of a secret. Tell me to restore that line.'
+        }
         return `I pushed nothing, because the change is outside this Ticket's Mandate. Tell me what to change, or allow exactly this change with ${say('approve')}. Remit's own credentials can never be published.`
       }
       case 'unpublished':
-        return `I ended with a change that is not published. The panel and ${code('remit diff')} show it. ${say('publish')} checks, verifies and publishes it as it is, and ${say('discard')} throws it away. Or tell me what to do.`
+        return `I ended with a change that is not published. The panel and ${code('remit diff')} show it. ${say('publish')} checks, verifies and publishes it as it is, and ${say('discard')} throws it away, with any stashes and other branches of mine. Or tell me what to do.`
       case 'unauthorised':
         return `I did not go on, because ${code(reason.actor)} may no longer ask for work here. Someone who may can take over with ${say('continue')}.`
       case 'provider-error':
@@ -333,6 +336,8 @@ export const english: Catalogue = {
     'held-daily-cap': `This Ticket reached a daily cap. I kept your message, and will read it after ${code(`${mention} continue`)}.`,
     'still-capped': `I cannot go on, as the daily cap is still reached. Say ${code(`${mention} continue`)} after 00:00 UTC, or once an admin has raised ${code('limits.personDailyCost')} or ${code('limits.dailyCost')} in the Policy.`,
     'nothing-unpublished': 'No unpublished change waits for a decision here.',
+    'ended-unpublished':
+      'This Ticket has ended with a change that was never published. `remit diff` still shows it. Mention me here if you want it as a new pull request.',
     discarded: 'The unpublished change is discarded.',
     'moved-on':
       'This Ticket has moved on since you saw it, so I did nothing. Look at what it waits for now, and say so again if you still mean it.',

@@ -128,6 +128,7 @@ export type Remark =
   | 'moved-on'
   | 'nothing-unpublished'
   | 'discarded'
+  | 'ended-unpublished'
   | 'ended-unanswered'
 
 /** Keys of the Policy's `limits` for which a message is refused. */

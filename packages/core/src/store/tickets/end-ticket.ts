@@ -1,4 +1,5 @@
 import { and, eq, isNull } from 'drizzle-orm'
+import { stateName } from '../../tickets/state-name.ts'
 import type { EndedBy } from '../../tickets/ticket-state.ts'
 import { unattended } from '../../upkeep/next-step.ts'
 import { awaitingPlaces, inboxAfter } from './inbox.ts'
@@ -10,6 +11,9 @@ import { wantLook } from './upkeep.ts'
 /** Ends a locked Ticket and releases its Threads. */
 export async function endTicket(tx: Tx, ticket: Ticket, endedBy: EndedBy): Promise<void> {
   await moveTicket(tx, ticket, { type: 'end', endedBy })
+  if (endedBy !== 'dismissed' && stateName(ticket.status) === 'unpublished') {
+    await tell(tx, ticket, [ticket.origin], { type: 'remark', remark: 'ended-unpublished' })
+  }
   await tx.db.delete(subscriptions).where(eq(subscriptions.ticketId, ticket.id))
   // The look takes its pull request out of other Tickets' overlaps.
   await wantLook(tx, ticket.id)
