@@ -11,7 +11,7 @@ export default defineConfig({
   test: {
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    maxWorkers: 3,
     expect: { poll: { timeout: 60_000, interval: 250 } },
     sequence: { sequencer: StoriesFirst },
     globalSetup: 'test/support/global-setup.ts',

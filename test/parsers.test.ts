@@ -74,11 +74,12 @@ test('a value of any type, under any key of the Policy, is taken or refused with
   })
 })
 
-test('a command is one whatever its punctuation, and none beside another word', () => {
+test('a command is one whatever its punctuation but an ellipsis, and none beside another word', () => {
   const noise = fc.string({ unit: fc.constantFrom(' ', '\n', '!', '。', '，', '.', '请') })
   const word = fc.constantFrom(['STOP', 'stop'], ['继续', 'continue'], ['Approve', 'approve'])
   holds(noise, word, fc.stringMatching(/^[a-z]{1,5}$/), (around, [typed, command], other) => {
-    expect(parseCommand(around + typed + around)).toBe(command)
+    const isInDoubt = command !== 'stop' && /\.\.|。。/.test(around)
+    expect(parseCommand(around + typed + around)).toBe(isInDoubt ? null : command)
     expect(parseCommand(`${typed} ${other}${around}`)).toBeNull()
   })
 })

@@ -47,7 +47,9 @@ test.concurrent('a spare starts from the true head, with nothing of any other se
   const { shop, look, spare } = await makeShop({
     files: { 'AGENTS.md': 'The old way.', 'gone.txt': 'x', 'lines.txt': 'a\n' },
   })
-  await look('echo leftover | tee left.txt ~/left.txt /tmp/left.txt; git add . && git stash')
+  await look('echo leftover | tee left.txt ~/left.txt /tmp/left.txt; git add . && git stash', {
+    state: 'unpublished',
+  })
   await spare()
   const head = await shop.push('bob', 'main', {
     'AGENTS.md': 'The new way.',
