@@ -43,6 +43,7 @@ export async function verify(
   context: VerifyContext,
   workspace: Workspace,
   work: Work,
+  onTests?: () => void,
 ): Promise<Verified> {
   const { policy, repository, clock, installs, setups, ticket, signal } = context
   const { image, base: checkout } = workspace.build
@@ -60,6 +61,7 @@ export async function verify(
   async function run(revision: Revision, due: string[]) {
     const result = await attempt(build, installs, revision, due, {
       standby: workspace.runDir.standby,
+      onTests,
     })
     for (const host of result.blocked) workspace.runDir.blocked.add(host)
     return result

@@ -109,14 +109,35 @@ interface CheckpointOptions<T> {
   /** The result of the running tool call, which is true once that transaction has committed. */
   result?: string | ((written: T) => CallResult)
   takeSnapshot?: () => Promise<SavedLog>
+  /** Stands for the worktree, unless another checkpoint has come since. */
+  ahead?: ReturnType<typeof readWorktreeAhead>
 }
 
 /** Saves the log, the worktree and the inbox cursor, in one transaction with `write`. */
 export function checkpointWith<T>(session: TicketSession, options: CheckpointOptions<T>) {
-  const saved = session.saving.then(() => save(session, options))
-  session.saving = saved.catch(() => {})
-  return saved
+  const { ahead } = options
+  const known = ahead?.saving === session.saving ? ahead.files : undefined
+  return inTurn(session, () => save(session, options, known ?? readWorktree(session)))
 }
+
+/** Reads the worktree while the agent waits for a tool, so that the tool's checkpoint need not. */
+export function readWorktreeAhead(session: TicketSession) {
+  const files = inTurn(session, () => readWorktree(session))
+  return { files, saving: session.saving }
+}
+
+function inTurn<T>(session: TicketSession, work: () => Promise<T>): Promise<T> {
+  const done = session.saving.then(work)
+  session.saving = done.catch(() => {})
+  return done
+}
+
+const readWorktree = ({ run, workspace }: TicketSession) =>
+  Promise.all([
+    workspace.save(),
+    // The work is saved even if its diff cannot be made.
+    readTicketPatch(run, workspace).catch(() => undefined),
+  ])
 
 const writeNothing = async () => {}
 
@@ -177,15 +198,17 @@ export async function reply(
   })
 }
 
-async function save<T>(session: TicketSession, options: CheckpointOptions<T>): Promise<T> {
-  const { run, agent, workspace, callId } = session
+async function save<T>(
+  session: TicketSession,
+  options: CheckpointOptions<T>,
+  files: ReturnType<typeof readWorktree>,
+): Promise<T> {
+  const { run, agent, callId } = session
   const { result, takeSnapshot = (): Promise<SavedLog> => agent.snapshot() } = options
   let { lastCall } = session
-  const [{ log, read, unsaved: lostFromLog = [] }, work, patch] = await Promise.all([
+  const [{ log, read, unsaved: lostFromLog = [] }, [work, patch]] = await Promise.all([
     takeSnapshot(),
-    workspace.save(),
-    // The work is saved even if its diff cannot be made.
-    readTicketPatch(run, workspace).catch(() => undefined),
+    files,
   ])
   session.snapshot = { log, read }
 

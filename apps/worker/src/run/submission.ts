@@ -1,4 +1,5 @@
 // The `submit` tool, and its refusals.
+import { isDeepStrictEqual } from 'node:util'
 import { PermanentError, renderSetAside, renderViolations, withHookFailure } from '@remit/core'
 import {
   fenceAction,
@@ -21,7 +22,13 @@ import { finishPublication } from '../publish/push.ts'
 import { WorkflowRefusedError } from '../publish/push-refusal.ts'
 import { checkSubmission, pushTarget, type Submission } from '../publish/submit.ts'
 import { explainFailure, verify } from '../publish/verify.ts'
-import { checkpointWith, lastAnswer, reply, type TicketSession } from './checkpoint.ts'
+import {
+  checkpointWith,
+  lastAnswer,
+  readWorktreeAhead,
+  reply,
+  type TicketSession,
+} from './checkpoint.ts'
 import { responseOf, updateTextOnly } from './revision.ts'
 import { checkAuthority, type Run } from './run.ts'
 import { mendWorkflows } from './workflows.ts'
@@ -68,7 +75,8 @@ export async function submit(
     turn.failedHook = true
     return isFirst && !isFinal
   }
-  const context = { ...run, scope: mandate.scope, authorise, signal, rules, sendsBack }
+  await using held = new AsyncDisposableStack()
+  const context = { ...run, scope: mandate.scope, authorise, signal, rules, sendsBack, held }
   const checked = await checkSubmission(context, workspace, masked)
   if (checked.kind === 'empty') {
     const reminder = !isFinal && !turn.remindedToSubmit && (await setAsideReminder(session))
@@ -86,7 +94,10 @@ export async function submit(
   await dropRefusal(session)
 
   const { work, authority, hooks } = checked
-  const verified = await verify({ ...run, ...authority, signal }, workspace, work)
+  const checkedAt = workspace.remoteState
+  let ahead: ReturnType<typeof readWorktreeAhead> | undefined
+  const onTests = () => void (ahead ??= readWorktreeAhead(session))
+  const verified = await verify({ ...run, ...authority, signal }, workspace, work, onTests)
   const tested = { gaps: workspace.gaps, ...verified.verification }
   if (tested.result === 'failed' && !turn.failedVerification && !isFinal) {
     turn.failedVerification = true
@@ -102,7 +113,8 @@ export async function submit(
 
   const { destination } = workspace.remoteState
   // Verifying can take minutes. If a force-push has removed commits meanwhile, a push would restore them.
-  const task = (hooks || 'command' in verification) && (await workspace.refresh())
+  const task =
+    (hooks || 'command' in verification) && (await workspace.refresh({ isCurrent: true }))
   if (task) return sendBack(task)
 
   signal.throwIfAborted()
@@ -111,13 +123,16 @@ export async function submit(
   const said = { ...whole, summary, verification, response }
   async function publish() {
     const signed = await signWork({ ...run, signal }, workspace, work, await rules)
+    const isAsChecked =
+      signed === work && isDeepStrictEqual(workspace.remoteState.tips, checkedAt.tips)
     const publication = await checkpointWith(session, {
       midTurn: false,
+      ahead: isAsChecked ? ahead : undefined,
       write: (tx) => recordPublication(tx, lease, { ...signed, ...target, ...said }),
       result: ({ id }) => ({ publicationId: id }),
     })
     turn.isFinished = true
-    return finishPublication(run, workspace.runDir.mirror, publication)
+    return finishPublication(run, workspace.runDir.mirror, { ...publication, ...signed })
   }
   const again = () => submit(session, submission, signal, { isFinal })
 

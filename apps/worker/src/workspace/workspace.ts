@@ -51,8 +51,11 @@ export interface Workspace {
   save(): Promise<Saved>
   /** Makes all the remote's branches and tags readable. Returns a note for the agent if it cannot. */
   addAllRefs(): Promise<string | null>
-  /** Follows the remote. Returns a note for the agent if that takes a merge or a rebase. */
-  refresh(): Promise<string | null>
+  /**
+   * Follows the remote. Returns a note for the agent if that takes a merge or a rebase. `isCurrent`
+   * says that the last call returned none, and that the agent has done nothing since.
+   */
+  refresh(options?: { isCurrent: boolean }): Promise<string | null>
 }
 
 /** Whether anybody can read what is pushed to its repository. */
@@ -178,12 +181,12 @@ export async function openWorkspace(
         return 'Remit could not fetch the other branches and the tags.'
       }
     },
-    async refresh() {
+    async refresh(options) {
       const before = workspace.remoteState
       const now = await readRemoteState(context, mirror)
       workspace.remoteState = now
-      const note = await follow(now)
       const hasMoved = !isDeepStrictEqual(now.tips, before.tips)
+      const note = options?.isCurrent && !hasMoved ? null : await follow(now)
       // A note names `origin/BRANCH`, which the agent may have moved.
       if (note || hasMoved) await updateTracking(offline, now.tips)
       const trusted = now.tips[build.base.branch] ?? build.trusted

@@ -11,8 +11,7 @@ import {
 import { firstActor, type Db } from '@remit/store'
 import { renderPrompt } from '../../agent/agent.ts'
 import type { Work } from '../../git/formats.ts'
-import { filesOf } from '../../git/host/mirror.ts'
-import { MalformedError, withImport } from '../../git/host/scratch.ts'
+import { holdImport, MalformedError, withImport } from '../../git/host/scratch.ts'
 import { adoptCommits, uncommit } from '../../git/sandboxed/amend.ts'
 import { bundleWork } from '../../git/sandboxed/changes.ts'
 import { WorktreeError } from '../../git/sandboxed/script.ts'
@@ -40,6 +39,8 @@ export interface CommitContext {
   rules: Promise<CommitRules | null>
   /** Says whether a hook's failure goes back to the agent. Otherwise people are told of it. */
   sendsBack(): boolean
+  /** Keeps the work imported for the rest of the submission. */
+  held: AsyncDisposableStack
 }
 
 export interface Committed {
@@ -80,12 +81,12 @@ export async function commitWork(
     published: workspace.publishedCommits(),
   })
   if (!made) return null
+  context.held.use(holdImport(mirror, made))
 
   const { commits, found } = await withImport(mirror, made, async (imported) => {
     const { hooks: dir } = build.repository
     // As in git, the hooks are those of the files that are being committed.
-    const find = async () =>
-      dir === null ? null : detectHooks(await filesOf(imported, made.commit), dir)
+    const find = async () => (dir === null ? null : detectHooks(await imported.files(), dir))
     const [commits, found] = await Promise.all([
       readNewCommits(imported, mirror, published),
       find(),
@@ -146,6 +147,7 @@ export async function commitWork(
     }
     return rewriteCommits(imported, { ...formatted, commit: made.commit }, commits, replace)
   })
+  context.held.use(holdImport(mirror, work))
   await adoptCommits(offline, made.commit, work)
   return { work: { commit: work.commit, bundle: work.bundle }, hooks }
 }

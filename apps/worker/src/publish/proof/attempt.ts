@@ -25,12 +25,19 @@ export interface Overlay extends TestOverlay {
 /** Of one of the commands. Only a failure of `prepare` has no report. */
 export type TestFailure = Failure & { report?: TestReport }
 
+interface AttemptOptions {
+  overlay?: Overlay
+  standby?: Standby
+  /** Called when the checkout is ready, and only the commands are left. */
+  onTests?: () => void
+}
+
 export async function attempt(
   build: BuildContext,
   installs: InstallCache,
   revision: Revision,
   commands: string[],
-  { overlay, standby }: { overlay?: Overlay; standby?: Standby } = {},
+  { overlay, standby, onTests }: AttemptOptions = {},
 ) {
   const { signal } = build
   const { isDetected } = build.setup
@@ -45,6 +52,7 @@ export async function attempt(
   // A `verify` that the Policy sets may not need what a detected `prepare` installs.
   const cannotRun = prepareFailure && (isDetected.verify || !isDetected.prepare)
   const failures: TestFailure[] = cannotRun ? [prepareFailure] : []
+  onTests?.()
   const startedAt = performance.now()
   for (const command of cannotRun ? [] : commands) {
     const sinceMs = Date.now()

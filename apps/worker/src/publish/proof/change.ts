@@ -9,13 +9,13 @@ import { testOverlay, weakenedTests } from './test-files.ts'
 
 /** The change is what `work` adds to `tip`. `commands` are the `steps` that it has to pass. */
 export function readChange(mirror: Mirror, tip: string, work: Work, steps: VerifyStep[]) {
-  return withImport(mirror, work, async ({ git, commit, dir }) => {
+  return withImport(mirror, work, async ({ git, commit, files }) => {
     const shared = await git(['merge-base', commitId(tip), commit], { mayDecline: true })
     const base = shared.stdout.toString().trim() || tip
     const [{ stdout }, before, after] = await Promise.all([
       git(['diff-tree', '-r', '-z', '--name-only', base, commit]),
       filesOf(mirror, base),
-      filesOf({ dir }, commit),
+      files(),
     ])
     const change = { paths: splitNul(stdout), before, after }
     const all = steps.map(({ run }) => run)
