@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
+import { NODE } from '../apps/worker/src/sandbox/inside/paths.ts'
 import { bash, submit } from './support/scripts.ts'
 import { until } from './support/until.ts'
 import { remitComments, said, useWorld } from './support/world.ts'
@@ -75,6 +76,17 @@ test.concurrent('the agent has its env and hosts, and hears of a dead service; p
 
   expect(notice).toContain(`hosts: ["${host}", "cdn.invalid"]`)
   expect(repository.agentCalls().at(-1).text).toMatch(/cache ended with 3[^]*no room[^]*reached\n/)
+})
+
+test.concurrent('tests that use Node’s own fetch get the proxy, which names the host that it blocked', async () => {
+  const repository = await world.repository({
+    policy: { verify: `${NODE} -e 'await fetch("https://cdn.invalid")'` },
+    agent: play(bash('echo fixed >app.txt'), submit(), submit()),
+  })
+
+  expect(await said(await repository.ask(), 'not allowed to reach')).toContain(
+    'hosts: ["cdn.invalid"]',
+  )
 })
 
 test.concurrent('a screenshot reaches a model that takes images', async () => {

@@ -1,10 +1,12 @@
 import { once } from 'node:events'
 import { mkdirSync, symlinkSync } from 'node:fs'
-import { request } from 'node:http'
 import { connect, createServer } from 'node:net'
 import { dirname, join } from 'node:path'
 import { pipeline } from 'node:stream'
 import { EGRESS_SOCKET, GRADLE_INIT, HOME, MAVEN_RC } from './paths.ts'
+
+// An `import` would read all its exports, and so load Node's `fetch`, which doubles the start.
+const { request } = process.getBuiltinModule('node:http')
 
 /** Fixed, so that files can name it. It is above the ports that Linux assigns. */
 export const PROXY_PORT = 61_873
@@ -38,7 +40,7 @@ export async function forwardEgress(env: NodeJS.ProcessEnv): Promise<Record<stri
     http_proxy: proxy,
     https_proxy: proxy,
     no_proxy: loopback,
-    NODE_USE_ENV_PROXY: '1',
+    NODE_USE_ENV_PROXY: env.NODE_USE_ENV_PROXY ?? '1',
     YARN_HTTP_PROXY: proxy,
     YARN_HTTPS_PROXY: proxy,
   }
