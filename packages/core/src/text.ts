@@ -19,7 +19,7 @@ export function truncateMiddle(text: string, maxChars: number): string {
 /** Replaces NUL and lone surrogates, which Postgres refuses. */
 export const toStorable = (text: string) => text.toWellFormed().replaceAll('\0', '\uFFFD')
 
-/** `toStorable` as a replacer for `JSON.stringify`, or a reviver for `JSON.parse`. */
+/** `toStorable` as a reviver for `JSON.parse`. */
 export const storableStrings = (_key: string, value: unknown) =>
   typeof value === 'string' ? toStorable(value) : value
 

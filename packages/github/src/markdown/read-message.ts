@@ -60,6 +60,8 @@ function removeNames(text: string, names: string[]): string {
 
 /** Takes Remit's names out of the prose, and says whether there were any. */
 function withoutNames(markdown: string, names: string[]) {
+  // Most messages have no name and no link, and need no second parse.
+  if (!/[@/[]/.test(markdown)) return { mentioned: false, rest: markdown }
   let mentioned = false
   let openTags = 0
   const rest = rewriteProse(markdown, parser, {
