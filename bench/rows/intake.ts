@@ -11,6 +11,7 @@ import { openIssue } from '../support/take-turn.ts'
 import { until } from '../support/until.ts'
 
 const DELIVERIES = 10_000
+const CONNECTIONS = 64
 const PAYLOAD_BYTES = 14_000
 const ISSUES = 50
 
@@ -26,7 +27,7 @@ async function makeDeliveries({ repository, env }) {
     templates.push({ parts: JSON.stringify(payload).split(String(id)), headers: delivery.headers })
   }
   let id = 9_000_000_000
-  return (request) => {
+  return () => {
     const { parts, headers } = templates[++id % ISSUES]
     const body = Buffer.from(parts.join(String(id)))
     const signature = createHmac('sha256', env.REMIT_GITHUB_WEBHOOK_SECRET).update(body)
@@ -34,7 +35,7 @@ async function makeDeliveries({ repository, env }) {
       'x-github-delivery': randomUUID(),
       'x-hub-signature-256': `sha256=${signature.digest('hex')}`,
     }
-    return { ...request, body, headers: { ...headers, ...own } }
+    return { body, headers: { ...headers, ...own } }
   }
 }
 
@@ -44,9 +45,12 @@ export async function measure() {
   const { default: autocannon } = await import('autocannon')
   await using stage = await startStage()
   await using probot = await startProbot(stage.env)
-  const setupRequest = await makeDeliveries(stage)
+  const makeDelivery = await makeDeliveries(stage)
 
   async function flood(url: string, recorded: () => Promise<number>) {
+    // Signed ahead, since the sender shares the processor. Each connection prepares one too many.
+    const deliveries = Array.from({ length: DELIVERIES + CONNECTIONS }, makeDelivery).values()
+    const setupRequest = (request) => ({ ...request, ...deliveries.next().value })
     const wanted = (await recorded()) + DELIVERIES
     const startedAtMs = performance.now()
     const rateAt = (ms: number) => (DELIVERIES * 1000) / (ms - startedAtMs)
@@ -54,7 +58,7 @@ export async function measure() {
     const result = await autocannon({
       url: `${url}/webhooks/github`,
       method: 'POST',
-      connections: 64,
+      connections: CONNECTIONS,
       amount: DELIVERIES,
       sampleInt: 20,
       requests: [{ setupRequest, onResponse: () => (answeredAtMs = performance.now()) }],
