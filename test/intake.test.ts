@@ -74,6 +74,35 @@ test('stores the events of one poll in the order given', async () => {
   expect((await shop.triggers()).slice(2).map(({ text }) => text)).toEqual(texts)
 })
 
+test('a locked Conversation keeps only its own messages waiting', async () => {
+  const shop = await world.repository()
+  const [locked, free] = [await shop.ask('one'), await shop.ask('two')]
+  const routeOf = async (text) => (await shop.triggers()).find((it) => it.text === text)?.route
+  await until(async () => (await routeOf('one')) && routeOf('two'))
+  const [{ thread }] = await world.sql`
+    select thread from triggers
+    where place ->> 'url' like ${`%/${shop.fullName}/issues/${locked.number}`}`
+  const copies = (issue, text) => {
+    const payload = JSON.parse(issue.comments[0].delivery.body)
+    return Array.from({ length: 30 }, (_, at) => {
+      const id = 7_000_000 + issue.number * 100 + at
+      return JSON.stringify({ ...payload, comment: { ...payload.comment, id, body: text } })
+    })
+  }
+  const undecided = async () =>
+    (await shop.triggers()).filter(({ route }) => !route).map(({ text }) => text)
+
+  await world.sql.begin(async (sql) => {
+    await sql`select pg_advisory_xact_lock(hashtextextended(${thread}, 0))`
+    const others = copies(free, 'goes')
+    const bodies = copies(locked, 'waits').flatMap((body, at) => [body, others[at]])
+    await Promise.all(bodies.map((body) => post(body)))
+    await expect.poll(undecided).toEqual(Array(30).fill('waits'))
+  })
+
+  await expect.poll(undecided).toEqual([])
+})
+
 test("acknowledges without waiting for GitHub's API", async () => {
   const shop = await world.repository({ agent: play(say('Here.')) })
   const outage = world.github.hold('GET /repos/{owner}/{repo}/collaborators/{username}/permission')

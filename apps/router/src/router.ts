@@ -10,7 +10,7 @@ import {
 } from '@remit/store'
 import Fastify, { type FastifyInstance } from 'fastify'
 import { apiRoutes, healthRoutes, servePanel } from './api/server.ts'
-import { gateConversation } from './gate/routing.ts'
+import { makeGate, PASSES_AT_ONCE } from './gate/passes.ts'
 import { keepListening, startIntake, webhookRoutes } from './intake/intake.ts'
 import { judgeCandidates } from './judge/candidates.ts'
 import { judgeRequests } from './judge/requests.ts'
@@ -41,7 +41,8 @@ export async function startRouter(
   const server = Fastify({ requestTimeout: 30_000 })
   const stopping = new AbortController()
   const panelUrl = (): string => publicUrl ?? url
-  const intake = startIntake(services, stopping.signal)
+  const gate = makeGate(services)
+  const intake = startIntake(services, gate, stopping.signal)
   await server.register(healthRoutes(store))
   await server.register(webhookRoutes(services, intake), { prefix: '/webhooks' })
   await server.register(apiRoutes({ ...services, ownerToken, panelUrl, stopping: stopping.signal }))
@@ -62,7 +63,8 @@ export async function startRouter(
     })
 
   const consumers = [
-    store.queue.consume('gate', 16, (conversation) => gateConversation(services, conversation)),
+    gate,
+    store.queue.consume('gate', PASSES_AT_ONCE, (conversation) => gate.pass(conversation)),
     consumeExclusively('eval', 64, (conversation) => judgeRequests(services, conversation)),
     consumeExclusively('candidates', 32, (conversation) => judgeCandidates(services, conversation)),
     consumeExclusively('outbox', 16, (thread, claim) =>

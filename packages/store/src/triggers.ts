@@ -1,5 +1,5 @@
 // What comes from Sources: Triggers until they pass the gate, and each Source's state and health.
-import { parseCommand, type Json, type ThreadState, type Trigger } from '@remit/core'
+import { parseCommand, type Json, type Reading, type ThreadState, type Trigger } from '@remit/core'
 import { and, eq, gt, inArray, isNull, lt, or, sql, type SQL } from 'drizzle-orm'
 import { only, type Db, type Store, type Tx } from './db.ts'
 import { toStorableJson } from './schema/columns.ts'
@@ -105,33 +105,72 @@ export async function threadStateOf({ db }: Db, seq: number) {
   return only(await found).thread
 }
 
-const ARRIVALS_PER_PASS = 200
+export const ARRIVALS_PER_PASS = 200
+
+const lockKey = (conversation: SQL | string) => sql`hashtextextended(${conversation}, 0)`
 
 /** Until the transaction ends, nothing else gates, judges or subscribes in this Conversation. */
 export async function lockConversation({ db }: Tx, conversation: string): Promise<void> {
-  await db.execute(sql`select pg_advisory_xact_lock(hashtextextended(${conversation}, 0))`)
+  await db.execute(sql`select pg_advisory_xact_lock(${lockKey(conversation)})`)
+}
+
+/** Locks those of the Conversations that nothing else has locked, and returns them. */
+export async function lockFreeConversations({ db }: Tx, conversations: string[]) {
+  const locked = await db.execute<{ name: string }>(sql`
+    select name from jsonb_array_elements_text(${toStorableJson(conversations)}::jsonb) as name
+    where pg_try_advisory_xact_lock(${lockKey(sql`name`)})`)
+  return new Set(locked.map(({ name }) => name))
 }
 
 /**
- * The Conversation's oldest Triggers that have not passed the gate, and whether there are more.
- * Those with a permanent read error come last, so that they block nothing.
+ * Each Conversation's oldest Triggers that have not passed the gate, up to `ARRIVALS_PER_PASS`. Those
+ * with a permanent read error come last, so that they block nothing.
  */
-export async function nextArrivals({ db }: Db, conversation: string) {
-  const rows = await db
-    .select({
-      trigger: triggerFields,
-      thread: THREAD_STATE,
-      reading: arrivals.reading,
-      error: arrivals.error,
-      isDue: sql<boolean>`${arrivals.readAfter} <= now()`,
-    })
-    .from(arrivals)
-    .innerJoin(triggers, eq(triggers.seq, arrivals.seq))
-    .where(eq(arrivals.conversation, conversation))
-    .orderBy(arrivals.permanent, arrivals.seq)
-    .limit(ARRIVALS_PER_PASS)
-  return { arrivals: rows, more: rows.length === ARRIVALS_PER_PASS }
+async function selectArrivals<Fields>({ db }: Db, conversations: string[], fields: SQL) {
+  const rows = await db.execute<{ conversation: string; arrivals: Arrival<Fields>[] }>(sql`
+    select name as conversation, (
+      select coalesce(json_agg(arrival), '[]') from (
+        select seq, next.reading, next.error, ${THREAD_STATE} as thread, ${fields}
+        from (select * from ${arrivals} where conversation = name
+          order by permanent, seq limit ${ARRIVALS_PER_PASS}) as next
+        join ${triggers} using (seq)
+        order by next.permanent, seq) as arrival) as arrivals
+    from jsonb_array_elements_text(${toStorableJson(conversations)}::jsonb) as name`)
+  return new Map(rows.map((row) => [row.conversation, row.arrivals]))
 }
+
+type Arrival<Fields> = Fields & {
+  seq: number
+  thread: StoredThreadState
+  /** Present when the Trigger is passing the gate again. */
+  reading: Reading | null
+  error: string | null
+}
+
+const TRIGGER_JSON = sql`json_build_object(
+  'seq', seq, 'id', id, 'place', place, 'sender', sender, 'body', body,
+  'occurredAt', to_char(occurred_at at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'))`
+
+export type UnreadArrival = Arrival<{ trigger: StoredTrigger; isDue: boolean }>
+
+/** The next arrivals by Conversation, for their Sources to read. */
+export const arrivalsToRead = (
+  store: Db,
+  conversations: string[],
+): Promise<Map<string, UnreadArrival[]>> =>
+  selectArrivals(
+    store,
+    conversations,
+    sql`${TRIGGER_JSON} as trigger, next.read_after <= now() as "isDue"`,
+  )
+
+/** The same under the Conversations' locks. Only those with a stored Reading have their Trigger. */
+export const arrivalsToRoute = (tx: Tx, conversations: string[]) =>
+  selectArrivals<{ trigger: StoredTrigger | null }>(
+    tx,
+    conversations,
+    sql`case when next.reading is not null then ${TRIGGER_JSON} end as trigger`,
+  )
 
 /**
  * Stores the new ones of these Triggers, and puts those that wait for the gate in this order. False

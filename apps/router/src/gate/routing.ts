@@ -1,36 +1,14 @@
 // Takes a Conversation's new Triggers through the gate, in order, and records a Decision for each.
+import { gate, isMessage, parseMemoryCommand, routeByRules, type Routing } from '@remit/core'
 import {
-  describeError,
-  gate,
-  isMessage,
-  parseMemoryCommand,
-  PermanentError,
-  routeByRules,
-  sourceOf,
-  type Policy,
-  type Routing,
-  type Source,
-  type ThreadState,
-  type Trigger,
-} from '@remit/core'
-import {
-  currentPolicy,
-  findDecided,
-  loadSourceState,
+  arrivalsToRoute,
   lockConversation,
-  markUnreadable,
-  nextArrivals,
   recordDecisions,
-  reorderArrivals,
-  storedIds,
   threadStateOf,
   type CurrentPolicy,
   type GateDecision,
-  type Store,
   type Tx,
 } from '@remit/store'
-import pTimeout from 'p-timeout'
-import type { RouterServices } from '../services.ts'
 import { deliverEvidence } from '../tickets/deliver.ts'
 import { applyFact } from '../tickets/facts.ts'
 import { fireRule, openTrial } from '../tickets/open.ts'
@@ -41,157 +19,81 @@ import { actOnDecision } from './decisions.ts'
 import { routeGoAhead } from './go-ahead.ts'
 import { routeFollowUp, routeMemoryCommand } from './memory.ts'
 
-const STOP_WAIT_MS = 2000
-
 /** What was read from the Sources before the lock was taken, by `seq`. */
-type Readings = Map<number, Pick<GateInput, 'reading' | 'subject'>>
+export type Readings = Map<number, Pick<GateInput, 'trigger' | 'reading' | 'subject'>>
 
-/** The `gate` job. Reading may call a Source's API, so it is done before any lock is taken. */
-export async function gateConversation(
-  services: RouterServices,
-  conversation: string,
-): Promise<void> {
-  const { store, sources, secrets, log } = services
-  const [current, { arrivals, more }] = await Promise.all([
-    currentPolicy(store),
-    nextArrivals(store, conversation),
-  ])
-  if (arrivals.length === 0) return
-
-  const readings: Readings = new Map()
-  for (const { trigger, thread, reading: stored, isDue } of arrivals) {
-    if (stored || !isDue) continue
-    try {
-      const source = sourceOf(sources, trigger.place)
-      const reading = await source.read(trigger, current.policy)
-      if (await putEarlierFirst(store, source, { trigger, reading }, thread)) return
-      const subject = await readSubject(services, trigger, current.policy)
-      readings.set(trigger.seq, { reading, subject })
-    } catch (cause) {
-      const error = secrets.mask(describeError(cause))
-      log.warn({ trigger: trigger.id, error }, 'a Trigger could not be read; it will be retried')
-      const permanent = cause instanceof PermanentError
-      await markUnreadable(store, trigger.seq, { error, permanent })
-    }
-  }
-  await store.transaction(async (tx) => {
-    const routed = await routeArrivals(tx, current, conversation, readings)
-    if (more && routed > 0) tx.due('gate', conversation)
-  })
+/** One Conversation's turn at the gate. */
+export interface Pass {
+  conversation: string
+  current: CurrentPolicy
+  readings?: Readings
+  /** More arrivals wait than one pass takes. */
+  hasMore?: boolean
 }
 
-const isStop = (routing: Routing) => routing.route === 'command' && routing.command === 'stop'
+export const isStop = (routing: Routing) =>
+  routing.route === 'command' && routing.command === 'stop'
 
 /** A message that tells Remit to do something, other than to stop. */
-const isInstruction = (routing: Routing) =>
+export const isInstruction = (routing: Routing) =>
   ['command', 'request', 'deliver'].includes(routing.route) && !isStop(routing)
 
-/**
- * Asks the Source for messages that came before an instruction, and stores missed ones ahead of it.
- * True if that changed the order, and so needs another pass. A stop in a Ticket's Thread skips
- * this. Any other stop may have overtaken its request, but goes on if the Source is slow or fails.
- */
-async function putEarlierFirst(
-  store: Store,
-  source: Source,
-  { trigger, reading }: TriggerWithReading,
-  thread: ThreadState,
-) {
-  const [repository] = reading.repositories
-  if (!source.earlier || reading.standing !== 'authorised' || !repository) return false
-  const routing = gate(trigger, reading, thread)
-  const stops = isStop(routing)
-  if (stops ? thread.subscriptions.length > 0 : !isInstruction(routing)) return false
+/** Chatter neither reads nor changes other Decisions or Tickets. */
+export const isChatter = ({ route }: Routing) => route === 'ignore' || route === 'candidate'
 
-  const asking = source.earlier(trigger, repository, {
-    loadState: (key) => loadSourceState(store, source.name, key),
-    stored: (ids) => storedIds(store, ids),
-  })
-  const earlier = await (stops ? pTimeout(asking, { milliseconds: STOP_WAIT_MS }) : asking).catch(
-    (error: unknown) => (stops || error instanceof PermanentError ? [] : Promise.reject(error)),
-  )
-  if (earlier.length === 0) return false
-  const { conversation } = trigger.place
-  return store.transaction((tx) => reorderArrivals(tx, conversation, [...earlier, trigger]))
-}
-
-/** Reads the Thread that a `start` or `adopt` names. It is not retried: the sender can repeat it. */
-async function readSubject(
-  { store, sources, secrets, log }: RouterServices,
-  { body }: Trigger,
-  policy: Policy,
-): Promise<GateInput['subject']> {
-  if (!('decision' in body) || !['start', 'adopt'].includes(body.command)) return undefined
-  const { trigger } = (await findDecided(store, body.decision)) ?? {}
-  if (!trigger) return undefined
-  const source = sourceOf(sources, trigger.place)
-  const isAdopting = body.command === 'adopt'
-  async function read(subject: Trigger): Promise<GateInput['subject']> {
-    if (isMessage(subject)) {
-      const isOutdated = isAdopting && (await source.isUnchanged?.(subject)) === false
-      return isOutdated
-        ? { title: null, messages: [], isOutdated }
-        : source.context(subject, policy)
-    }
-    if (subject.place.pullRequest === null) return undefined
-    const pull = (await source.read(subject, policy)).newPullRequest
-    return pull && { title: pull.title, messages: [], closed: !pull.isOpen }
-  }
-  return read(trigger).catch((cause: unknown) => {
-    const error = secrets.mask(describeError(cause))
-    log.warn({ trigger: trigger.id, error }, "a Trigger's Thread could not be read")
-    return undefined
-  })
+export async function lockAndRoute(tx: Tx, pass: Pass): Promise<void> {
+  await lockConversation(tx, pass.conversation)
+  await routeArrivals(tx, [pass])
 }
 
 /**
- * Routes a Conversation's arrivals in order, and returns how many. One that could not be read
- * blocks those after it, except facts and stops.
+ * Routes the arrivals of Conversations that are locked, each in order. One that could not be read
+ * blocks those after it, except facts and stops. A run of chatter is one write.
  */
-export async function routeArrivals(
-  tx: Tx,
-  current: CurrentPolicy,
-  conversation: string,
-  readings: Readings = new Map(),
-): Promise<number> {
-  await lockConversation(tx, conversation)
-  let routed = 0
-  let isBlocked = false
-  let hasActed = false
+export async function routeArrivals(tx: Tx, passes: Pass[]): Promise<void> {
+  const conversations = passes.map(({ conversation }) => conversation)
+  const waiting = await arrivalsToRoute(tx, conversations)
   const unrecorded: GateDecision[] = []
   const record = () => recordDecisions(tx, unrecorded.splice(0))
-  const { arrivals } = await nextArrivals(tx, conversation)
-  for (const { trigger, thread: before, reading: stored, error } of arrivals) {
-    const { seq } = trigger
-    const reading = stored ?? readings.get(seq)?.reading
-    if (!reading && error === null) break
-    isBlocked ||= !reading
-    if (!reading) continue
+  let hasActed = false
 
-    const thread = hasActed ? await threadStateOf(tx, seq) : before
-    const usable = [...reading.repositories, ...(reading.linked ?? [])]
-    // If the Policy takes a repository from a Thread, only facts still reach its Tickets.
-    const subscriptions = thread.subscriptions.filter(
-      ({ repository }) => trigger.body.kind === 'fact' || usable.includes(repository),
-    )
-    const subject = readings.get(seq)?.subject
-    const input = { ...thread, subscriptions, trigger, reading, current, subject }
-    const routing = gate(trigger, reading, input)
-    const stopsTicket = isStop(routing) && subscriptions.length > 0
-    if (isBlocked && routing.route !== 'fact' && !stopsTicket) continue
+  async function routeAll({ conversation, current, readings, hasMore }: Pass) {
+    let hasRouted = false
+    let isBlocked = false
+    for (const arrival of waiting.get(conversation) ?? []) {
+      const { seq, error } = arrival
+      const read = readings?.get(seq)
+      const trigger = arrival.trigger ?? read?.trigger
+      const reading = arrival.reading ?? read?.reading
+      if (!reading && error === null) break
+      isBlocked ||= !reading
+      if (!reading || !trigger) continue
 
-    const { route, reason } = routing
-    const decision = { seq, conversation, route, reason, reading, policyVersion: current.version }
-    // Chatter neither reads nor changes other Decisions or Tickets, so a run of it is one write.
-    const acts = route !== 'ignore' && route !== 'candidate'
-    if (acts) await record()
-    unrecorded.push({ ...decision, ...(await applyRoute(tx, input, routing)) })
-    if (acts) await record()
-    hasActed ||= acts
-    routed += 1
+      const thread = hasActed ? await threadStateOf(tx, seq) : arrival.thread
+      const usable = [...reading.repositories, ...(reading.linked ?? [])]
+      // If the Policy takes a repository from a Thread, only facts still reach its Tickets.
+      const subscriptions = thread.subscriptions.filter(
+        ({ repository }) => trigger.body.kind === 'fact' || usable.includes(repository),
+      )
+      const input = { ...thread, subscriptions, trigger, reading, current, subject: read?.subject }
+      const routing = gate(trigger, reading, input)
+      const stopsTicket = isStop(routing) && subscriptions.length > 0
+      if (isBlocked && routing.route !== 'fact' && !stopsTicket) continue
+
+      const { route, reason } = routing
+      const decision = { seq, conversation, route, reason, reading, policyVersion: current.version }
+      const acts = !isChatter(routing)
+      if (acts) await record()
+      unrecorded.push({ ...decision, ...(await applyRoute(tx, input, routing)) })
+      if (acts) await record()
+      hasActed ||= acts
+      hasRouted = true
+    }
+    if (hasMore && hasRouted) tx.due('gate', conversation)
   }
+
+  for (const pass of passes) await routeAll(pass)
   await record()
-  return routed
 }
 
 async function applyRoute(tx: Tx, input: GateInput, routing: Routing): Promise<GateResult> {

@@ -21,15 +21,15 @@ test('a single job goes at once', async () => {
   expect(sizes).toEqual([1, 1])
 })
 
-test('a flood goes once a second, and its rest after a short pause', async () => {
+test('a flood goes four times a second, and its rest after a short pause', async () => {
   const { sizes, write } = setUp()
-  for (let index = 0; index < 60; index++) {
+  for (let index = 0; index < 20; index++) {
     await write(30)
     vi.advanceTimersByTime(20)
   }
-  expect(sizes).toEqual([1500])
+  expect(sizes).toEqual([390])
   vi.advanceTimersByTime(30)
-  expect(sizes).toEqual([1500, 300])
+  expect(sizes).toEqual([390, 210])
 })
 
 test('a write that fails does not keep earlier jobs back', async () => {

@@ -1,7 +1,7 @@
 import type { Job, Store } from '@remit/store'
 
 const MAX_QUIET_MS = 50
-const MAX_HOLD_MS = 1000
+const MAX_HOLD_MS = 250
 
 type Write = (enqueue: Store['enqueue']) => Promise<void>
 

@@ -1,6 +1,6 @@
 // Takes in a Source's events, by webhook or from its listener, and stores them in order.
 import { randomUUID } from 'node:crypto'
-import { setTimeout as sleep } from 'node:timers/promises'
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises'
 import { describeError, type Listener, type Source, type Trigger } from '@remit/core'
 import {
   currentPolicy,
@@ -13,7 +13,9 @@ import {
   takeClaim,
 } from '@remit/store'
 import type { FastifyPluginAsync } from 'fastify'
+import pLimit from 'p-limit'
 import pTimeout from 'p-timeout'
+import type { Gate } from '../gate/passes.ts'
 import type { RouterServices } from '../services.ts'
 import { gatherJobs } from './gather-jobs.ts'
 
@@ -27,6 +29,9 @@ const STORE_DEADLINE = {
   message: new Error('The database did not answer in time.'),
 }
 
+/** Between two turns of the event loop, Postgres gets the next commit, and works while more are parsed. */
+const DELIVERIES_PER_TURN = 16
+
 export const webhookRoutes =
   ({ sources, log }: RouterServices, intake: Intake): FastifyPluginAsync =>
   async (routes) => {
@@ -36,6 +41,7 @@ export const webhookRoutes =
       done(null, body),
     )
 
+    const turns = pLimit(DELIVERIES_PER_TURN)
     for (const source of sources) {
       const receive = source.receive?.bind(source)
       if (!receive) continue
@@ -43,6 +49,7 @@ export const webhookRoutes =
         `/${source.name}`,
         { bodyLimit: MAX_BODY_BYTES },
         async ({ headers, body = Buffer.alloc(0) }, reply) => {
+          await turns(() => setImmediate())
           const { triggers, ...answer } = await receive({ headers, body })
           try {
             if (triggers.length > 0) await pTimeout(intake.store(source, triggers), STORE_DEADLINE)
@@ -135,8 +142,16 @@ interface Intake {
  * it started, while it was frozen, or when a commit failed. The token is in the database, because
  * another router may be the one that fetches them.
  */
-export function startIntake({ store, sources }: RouterServices, signal: AbortSignal): Intake {
-  const gathered = gatherJobs((jobs) => store.enqueue(jobs))
+export function startIntake(
+  { store, sources }: RouterServices,
+  gate: Gate,
+  signal: AbortSignal,
+): Intake {
+  // The queue would take longer than the pass itself. It gets only those that have failed.
+  const gathered = gatherJobs((jobs) => {
+    const byKey = new Map(jobs.map((job) => [job.key, job]))
+    for (const [key, job] of byKey) gate.pass(key).catch(() => store.enqueue([job]))
+  })
   const commit = groupCommit((triggers) => {
     const storing = gathered((enqueue) => storeTriggers({ db: store.db, enqueue }, triggers))
     return pTimeout(storing, { milliseconds: COMMIT_DEADLINE_MS })

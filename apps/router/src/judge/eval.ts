@@ -12,7 +12,7 @@ import {
   type CurrentPolicy,
   type Tx,
 } from '@remit/store'
-import { routeArrivals } from '../gate/routing.ts'
+import { lockAndRoute } from '../gate/routing.ts'
 import type { RouterServices } from '../services.ts'
 import { untilAccepted } from './answer.ts'
 import { callWithinCap } from './call.ts'
@@ -56,7 +56,7 @@ export async function runEval<Action>(
 
       await work(tx)
       if (route === 'request') await regateHeld(tx, conversation)
-      await routeArrivals(tx, current, conversation)
+      await lockAndRoute(tx, { conversation, current })
       return true
     })
 
