@@ -20,7 +20,7 @@ async function served(name) {
   return repository
 }
 
-test("npm installs the base branch's git dependencies, and no other repository can be reached", async () => {
+test("npm installs the base branch's git dependencies, and no other repository can be reached, even a served one that it names", async () => {
   const [shared] = await Promise.all([
     served('shared'),
     served('payroll'),
@@ -38,10 +38,12 @@ test("npm installs the base branch's git dependencies, and no other repository c
           open: 'github:stranger/open',
         },
       }),
-      'docs/requirements.txt': 'vault @ git+https://github.com/acme/vault',
+      'docs/requirements.txt': ['vault', 'payroll']
+        .map((name) => `${name} @ git+https://github.com/acme/${name}\n`)
+        .join(''),
     },
     isPrivate: true,
-    policy: { prepare: 'npm install', verify: 'npm test' },
+    policy: { prepare: 'npm install', verify: 'npm test', readPrivate: ['acme/shared'] },
     agent: play(
       bash(`git clone -q git@github.com:acme/shared.git /tmp/shared && echo cloned
         git -C /tmp/shared push origin HEAD:planted || echo not pushed
@@ -57,6 +59,7 @@ test("npm installs the base branch's git dependencies, and no other repository c
   const result = await said(issue, 'I opened')
   expect(result).toContain('**Verified:** `npm test` passed')
   expect(result).toMatch(/Missing git dependencies:\s.*github\.com\/acme\/vault/)
+  expect(result).toMatch(/github\.com\/acme\/payroll`\s+It is private.*`readPrivate`/)
   const [first, ...later] = repository.agentCalls()
   expect(first.userTexts.join()).toContain('github.com/acme/vault')
   const [output] = later.at(-1).toolResults

@@ -14,7 +14,9 @@ async function openDependentProject(library, files) {
   await github.createRepository('stranger/open', { files: library('open') })
   const app = await github.createRepository('acme/app', { private: true, files })
   const sandbox = await openSandbox({ files })
-  const policy = parsePolicy('repositories: { acme/app: {}, acme/served: {} }')
+  const policy = parsePolicy(
+    'repositories: { acme/app: { readPrivate: [acme/served] }, acme/served: {} }',
+  )
   const trusted = await forge.branchHead('acme/app', 'main')
   const origin = { forge, name: 'acme/app', policy, trusted, signal: new AbortController().signal }
   await allowGitDependencies(origin, { mirror: { dir: app.gitDirectory }, egress: sandbox.egress })

@@ -44,7 +44,7 @@ export interface MissingContent {
   name: string
   cause:
     | 'not-allowed' // Neither served by the Policy nor public on the same Forge.
-    | 'private' // It is private, and the repository that names it is public.
+    | 'private' // It is private, and not in the `readPrivate` of the repository that names it.
     | 'not-on-base' // The base branch does not say where it comes from.
     | 'not-found' // The Forge lacks the commit or the object.
     | 'too-large'

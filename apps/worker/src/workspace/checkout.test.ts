@@ -120,7 +120,7 @@ test('served and public submodules are checked out at every depth, and others ar
   const search = credentials.map((it) => `-e '${it}'`).join(' ')
   expect(await agent(`grep -rlF ${search} /slot /mirror || true`)).toBe('')
 
-  // The shop is public, so serving the library is not enough.
+  // Serving the library is not enough.
   origin.policy = parsePolicy('repositories: { Acme/Shop: {}, Acme/Served: {} }')
   const later = await worktree()
   expect(await later.agent('ls /mirror/objects/submodules')).toMatch(/Served-git/)

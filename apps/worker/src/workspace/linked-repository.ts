@@ -22,7 +22,9 @@ export async function linkRepository(
   if (!forge.linkedRemote) return { cause: 'local' }
   const linked = await forge.linkedRemote(name, url, served)
   if (!linked) return { cause: 'not-allowed' }
-  // Strangers' text can steer this agent, and all that it writes is public.
-  const isListed = policy.repositories[name]?.readPrivate.includes(linked.name)
-  return linked.wouldExpose && !isListed ? { cause: 'private' } : linked
+  // What is fetched goes into the mirror, the installs and the spares, which all of a repository's
+  // Tickets share. So one requester's access is not enough: an admin must allow it for everybody.
+  const isAllowed =
+    linked.name === name || policy.repositories[name]?.readPrivate.includes(linked.name)
+  return linked.isPrivate && !isAllowed ? { cause: 'private' } : linked
 }

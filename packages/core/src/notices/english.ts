@@ -192,9 +192,9 @@ export const english: Catalogue = {
     },
     causes: {
       'not-allowed':
-        'Remit fetches only repositories on the same host that are public or that the Policy serves. Add the repository to `repositories` in the Policy, and give Remit access to it. One on another host needs a copy on this one.',
+        "Remit fetches only repositories on the same host that are public or that the Policy serves. Add the repository to `repositories` in the Policy and to this repository's `readPrivate`, and give Remit access to it. One on another host needs a copy on this one.",
       private:
-        "It is private and this repository is public, so an agent could publish its code here. To allow that, list it under this repository's `readPrivate` in the Policy.",
+        "It is private, and an agent could show its code here to people who have no access to it. To allow that, list it under this repository's `readPrivate` in the Policy.",
       'not-on-base':
         'Remit takes addresses only from the base branch, which has none for this. Merge the change that adds the address first.',
       'not-found': 'The server does not have this commit or object. Push it there.',

@@ -158,7 +158,7 @@ export const repositorySchemaWith = (parts: readonly PolicyPart[]) =>
       .array(z.string().toLowerCase())
       .default([])
       .describe(
-        'For a public repository: the private submodules and git dependencies that its agents may read, and so could publish.',
+        'The private submodules and git dependencies that its agents may read, and so could show to anybody who sees its Tickets or pull requests.',
       ),
     image: imageSchema,
     prepare: prepareSchema,

@@ -161,13 +161,12 @@ export interface Forge {
    * How to read the repository that a git URL in `from` names, as a submodule or a dependency does.
    * Null unless it is on this Forge, and is public or among `served`, the Policy's repositories.
    * The credential may allow more than reading, and expires as that of `remote` does.
-   * `wouldExpose`: it is private, and `from` is public.
    */
   linkedRemote?(
     from: string,
     url: string,
     served: string[],
-  ): Promise<{ name: string; remote: Remote; wouldExpose?: boolean } | null>
+  ): Promise<{ name: string; remote: Remote; isPrivate: boolean } | null>
   /** Where a branch is right now, or null if there is none. Given if it is quicker than a fetch. */
   branchHead?(name: string, branch: string): Promise<string | null>
   /** Given when a worker is to keep nothing of a repository between Runs. Called after each. */

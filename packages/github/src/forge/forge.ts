@@ -59,11 +59,15 @@ export function makeForge(api: Api, houseRules: HouseRules): Forge {
         : await lookedUp.get(`${from} ${asked}`, () => lookUpRepository(api, from, asked))
       const name = servedAs(found?.full_name ?? asked)
       if (name) {
-        const wouldExpose = !own.private && (await api.cachedRepository(name)).private
-        return { name, remote: await remote(name), wouldExpose }
+        const isPrivate = (await api.cachedRepository(name)).private
+        return { name, remote: await remote(name), isPrivate }
       }
       if (!found || found.private) return null
-      return { name: found.full_name.toLowerCase(), remote: remoteAt(found.clone_url, null) }
+      return {
+        name: found.full_name.toLowerCase(),
+        remote: remoteAt(found.clone_url, null),
+        isPrivate: false,
+      }
     },
 
     branchHead: (name, branch) => branchHead(api, name, branch),
