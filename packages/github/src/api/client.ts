@@ -93,8 +93,14 @@ export const graphqlResponse = z.object({
 const PERMANENT_ERRORS = ['FORBIDDEN', 'INSUFFICIENT_SCOPES', 'NOT_FOUND', 'UNPROCESSABLE']
 
 /** Returns the answer's `data`, and throws on any error in it. */
-export async function graphql(api: Api, repository: string, query: string, variables: object) {
-  const response = await api.request(repository, GRAPHQL, { query, variables })
+export async function graphql(
+  api: Api,
+  repository: string,
+  query: string,
+  variables: object,
+  options?: SendOptions,
+) {
+  const response = await api.request(repository, GRAPHQL, { query, variables, options })
   const { data, errors } = graphqlResponse.parse(response.data)
   const [error] = errors
   if (!error) return data

@@ -4,7 +4,13 @@ import type { Api } from '../api/client.ts'
 import { ReserveError } from '../api/errors.ts'
 import type { GitHubSettings } from '../settings.ts'
 import { backOff, followUpAtMs, readAtMs, type Member, type ReadKind } from './member.ts'
-import { pollDelayMs, pollSecondsOf, routineGapMs, routinePaidUntilMs } from './pace.ts'
+import {
+  pollDelayMs,
+  pollSecondsOf,
+  reviewSearchGapMs,
+  routineGapMs,
+  routinePaidUntilMs,
+} from './pace.ts'
 import { makeRounds } from './rounds.ts'
 
 /** Reads of changed repositories. Nobody waits for the others, so they go one at a time. */
@@ -21,6 +27,8 @@ export function makeAccount(api: Api, settings: GitHubSettings, wake: () => void
   const dueAtMs = (member: Member) => followUpAtMs(member, intervalMs)
   let routineAtMs = 0
   let paidUntilMs = 0
+  let reviewSearchAtMs = 0
+  let reviewSearchWaitMs = intervalMs
   let pause = { untilMs: 0, reason: '' }
 
   async function read(member: Member, kind: ReadKind, policy: Policy, repositories: number) {
@@ -75,6 +83,21 @@ export function makeAccount(api: Api, settings: GitHubSettings, wake: () => void
     if (next) void read(...next, policy, followed)
   }
 
+  /** A search that fails is repeated at the repository's next turn, from the same time. */
+  async function searchReviewsIfDue(members: Member[]) {
+    const nowMs = Date.now()
+    if (reviewSearchAtMs > nowMs) return
+    const priorityOf = ({ repository }: Member) => repository.reviewSearchPriority(nowMs)
+    const [next] = members
+      .filter((it) => priorityOf(it) > 0)
+      .toSorted((a, b) => priorityOf(b) - priorityOf(a))
+    if (!next) return
+    reviewSearchAtMs = Infinity
+    const quota = await next.repository.searchReviews().catch(() => null)
+    if (quota) reviewSearchWaitMs = reviewSearchGapMs(quota, intervalMs)
+    reviewSearchAtMs = Date.now() + reviewSearchWaitMs
+  }
+
   const isPaused = () => pause.untilMs > Date.now()
 
   return {
@@ -87,6 +110,7 @@ export function makeAccount(api: Api, settings: GitHubSettings, wake: () => void
       if (isPaused()) return rounds.setDue(pause.untilMs)
       rounds.startIfDue(members)
       startReads(members, policy)
+      void searchReviewsIfDue(members)
     },
   }
 }

@@ -19,6 +19,7 @@ import {
   type TitledThread,
 } from '../triggers/triggers.ts'
 import type { EtagReader } from './etag-reader.ts'
+import type { ChangedText } from './texts.ts'
 
 const CONCURRENT_ISSUES = 4
 
@@ -30,19 +31,13 @@ const inlineComment = objects.inlineComment.extend({ pull_request_url: numberInU
 
 type Issue = z.output<typeof issue>
 
-/** A text that may be new or edited. Only its edit history tells which, and by whom. */
-export interface ChangedText {
-  nodeId: string
-  updatedAt: string
-  /** Null if only an edit makes it a Trigger. */
-  createdAt: string | null
-  /** What was written before this was written in another repository. */
-  transferredAt: string
-  trigger: Trigger
+export interface ListedText extends ChangedText {
+  /** It changes with the text. */
+  key: string
 }
 
 interface Activity {
-  texts: ChangedText[]
+  texts: ListedText[]
   /** Ready pull requests, reviews, labels and closings, oldest first within each issue. */
   events: Trigger[]
   /** The time of the latest change, or '' if there is none. */
@@ -88,18 +83,25 @@ export async function findActivity(
         ? await listOf('/issues/{number}/events', objects.issueEvent)
         : []
     const transferredAt = objects.transferredAt(history)
-    const changedText = (
-      { node_id, updated_at }: Pick<Issue, 'node_id' | 'updated_at'>,
-      trigger: Trigger | null,
+    function listedText<Text extends Pick<Issue, 'node_id' | 'updated_at' | 'body'>>(
+      text: Text,
       createdAt: string | null,
-    ): ChangedText[] =>
-      trigger ? [{ nodeId: node_id, updatedAt: updated_at, createdAt, transferredAt, trigger }] : []
+      messageOf: (thread: TitledThread, text: Text) => Trigger | null,
+    ): ListedText[] {
+      const triggerOf: ChangedText['triggerOf'] = ({ title = each.title, body = text.body } = {}) =>
+        messageOf({ ...thread, title }, { ...text, body })
+      const id = triggerOf()?.id
+      const key = `${id} ${text.updated_at}`
+      return id ? [{ key, nodeId: text.node_id, createdAt, transferredAt, triggerOf }] : []
+    }
     const texts = [
-      ...changedText(each, bodyMessage(thread, each), transferredAt ? null : each.created_at),
+      ...listedText(each, transferredAt ? null : each.created_at, bodyMessage),
       ...(commentsOn.get(number) ?? []).flatMap((it) =>
-        changedText(it, commentMessage(thread, it), it.created_at),
+        listedText(it, it.created_at, commentMessage),
       ),
-      ...inlineComments.flatMap((it) => changedText(it, inlineMessage(thread, it, true), null)),
+      ...inlineComments.flatMap((it) =>
+        listedText(it, null, (...of) => inlineMessage(...of, true)),
+      ),
     ]
     const readyAt = history.findLast(({ event }) => event === 'ready_for_review')?.created_at
     const ready = isReady && readyFact(thread, each, readyAt ?? each.created_at)

@@ -1,5 +1,12 @@
 import { expect, test } from 'vitest'
-import { followUpIntervals, pollDelayMs, retryDelayMs, roundMs } from './pace.ts'
+import {
+  followUpIntervals,
+  pollDelayMs,
+  retryDelayMs,
+  reviewSearchGapMs,
+  reviewSearchPriority,
+  roundMs,
+} from './pace.ts'
 
 const left = (remaining) => ({ limit: 5000, remaining, resetsInMs: 1_800_000 })
 
@@ -25,6 +32,20 @@ test.each([
 })
 
 const MINUTE_MS = 60_000
+
+test("the search for edited reviews takes a fiftieth of GraphQL's limit at most", () => {
+  expect((60 * MINUTE_MS) / reviewSearchGapMs(left(5000), 10_000)).toBe(100)
+  expect(reviewSearchGapMs(left(5000), 120_000)).toBe(120_000)
+  expect(reviewSearchGapMs(left(1000), 10_000)).toBe(1_800_000)
+})
+
+test('a repository with a new review is searched first, and a quiet one gets its turn', () => {
+  const busy = reviewSearchPriority(MINUTE_MS, 0)
+  const quietMs = 24 * 60 * MINUTE_MS
+  expect(reviewSearchPriority(10 * MINUTE_MS, quietMs)).toBeLessThan(busy)
+  expect(reviewSearchPriority(20 * MINUTE_MS, quietMs)).toBeGreaterThan(busy)
+})
+
 const idle = {
   isSettled: true,
   hasOwnPulls: false,

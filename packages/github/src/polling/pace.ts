@@ -19,6 +19,8 @@ export const SLOW_INTERVALS = 6
 const SLOW_DOWN_SHARE = 0.5
 /** The share of GraphQL's limit for asking what has changed, unless the interval is set. */
 const SUMMARIES_SHARE = 0.18
+/** The share of GraphQL's limit for finding edited reviews. */
+const REVIEW_SEARCH_SHARE = 0.02
 /** The share of the REST limit for reading repositories that show no change. */
 const ROUTINE_SHARE = 0.06
 const ROUTINE_READS_PER_INTERVAL = 3
@@ -55,6 +57,17 @@ export function roundMs(cost: Cost, settings: GitHubSettings): number {
   const intervalMs = Math.max(pollSecondsOf(settings) * 1000, affordableMs)
   return pollDelayMs(cost, { intervalMs, repositories: 1 })
 }
+
+/** From one search for edited reviews to the next, in any of an account's repositories. */
+export function reviewSearchGapMs(quota: Quota | null, intervalMs: number): number {
+  const cost = { requests: 1, quota }
+  const affordableMs = Math.max(intervalMs, paidInMs(cost, REVIEW_SEARCH_SHARE))
+  return pollDelayMs(cost, { intervalMs: affordableMs, repositories: 1 })
+}
+
+/** Most edits follow their review closely, so a repository whose pull requests are quiet waits longer. */
+export const reviewSearchPriority = (waitedMs: number, quietMs: number) =>
+  waitedMs / Math.sqrt(Math.max(quietMs, OVERLAP_MS))
 
 /** The time until which an account's routine reads are paid for, after one more. */
 export const routinePaidUntilMs = (cost: Cost, paidUntilMs: number, nowMs: number) =>

@@ -1,12 +1,14 @@
 // Reads one repository, stores what is new in it, and only then moves its cursor.
 import type { Listener, Policy, Trigger } from '@remit/core'
-import { lastEdits, type Api, type Edit } from '../api/client.ts'
+import type { Api } from '../api/client.ts'
 import { repositoryDetails } from '../api/objects.ts'
-import { findActivity, findCommitFacts, type ChangedText } from './activity.ts'
+import { findActivity, findCommitFacts } from './activity.ts'
 import { loadCursor, newCursor, saveCursor, type Cursor } from './cursor.ts'
 import { makeEtagReader } from './etag-reader.ts'
-import { OVERLAP_MS, SETTLE_MS } from './pace.ts'
+import { OVERLAP_MS, reviewSearchPriority, SETTLE_MS } from './pace.ts'
+import { storeReviewEdits } from './review-edits.ts'
 import type { Summary } from './summaries.ts'
+import { triggersOfTexts } from './texts.ts'
 
 export type PolledRepository = Awaited<ReturnType<typeof openRepository>>
 
@@ -21,6 +23,8 @@ export async function openRepository(
   let fullName = name
   /** What the last read handled. This only saves requests: Trigger ids prevent duplicates. */
   let handled = new Set<string>()
+  const startMs = cursor?.seenMs ?? 0
+  let reviewsSearchedAtMs = Date.now()
 
   async function save(next: Cursor) {
     signal.throwIfAborted()
@@ -37,10 +41,9 @@ export async function openRepository(
   async function storeActivity(repository: Summary['repository'], since: string, policy: Policy) {
     const { texts, events, latest } = await findActivity(reader, repository, { since, policy })
     const { beganAtMs } = reader.usage()
-    const unseen = texts.filter((text) => !handled.has(keyOf(text)))
-    const ids = unseen.map(({ nodeId }) => nodeId)
-    const edits = await lastEdits(api, name, ids, { keepsReserve: true })
-    const found = [...unseen.flatMap((it) => triggerOf(it, edits.get(it.nodeId), since)), ...events]
+    const unseen = texts.filter((text) => !handled.has(text.key))
+    const triggers = await triggersOfTexts(api, name, unseen, since)
+    const found = [...triggers.values().filter((it) => it !== null), ...events]
     // What happened during this read is left for the next one. A list that was answered first does
     // not show it, so storing it now could change the order.
     const deferred = new Set(
@@ -48,10 +51,11 @@ export async function openRepository(
     )
     await store(found.filter(({ id }) => !deferred.has(id)))
     const handledTexts = texts.filter(
-      (it) => handled.has(keyOf(it)) || (edits.has(it.nodeId) && !deferred.has(it.trigger.id)),
+      (it) =>
+        handled.has(it.key) || (triggers.has(it) && !deferred.has(triggers.get(it)?.id ?? '')),
     )
     const stored = events.map(({ id }) => id).filter((id) => !deferred.has(id))
-    const keys = [...handledTexts.map(keyOf), ...stored]
+    const keys = [...handledTexts.map(({ key }) => key), ...stored]
     return { keys, latestMs: Date.parse(latest) || 0, isWhole: deferred.size === 0 }
   }
 
@@ -109,6 +113,20 @@ export async function openRepository(
       fullName = latest?.repository.full_name ?? fullName
     },
 
+    /** 0 if it has no pull request, or if a read must come first. */
+    reviewSearchPriority(nowMs: number) {
+      if (!cursor || !summary?.pullChangedAtMs || hasChanged()) return 0
+      return reviewSearchPriority(nowMs - reviewsSearchedAtMs, nowMs - summary.pullChangedAtMs)
+    },
+
+    /** Resolves to what is left of GraphQL's limit. */
+    async searchReviews() {
+      reviewsSearchedAtMs = Date.now()
+      if (!cursor || !summary) return null
+      const target = { name, repository: summary.repository, floorMs: cursor.floorMs, startMs }
+      return storeReviewEdits(api, listener, target)
+    },
+
     /** Resolves to what it cost. */
     async read(policy: Policy) {
       const readAtMs = Date.now()
@@ -128,22 +146,8 @@ export async function openRepository(
   }
 }
 
-const keyOf = ({ trigger, updatedAt }: ChangedText) => `${trigger.id} ${updatedAt}`
-
 /** It moves in steps, so that the URLs and their ETags stay the same for a while. */
 function sinceOf({ floorMs, seenMs }: Cursor) {
   const stepMs = seenMs - (seenMs % OVERLAP_MS)
   return new Date(Math.max(floorMs, stepMs - OVERLAP_MS)).toISOString()
-}
-
-/** The Trigger, if any, that a webhook would have given for this text since `since`. */
-function triggerOf(
-  { createdAt, transferredAt, trigger }: ChangedText,
-  edit: Edit | null | undefined,
-  since: string,
-) {
-  if (edit === undefined || edit?.byAuthor === false) return []
-  const occurredAt = edit?.at ?? createdAt
-  const isNew = occurredAt && occurredAt >= since && occurredAt >= transferredAt
-  return isNew ? [{ ...trigger, occurredAt }] : []
 }

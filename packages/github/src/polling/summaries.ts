@@ -38,6 +38,8 @@ export interface Summary {
   version: string
   /** The time of the latest of those, by GitHub's clock. */
   changedAtMs: number
+  /** That of its pull requests alone. 0 if it has none. */
+  pullChangedAtMs: number
 }
 
 const lastUpdated = z.object({ nodes: z.array(z.object({ number: z.int(), updatedAt: time })) })
@@ -62,6 +64,7 @@ const summary = z
       repository: { id: node.databaseId, full_name: node.nameWithOwner, default_branch },
       version: JSON.stringify([node.pushedAt, node.defaultBranchRef, updates]),
       changedAtMs: Math.max(0, ...times.map((each) => Date.parse(each))),
+      pullChangedAtMs: Date.parse(node.pullRequests.nodes[0]?.updatedAt ?? '') || 0,
     }
   })
 

@@ -75,13 +75,12 @@ async function tryIssue(trial: Trial, repository: objects.RepositoryDetails) {
   await trial.waitFor('find the edited comment by polling, and know it as its own', async () => {
     const reader = makeEtagReader(api, name, new AbortController().signal)
     const { texts } = await findActivity(reader, repository, { since, policy })
-    const found = texts.find(({ trigger: { place: at, body } }) => {
+    const triggers = texts.flatMap((text) => text.triggerOf() ?? [])
+    const found = triggers.find(({ place: at, body }) => {
       return at.thread === place.thread && body.kind === 'message' && body.text.includes('Edited.')
     })
     const served = { ...policy, repositories: { [name]: repositorySchema.parse({}) } }
-    return (
-      found !== undefined && (await trial.source.read(found.trigger, served)).standing === 'self'
-    )
+    return found !== undefined && (await trial.source.read(found, served)).standing === 'self'
   })
   return place
 }

@@ -193,7 +193,7 @@ export async function earlierComments(
     if (found.unshift({ nodeId: it.node_id, message }) === MAX_EARLIER_COMMENTS) break
   }
 
-  // As in a poll, a comment is left out if somebody else has edited it, or a transfer brought it.
+  // A comment is left out if a transfer brought it. One that somebody else edited is left to the poll.
   const stored = await memory.stored(found.map(({ message }) => message.id))
   const missed = found.filter(({ message }) => !stored.has(message.id))
   const nodeIds = missed.map(({ nodeId }) => nodeId)

@@ -17,6 +17,7 @@ import { z } from 'zod'
 import { branchHead, lastEdits, type Api } from '../api/client.ts'
 import { unlessGone } from '../api/errors.ts'
 import { user, type InlineComment } from '../api/objects.ts'
+import { ownVersion } from '../api/own-version.ts'
 import { checksOn } from '../forge/checks.ts'
 import { readMessage, removeHidden, SLASH_NAME } from '../markdown/read-message.ts'
 import { markerType, shorten } from '../markdown/sanitize.ts'
@@ -226,15 +227,23 @@ async function readReview(
   }
 }
 
-/** Leaves out the parts of a review that somebody other than the reviewer edited last. */
+/** Each part of a review as the reviewer last wrote it. A part is left out if that is not known. */
 async function withoutOthersEdits(api: Api, repository: string, { review, comments }: FullReview) {
   const ids = [review, ...comments].map(({ node_id }) => node_id)
   const edits = await lastEdits(api, repository, ids)
   if (ids.some((id) => !edits.has(id))) {
     throw new Error(`GitHub does not yet say who wrote all of review ${review.id}.`)
   }
-  const isOwn = ({ node_id }: { node_id: string }) => edits.get(node_id)?.byAuthor !== false
-  return { summary: isOwn(review) ? review.body : '', comments: comments.filter(isOwn) }
+  const ownBody = async ({ node_id, body }: Pick<InlineComment, 'node_id' | 'body'>) =>
+    edits.get(node_id)?.byAuthor === false
+      ? (await ownVersion(api, repository, node_id))?.body
+      : body
+  const own = []
+  for (const comment of comments) {
+    const body = await ownBody(comment)
+    if (body !== undefined) own.push({ ...comment, body })
+  }
+  return { summary: (await ownBody(review)) ?? '', comments: own }
 }
 
 const GRANTED_TTL_MS = 60_000

@@ -21,6 +21,7 @@ export const EVENTS = [
   'pull_request.closed',
   'pull_request.reopened',
   'pull_request_review.submitted',
+  'pull_request_review.edited',
   'pull_request_review_comment.created',
   'pull_request_review_comment.edited',
   'pull_request.ready_for_review',

@@ -6,7 +6,14 @@ import { markReady } from './actions/pulls.ts'
 import { ApiError } from './api-error.ts'
 import { authenticate } from './authenticate.ts'
 import { answerRollup, rollupQuery } from './check-rollup.ts'
-import { answerEdits, editsQuery } from './edits.ts'
+import {
+  answerEdits,
+  answerHistory,
+  answerReviewEdits,
+  editsQuery,
+  historyQuery,
+  reviewEditsQuery,
+} from './edits.ts'
 import type { Faults } from './faults.ts'
 import { nodeId } from './json/accounts.ts'
 import { answerChanges, changesQuery } from './latest-changes.ts'
@@ -86,6 +93,10 @@ function answerGraphql(state: State, grant: Grant, body: unknown) {
   if (changes) return answerChanges(state, grant, changes.query)
   const edits = editsQuery.safeParse(body).data
   if (edits) return answerEdits(state, grant, edits.variables.ids)
+  const history = historyQuery.safeParse(body).data
+  if (history) return answerHistory(state, grant, history.variables.id)
+  const reviewEdits = reviewEditsQuery.safeParse(body).data
+  if (reviewEdits) return answerReviewEdits(state, grant, reviewEdits.variables)
   const protection = protectionQuery.safeParse(body).data
   if (protection) return answerProtection(state, grant, protection.variables)
   const rollup = rollupQuery.safeParse(body).data

@@ -145,13 +145,18 @@ export interface ReactionRecord {
   createdAt: string
 }
 
-export interface Edit {
+export interface Act {
   by: string
   at: string
 }
 
+export interface Edit extends Act {
+  /** The text that it replaced. */
+  from: string
+}
+
 /** A label, and who added it. */
-export interface LabelRecord extends Edit {
+export interface LabelRecord extends Act {
   id: number
   name: string
 }
@@ -164,11 +169,11 @@ export interface IssueRecord extends Stamped {
   body: string | null
   closedAt: string | null
   labels: LabelRecord[]
-  /** The latest of the body, and of the title. */
-  edit?: Edit
-  rename?: Edit
+  /** Of the body, and of the title. Oldest first. */
+  edits?: Edit[]
+  renames?: Edit[]
   /** Its coming here from another repository. */
-  transfer?: Edit & { id: number }
+  transfer?: Act & { id: number }
   /** Its copy in another repository, to which GitHub redirects. */
   movedTo?: IssueRecord
   comments: CommentRecord[]
@@ -224,7 +229,7 @@ export interface CommentRecord extends Stamped {
   author: string
   body: string
   reactions: ReactionRecord[]
-  edit?: Edit
+  edits?: Edit[]
   /** Of the latest event about this comment. */
   delivery?: Delivery
 }
@@ -249,6 +254,7 @@ export interface ReviewRecord {
   state: 'APPROVED' | 'CHANGES_REQUESTED' | 'COMMENTED'
   commitId: string
   submittedAt: string
+  edits?: Edit[]
   delivery?: Delivery
 }
 

@@ -26,7 +26,7 @@ export function rewrite(state: State, comment: CommentRecord, editor: string, bo
   const changes = { body: { from: comment.body } }
   comment.body = body
   comment.updatedAt = timestamp(state)
-  comment.edit = { by: editor, at: comment.updatedAt }
+  comment.edits = [...(comment.edits ?? []), { by: editor, at: comment.updatedAt, ...changes.body }]
   return { changes }
 }
 

@@ -93,8 +93,8 @@ export function editIssue(
     body: body === issue.body ? undefined : { from: issue.body ?? '' },
   }
   const edit = { by: editor, at: timestamp(state) }
-  if (changes.title) issue.rename = edit
-  if (changes.body) issue.edit = edit
+  if (changes.title) (issue.renames ??= []).push({ ...edit, ...changes.title })
+  if (changes.body) (issue.edits ??= []).push({ ...edit, ...changes.body })
   issue.title = title
   issue.body = body
   announce(state, issue, editor, 'edited', { changes })

@@ -94,6 +94,30 @@ export function reply(
   return record(state, issue, review, [inline]).comments
 }
 
+/** GitHub does not promise that this updates the pull request, so here it does not. */
+export function editReview(
+  state: State,
+  issue: PullRecord,
+  review: ReviewRecord,
+  { editor, body }: { editor: string; body: string },
+): void {
+  checkLength('PullRequestReview', body)
+  const from = review.body
+  review.body = body
+  review.edits = [...(review.edits ?? []), { by: editor, at: timestamp(state), from }]
+  review.delivery = emit(state, 'pull_request_review.edited', issue.repository, editor, {
+    changes: { body: { from } },
+    review: reviewInEvent(state, issue, review),
+    pull_request: pullSummaryJson(state, issue),
+  })
+}
+
+const reviewInEvent = (state: State, issue: PullRecord, review: ReviewRecord) => ({
+  ...reviewJson(state, issue, review),
+  state: review.state.toLowerCase(),
+  body: review.body || null,
+})
+
 export function editReviewComment(
   state: State,
   issue: PullRecord,
@@ -125,7 +149,7 @@ function record(
     ...each,
     ...stamp(state),
     ...shared,
-    edit: undefined,
+    edits: undefined,
     resolvedBy: undefined,
     reactions: [],
   }))
@@ -135,11 +159,7 @@ function record(
 
   const summary = pullSummaryJson(state, issue)
   review.delivery = emit(state, 'pull_request_review.submitted', repository, author, {
-    review: {
-      ...reviewJson(state, issue, review),
-      state: review.state.toLowerCase(),
-      body: review.body || null,
-    },
+    review: reviewInEvent(state, issue, review),
     pull_request: summary,
   })
   for (const comment of comments) {

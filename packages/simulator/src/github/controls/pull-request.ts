@@ -1,6 +1,12 @@
 import { setClosed } from '../actions/issues.ts'
 import { markReady, type MergeMethod, pushMerge, synchronize } from '../actions/pulls.ts'
-import { editReviewComment, reply, type ReviewOptions, submitReview } from '../actions/reviews.ts'
+import {
+  editReview,
+  editReviewComment,
+  reply,
+  type ReviewOptions,
+  submitReview,
+} from '../actions/reviews.ts'
 import { updateRefs } from '../actions/update-refs.ts'
 import { found } from '../api-error.ts'
 import type { PullRecord, ReviewCommentRecord, ReviewRecord, State } from '../state.ts'
@@ -45,6 +51,8 @@ export function pullRequestControls(state: State, issue: PullRecord) {
   const reviewControls = (review: ReviewRecord) => ({
     ...review,
     comments: pull.reviewComments.filter((each) => each.reviewId === review.id).map(inlineControls),
+    edit: (editor: string, body: string) =>
+      delivered(state, () => editReview(state, issue, review, { editor, body })),
   })
 
   async function merge(user: string, method: MergeMethod) {
