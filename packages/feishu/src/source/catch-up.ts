@@ -23,12 +23,17 @@ import { send } from './send.ts'
 /** Longer than a dead connection can go unnoticed. */
 export const OVERLAP_MS = 5 * 60_000
 const MAX_MESSAGES = 1000
-/** A chat's history leaves out the replies in its topics, and each topic costs a call. */
+/**
+ * A chat's history leaves out the replies in its topics, and only a user's token can search. So
+ * each topic is found by its first message, and costs a call.
+ */
 const TOPICS_AMONG_LATEST = 50
+/** After an outage, older messages are searched too, for so many more topics. */
+const OUTAGE_SEARCH = { messages: 500, topics: 50 }
 /** The Threads of live Tickets are read however old they are. */
 const MAX_FOLLOWED = 50
-/** After a shorter absence, a chat is told only if messages were certainly left unread. */
-const LONG_ABSENCE_MS = 30 * 60_000
+/** A shorter absence is a restart. A chat is then told only if messages were certainly left unread. */
+const MIN_OUTAGE_MS = 5 * 60_000
 const PAGE_SIZE = 50
 const PAGE_TTL_MS = 60_000
 const MAX_DIRECT_CHATS = 50
@@ -45,6 +50,10 @@ const cursorSchema = z.object({
   directChats: z.array(z.string()),
   /** When the budget of calls will be full again. */
   repaidAtMs: z.number().default(0),
+  /** When Remit was last running. `untilMs` can be far earlier, while it waits for calls. */
+  onlineAtMs: z.number().optional(),
+  /** Set from an outage until Remit has caught up. It lists the chats that have been told. */
+  outage: z.object({ told: z.array(z.string()) }).optional(),
 })
 
 export type CatchUp = Awaited<ReturnType<typeof openCatchUp>>
@@ -54,7 +63,15 @@ export async function openCatchUp(feishu: Feishu, listener: Listener, newDirectC
   const { directory } = feishu
   const before = cursorSchema.safeParse(await listener.loadState(CURSOR_KEY)).data
   // Messages from before Remit's first start are ignored.
-  const cursor = before ?? { untilMs: Date.now(), directChats: [], repaidAtMs: 0 }
+  const cursor = before ?? cursorSchema.parse({ untilMs: Date.now(), directChats: [] })
+  const callsLeft = () =>
+    CALL_BUDGET - (Math.max(0, cursor.repaidAtMs - Date.now()) / DAY_MS) * CALLS_PER_DAY
+
+  function noticeOutage() {
+    const awayMs = Date.now() - (cursor.onlineAtMs ?? cursor.untilMs + OVERLAP_MS)
+    if (awayMs > MIN_OUTAGE_MS) cursor.outage ??= { told: [] }
+    cursor.onlineAtMs = Date.now()
+  }
 
   function countCall() {
     cursor.repaidAtMs = Math.max(cursor.repaidAtMs, Date.now()) + DAY_MS / CALLS_PER_DAY
@@ -77,14 +94,30 @@ export async function openCatchUp(feishu: Feishu, listener: Listener, newDirectC
     return (await fetchMessage(feishu.api, rootId))[0]?.thread_id
   }
 
+  /** `hasOlder`: the chat may have topics that are not among these. */
+  async function findTopics(chatId: string, isDirect: boolean) {
+    if (isDirect && !cursor.outage) return { latest: [], topics: [], hasOlder: true }
+    // The other half of the calls is kept for messages that are more likely to have been missed.
+    const searchesOlder = cursor.outage && callsLeft() > CALL_BUDGET / 2
+    const limit = searchesOlder ? OUTAGE_SEARCH.messages : TOPICS_AMONG_LATEST
+    const latest = await fetchHistory(api, ['chat', chatId], { limit })
+    const older = topicsOf(latest.slice(0, -TOPICS_AMONG_LATEST))
+    return {
+      latest,
+      topics: [
+        ...older.slice(-OUTAGE_SEARCH.topics),
+        ...topicsOf(latest.slice(-TOPICS_AMONG_LATEST)),
+      ],
+      hasOlder: latest.length === limit || older.length > OUTAGE_SEARCH.topics,
+    }
+  }
+
   /** `isCut`: it had more messages than are read. */
   async function fetchChat(chatId: string, isDirect: boolean, followed: Address[]) {
     const messages = await missedIn('chat', chatId)
     let isCut = messages.length === MAX_MESSAGES
-    const latest = isDirect
-      ? []
-      : await fetchHistory(api, ['chat', chatId], { limit: TOPICS_AMONG_LATEST })
-    const topics = new Set([...latest, ...messages].flatMap(({ thread_id }) => thread_id ?? []))
+    const { latest, hasOlder, ...found } = await findTopics(chatId, isDirect)
+    const topics = new Set([...found.topics, ...topicsOf(messages)])
     for (const address of followed) {
       const topicId = await topicOf(address, latest)
       if (topicId) topics.add(topicId)
@@ -100,11 +133,12 @@ export async function openCatchUp(feishu: Feishu, listener: Listener, newDirectC
       ...toTriggers(feishu, messages, isDirect),
       ...recalls.map(({ message_id }) => recallTrigger(feishu, chatId, message_id)),
     ]
-    return { triggers, isCut }
+    return { triggers, isCut, hasOlder }
   }
 
   /** It is sent once, or not at all: a failure must not hold up the messages that were fetched. */
   async function tellOfGap(chatId: string, heard: Trigger[]) {
+    if (cursor.outage?.told.includes(chatId)) return
     const text = heard.map((it) => (isMessage(it) ? it.body.text : '')).join('\n')
     const usual = feishu.settings.domain.endsWith('.feishu.cn') ? 'zh' : 'en'
     const envelope = {
@@ -116,13 +150,15 @@ export async function openCatchUp(feishu: Feishu, listener: Listener, newDirectC
       replaces: null,
     } as const
     await send(feishu, envelope, await listener.policy()).catch(() => {})
+    cursor.outage?.told.push(chatId)
+    await listener.saveState(CURSOR_KEY, cursor)
   }
 
   const boundGroups = async () => Object.keys(feishuPolicy(await listener.policy()).chats)
 
   return {
     isFirstTime: !before,
-    hasCallsLeft: () => cursor.repaidAtMs - Date.now() < (CALL_BUDGET / CALLS_PER_DAY) * DAY_MS,
+    hasCallsLeft: () => callsLeft() > 0,
 
     /** Events carry no names. Names in direct chats also come from the groups' member lists. */
     async loadNames() {
@@ -133,21 +169,23 @@ export async function openCatchUp(feishu: Feishu, listener: Listener, newDirectC
     async storeMissed(signal: AbortSignal) {
       const groups = await boundGroups()
       const readable = (await directory.seesAllMessages()) ? groups : []
-      const all = (await listener.followed()).map(({ place }) => addressOf(place))
-      const [followed, skipped] = [all.slice(0, MAX_FOLLOWED), all.slice(MAX_FOLLOWED)]
+      const followed = (await listener.followed())
+        .slice(0, MAX_FOLLOWED)
+        .map(({ place }) => addressOf(place))
       const direct = followed.flatMap(({ chatId, directWith }) => (directWith ? chatId : []))
       const chats = new Set([...readable, ...cursor.directChats, ...newDirectChats, ...direct])
-      const isLong = Date.now() - cursor.untilMs > LONG_ABSENCE_MS
+      noticeOutage()
       for (const chatId of chats) {
         signal.throwIfAborted()
         const isHere = (address: Address) => address.chatId === chatId
         const isDirect = !groups.includes(chatId)
-        const { triggers, isCut } = await fetchChat(chatId, isDirect, followed.filter(isHere))
-        await listener.store(triggers)
-        if (isCut || (isLong && !isDirect && skipped.some(isHere)))
-          await tellOfGap(chatId, triggers)
+        const found = await fetchChat(chatId, isDirect, followed.filter(isHere))
+        await listener.store(found.triggers)
+        if (found.isCut || (cursor.outage && found.hasOlder))
+          await tellOfGap(chatId, found.triggers)
       }
-      for (const chatId of isLong ? groups : []) if (!chats.has(chatId)) await tellOfGap(chatId, [])
+      for (const chatId of cursor.outage ? groups : [])
+        if (!chats.has(chatId)) await tellOfGap(chatId, [])
     },
 
     /** The recent messages before this one, in its topic or else its chat. */
@@ -163,6 +201,10 @@ export async function openCatchUp(feishu: Feishu, listener: Listener, newDirectC
     /** Saves the cursor. It moves forward only if given a time at which nothing was missing. */
     async save(caughtUpAtMs = 0) {
       cursor.untilMs = Math.max(cursor.untilMs, caughtUpAtMs - OVERLAP_MS)
+      if (caughtUpAtMs) {
+        cursor.onlineAtMs = caughtUpAtMs
+        delete cursor.outage
+      } else noticeOutage()
       const directChats = new Set([...newDirectChats, ...cursor.directChats])
       cursor.directChats = [...directChats].slice(0, MAX_DIRECT_CHATS)
       newDirectChats.clear()
@@ -206,6 +248,10 @@ export function makeEarlier(feishu: Feishu) {
     return triggersBefore(feishu, trigger, [...inChatOnly, ...page])
   }
 }
+
+const topicsOf = (messages: ChatMessage[]) => [
+  ...new Set(messages.flatMap(({ thread_id }) => thread_id ?? [])),
+]
 
 /** The history that lists a message. A topic's first message is also in its chat's. */
 function containerOf({ place }: Trigger): Container {

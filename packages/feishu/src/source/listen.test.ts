@@ -78,6 +78,60 @@ test('after a long absence, tells a group whose history it may not read', async 
   expect(group.messages.map(({ text }) => text)).toEqual([expect.stringContaining('send it again')])
 })
 
+/** A mention, made while Remit is away, in a thread that `later` messages have followed. */
+async function mentionInOldThread(later, cursor) {
+  const stage = await setUp()
+  const { group, memory } = stage
+  const createdAt = Date.now() - 24 * 3_600_000
+  const root = await group.say('alice', 'The login is slow', { createdAt })
+  await root.reply('bob', 'Since when?', { inThread: true, createdAt })
+  for (let count = 0; count < later; count++) await group.say('bob', 'chatter', { createdAt })
+  const mention = await root.reply('alice', '@Remit fix it', { inThread: true })
+  memory.set('heard', { untilMs: Date.now() - 15 * 60_000, directChats: [], ...cursor })
+  const notices = () => group.messages.filter(({ text }) => text.includes('send it again'))
+  return { ...stage, mention, notices }
+}
+
+test('after an outage, a mention in an old thread with no Ticket is fetched, and nobody is told', async () => {
+  const { listen, triggerOf, mention, notices } = await mentionInOldThread(120, {})
+  await listen()
+  expect(triggerOf(mention).body.text).toBe('@Remit fix it')
+  expect(notices()).toEqual([])
+})
+
+test('if its thread is too old to be found, the group is told once', async () => {
+  const stage = await mentionInOldThread(500, {})
+  const { feishu, listener, memory, listen, triggerOf, mention, notices } = stage
+  const saved = []
+  const { saveState } = listener
+  listener.saveState = (key, value) => (saved.push(structuredClone(value)), saveState(key, value))
+  const { ended } = await listen()
+  expect(triggerOf(mention)).toBeUndefined()
+  expect(notices()).toHaveLength(1)
+
+  // As if it had died just after telling. Another `untilMs` keeps Feishu from dropping a repeat.
+  feishu.hangUp()
+  await ended
+  memory.set('heard', { ...saved[0], untilMs: saved[0].untilMs - 1 })
+  await listen()
+  expect(notices()).toHaveLength(1)
+})
+
+test('with few calls left, an outage is told of instead of being read back', async () => {
+  const repaidAtMs = Date.now() + 15 * 24 * 3_600_000
+  const { feishu, listen, notices } = await mentionInOldThread(120, { repaidAtMs })
+  await listen()
+  expect(feishu.requests.filter((route) => route === 'GET /im/v1/messages')).toHaveLength(2)
+  expect(notices()).toHaveLength(1)
+})
+
+test('a restart is no outage, even if catching up has long waited for calls', async () => {
+  const cursor = { untilMs: Date.now() - 3_600_000, onlineAtMs: Date.now() - 60_000 }
+  const { listen, notices } = await mentionInOldThread(500, cursor)
+  await listen()
+  expect(notices()).toEqual([])
+})
+
 /** Says something that is never stored. */
 async function unstored(listener, say) {
   const { store } = listener

@@ -36,8 +36,8 @@ export interface ChatMessage {
   readonly reactions: string[]
   /** What follows it in its reply tree or topic. */
   readonly replies: ChatMessage[]
-  /** Joins its topic if it has one, and otherwise quotes it. */
-  reply(user: string, content: Content): Promise<ChatMessage>
+  /** Joins its topic if it has one, and otherwise quotes it. `inThread` opens a topic. */
+  reply(user: string, content: Content, options?: Omit<Position, 'parent'>): Promise<ChatMessage>
   /** The button as it is now, to be clicked then or later. `typed` fills the card's input. */
   button(label: string): (user: string, typed?: string) => Promise<unknown>
   recall(): Promise<unknown>
@@ -129,7 +129,8 @@ export function chatControls(state: State, chat: ChatState, emit: Emit) {
         const later = all().slice(all().indexOf(message) + 1)
         return later.filter(({ rootId }) => rootId === (message.rootId ?? id)).map(controlsOf)
       },
-      reply: (user, content) => say(member(user), content, { parent: message }),
+      reply: (user, content, options) =>
+        say(member(user), content, { ...options, parent: message }),
       button(label) {
         const { buttons = [], input = '' } = ownCard() ?? {}
         const button = buttons.find(({ text }) => text.content === label)
