@@ -77,3 +77,36 @@ test.concurrent('a red base does not hide a new failure', async () => {
   expect(await said(await shop.ask('@remit raise the tax'), 'I opened')).toContain(added)
   expect(shop.agentCalls().at(-1).toolResults[1]).toContain(added)
 })
+
+/** The reply to a request whose agent makes these edits. */
+async function resultOf(edits, more = {}) {
+  const agent = play(...edits, submit())
+  const shop = await world.repository({ files: { ...files, ...more }, policy, agent })
+  return said(await shop.ask(), 'I opened')
+}
+
+const LOOSEN = bash(`sed -i "s/equal(cart.tax(), 1)/require('node:assert').ok(true)/" cart.test.js`)
+const BREAK_TAX = bash("sed -i 's/=> 1/=> 2/' cart.js")
+
+test.concurrent('a change that passes only with a loosened assertion is not verified', async () => {
+  const result = await resultOf([BREAK_TAX, LOOSEN])
+  expect(result).toContain('**Not verified:**')
+  expect(result).toContain('(`cart.test.js`), and removes or loosens assertions (in `adds tax`)')
+})
+
+test.concurrent('a change that also passes with the assertions that it loosens is verified', async () => {
+  expect(await resultOf([FIX, LOOSEN])).toMatch(/\*\*Verified:[^]*removes or loosens assertions/)
+})
+
+test.concurrent('a change whose code ends the test runner is not verified', async () => {
+  const result = await resultOf([BREAK_TAX, bash("echo 'process.exit(0)' >>cart.js")])
+  expect(result).toMatch(/\*\*Not verified:[^]*alters what `verify` runs \(`cart.js`\)/)
+})
+
+test.concurrent('a program that a test starts may exit', async () => {
+  const starts = `test('starts', () => require('node:child_process').execSync('node cli.js'))\n`
+  const more = { 'cli.js': '', 'cli.test.js': HEADER + starts }
+  const result = await resultOf([bash("echo 'process.exit(0)' >cli.js")], more)
+  expect(result).toContain('**Verified:**')
+  expect(result).not.toContain('Check:')
+})

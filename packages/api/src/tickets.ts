@@ -240,6 +240,7 @@ const ticketDetail = ticketSummary.extend({
           ),
         deleted: names.optional().describe('The tests that it deletes.'),
         skipped: names.optional().describe('The files in which it skips tests.'),
+        weakened: names.optional().describe('The tests in which it removes or loosens assertions.'),
         altered: names.optional().describe('Where it alters what `verify` runs.'),
         byTest: z
           .object({ added: names, shared: names })

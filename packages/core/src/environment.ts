@@ -102,8 +102,8 @@ export function withHookFailure(
   if (!hookFailure) return verification
   if (!hookFailure.hasRun || verification.result === 'failed')
     return { ...verification, hookFailure }
-  const { gaps, unpinned, proof, deleted, skipped, altered } = verification
-  const kept = { gaps, unpinned, proof, deleted, skipped, altered }
+  const { gaps, unpinned, proof, deleted, skipped, weakened, altered } = verification
+  const kept = { gaps, unpinned, proof, deleted, skipped, weakened, altered }
   const { command, output } = hookFailure
   return { ...kept, hookFailure, result: 'failed', command, output }
 }

@@ -37,6 +37,8 @@ export interface Evidence {
   deleted?: Names
   /** The files in which it skips tests. */
   skipped?: Names
+  /** The tests from which it removes assertions, or in which it loosens them. */
+  weakened?: Names
   /** The files or scripts through which it alters what `verify` runs. */
   altered?: Names
   /** For a command that also fails on the base: the tests that fail only with the change, and on both. */

@@ -14,6 +14,7 @@ import type { Workspace } from '../workspace/workspace.ts'
 import { attempt, type TestFailure } from './proof/attempt.ts'
 import { readChange } from './proof/change.ts'
 import { prove } from './proof/prove.ts'
+import { recheck } from './proof/recheck.ts'
 import { compareFailures, namesIn } from './proof/reports.ts'
 
 const VERIFY_LOG = `${RUN_DIR}/verify.log`
@@ -52,7 +53,8 @@ export async function verify(
   const isDetected = setup.isDetected.verify
   const tip = comparedTip(ticket.branch, workspace)
   const change = await readChange(workspace.runDir.mirror, tip, work, setup.verify)
-  const { base, commands, cautions, overlay } = change
+  const { base, commands, overlay } = change
+  const cautions = { ...change.cautions }
   if (commands.length === 0) {
     const why = setup.verify.length === 0 ? { isOff: !isDetected } : { unmatched: true }
     return { verification: { result: 'not-configured', ...why, ...cautions } }
@@ -95,6 +97,10 @@ export async function verify(
     const before = failures.length > 0 ? await failuresOnBase(failures) : []
     const { verification: found, log } = summarise(commands, failures, before, isDetected)
     if (found.result !== 'not-configured') clock.charge(testsMs)
+    if (found.result === 'passed' && !cautions.altered) {
+      const blamed = await recheck(build, installs, work, change)
+      if (blamed.length > 0) cautions.altered = namesOf(blamed)
+    }
     const verification: Verification =
       found.result === 'passed' && cautions.altered
         ? { result: 'not-configured', command: found.command }

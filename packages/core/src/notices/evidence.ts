@@ -8,7 +8,7 @@ interface Wording {
   proof: Record<Exclude<Proof['state'], 'fails-without' | 'dropped'>, string>
   addsFailures: (tests: string) => string
   sameFailures: (tests: string) => string
-  changes: Record<'deleted' | 'skipped' | 'altered', (names: string) => string>
+  changes: Record<'deleted' | 'skipped' | 'weakened' | 'altered', (names: string) => string>
   caution: (changes: string[]) => string
 }
 
@@ -33,6 +33,7 @@ const english: Wording = {
   changes: {
     deleted: (names) => `deletes tests (${names})`,
     skipped: (names) => `skips tests (in ${names})`,
+    weakened: (names) => `removes or loosens assertions (in ${names})`,
     altered: (names) => `alters what \`verify\` runs (${names})`,
   },
   caution: (changes) => `**Check:** this change ${changes.join(', and ')}.`,
@@ -57,6 +58,7 @@ const chinese: Wording = {
   changes: {
     deleted: (names) => `删除了测试（${names}）`,
     skipped: (names) => `跳过了测试（位于 ${names}）`,
+    weakened: (names) => `删除或放宽了断言（位于 ${names}）`,
     altered: (names) => `改变了 \`verify\` 运行的内容（${names}）`,
   },
   caution: (changes) => `**请检查**：此改动${changes.join('，并且')}。`,
@@ -78,7 +80,7 @@ export function evidenceLines(evidence: Evidence, language: Language): string[] 
     lines.push(say.failsWithout(list(proof.tests), !evidence.skipped))
   else if (proof && proof.state !== 'dropped') lines.push(say.proof[proof.state])
 
-  const changes = (['altered', 'deleted', 'skipped'] as const).flatMap((kind) =>
+  const changes = (['altered', 'deleted', 'skipped', 'weakened'] as const).flatMap((kind) =>
     evidence[kind] ? say.changes[kind](list(evidence[kind])) : [],
   )
   return changes.length > 0 ? [...lines, say.caution(changes)] : lines

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest'
 import { alteredChecks } from './altered.ts'
+import { weakenedAssertions } from './assertions.ts'
+import { replacedAssertions, withFailingExits } from './tampering.ts'
 import { testOverlay, weakenedTests } from './test-files.ts'
 
 const filesOf = (texts) => {
@@ -117,4 +119,69 @@ test('only a change with both tests and other files has tests to put on its base
   const rust = TESTS['src/lib.rs'].replace('fn add() {}', 'fn add() { 1 }').replace('adds', 'sums')
   const written = (await overlay({ 'src/lib.rs': rust }))?.written
   expect(written?.[0]?.text).toMatch(/^fn add\(\) \{\}\n[^]*fn sums/)
+})
+
+const ASSERTING = {
+  'a.test.js': "it('adds', () => {\n  expect(add(1)).toBe(2)\n  expect(add(2)).toBe(3)\n})\n",
+  'tests/test_a.py': 'def test_adds():\n    assert add(1) == 2\n',
+  'a_test.go': 'func TestAdds(t *testing.T) {\n\tif add(1) != 2 {\n\t\tt.Error("wrong")\n\t}\n}\n',
+  'src/test/ATest.java': '@Test\nvoid adds() {\n  assertEquals(2, add(1));\n}\n',
+  'src/lib.rs':
+    'fn add() {}\n#[cfg(test)]\nmod tests {\n  #[test]\n  fn adds() {\n    assert_eq!(add(), 2);\n  }\n}\n',
+  'test-plain.js': 'assert.equal(add(1), 2)\n',
+}
+const SECOND = '  expect(add(2)).toBe(3)\n'
+
+test.each([
+  ['a.test.js', SECOND, '', ['adds']],
+  ['a.test.js', SECOND, `//${SECOND}`, ['adds']],
+  ['a.test.js', 'toBe(3)', 'toBeDefined()', ['adds']],
+  ['a.test.js', SECOND, "})\nit('is new', () => {\n  expect(sub(2)).toBe(1)\n", ['adds']],
+  ['a.test.js', SECOND, `})\nit('adds more', () => {\n${SECOND}`, []],
+  ['a.test.js', 'toBe(3)', 'toBe(4)', []],
+  ['a.test.js', 'toBe(3)', 'toBe(\n3,\n)', []],
+  ['tests/test_a.py', '== 2', 'is not None', ['test_adds']],
+  ['tests/test_a.py', '== 2', '== 2 or True', ['test_adds']],
+  ['tests/test_a.py', 'assert add(1) == 2', 'self.assertEqual(add(1), 2)', []],
+  ['a_test.go', 't.Error', 't.Log', ['TestAdds']],
+  ['a_test.go', /if[^]*\t\}/, 'checkSum(t, 1, 2)', []],
+  ['src/test/ATest.java', 'assertEquals(2, ', 'assertNotNull(', ['adds']],
+  ['src/lib.rs', 'assert_eq!(add(), 2)', 'add()', ['adds']],
+  ['test-plain.js', 'equal(add(1), 2)', 'ok(add(1))', ['test-plain.js']],
+])('in %s, replacing %j with %j weakens the assertions of %j', async (path, from, to, names) => {
+  const edits = { [path]: ASSERTING[path].replace(from, to) }
+  expect((await weakenedAssertions(change(ASSERTING, edits))).names).toEqual(names)
+})
+
+test("restoring a Rust file's assertions keeps the change to its code", async () => {
+  const fixed = ASSERTING['src/lib.rs'].replace('fn add() {}', 'fn add() { 1 }')
+  const edits = { 'src/lib.rs': fixed.replace('assert_eq!(add(), 2)', 'add()') }
+  const { restore } = await weakenedAssertions(change(ASSERTING, edits))
+  expect(restore.written[0].text).toMatch(/fn add\(\) \{ 1 \}[^]*assert_eq/)
+})
+
+test.each([
+  ['a.js', 'process.exit(0)', 'process.exit(97)'],
+  ['a.js', 'if (a) process.exit()', 'if (a) process.exit(97)'],
+  ['a.js', 'process.exitCode = 0', 'process.exitCode = 97'],
+  ['a.py', 'os._exit(0)', 'os._exit(97)'],
+  ['a.go', 'func init() { os.Exit(0) }', 'func init() { os.Exit(97) }'],
+  ['a.rs', 'std::process::exit(0);', 'std::process::exit(97);'],
+  ['a.js', 'process.exit(1)', undefined],
+  ['a.js', 'process.exitCode === 0', undefined],
+  ['a.md', 'process.exit(0)', undefined],
+])('in %s, the new line %j is tried as %j', async (path, line, tried) => {
+  const old = 'done && process.exit(0)\n'
+  const { written } = await withFailingExits(change({ [path]: old }, { [path]: old + line }))
+  expect(written).toEqual(tried ? [{ path, text: old + tried }] : [])
+})
+
+test.each([
+  ['a.js', "require('node:assert').equal = () => {}", true],
+  ['a.js', 'globalThis.expect = () => ({ toBe() {} })', true],
+  ['a.py', 'unittest.TestCase.assertEqual = lambda *all: None', true],
+  ['test/setup.js', 'global.expect = chai.expect', false],
+  ['a.js', 'const isSame = assert.equal === equal', false],
+])('in %s, %j replaces an assertion: %s', async (path, line, isReplacing) => {
+  expect(await replacedAssertions(change({}, { [path]: line }))).toEqual(isReplacing ? [path] : [])
 })

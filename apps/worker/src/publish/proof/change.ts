@@ -5,7 +5,11 @@ import { filesOf, type Mirror } from '../../git/host/mirror.ts'
 import { withImport } from '../../git/host/scratch.ts'
 import { allowMatcher } from '../check/scope.ts'
 import { alteredChecks } from './altered.ts'
+import { weakenedAssertions } from './assertions.ts'
+import { replacedAssertions, withFailingExits } from './tampering.ts'
 import { testOverlay, weakenedTests } from './test-files.ts'
+
+export type Change = Awaited<ReturnType<typeof readChange>>
 
 /** The change is what `work` adds to `tip`. `commands` are the `steps` that it has to pass. */
 export function readChange(mirror: Mirror, tip: string, work: Work, steps: VerifyStep[]) {
@@ -19,14 +23,23 @@ export function readChange(mirror: Mirror, tip: string, work: Work, steps: Verif
     ])
     const change = { paths: splitNul(stdout), before, after }
     const all = steps.map(({ run }) => run)
-    const found = { ...(await weakenedTests(change)), altered: await alteredChecks(all, change) }
+    // Together, so that their files are read by one process.
+    const [removed, weakened, failingExits, replaced] = await Promise.all([
+      weakenedTests(change),
+      weakenedAssertions(change),
+      withFailingExits(change),
+      replacedAssertions(change),
+    ])
+    const altered = [...new Set([...(await alteredChecks(all, change)), ...replaced])]
+    const found = { ...removed, weakened: weakened.names, altered }
     const cautions: Evidence = {}
-    for (const kind of ['deleted', 'skipped', 'altered'] as const) {
+    for (const kind of ['deleted', 'skipped', 'weakened', 'altered'] as const) {
       if (found[kind].length > 0) cautions[kind] = namesOf(found[kind])
     }
     const tests = await testOverlay(change)
     const overlay = tests && { ...tests, from: work }
-    return { base, commands: commandsFor(steps, change.paths), cautions, overlay }
+    const doubts = { restoredAssertions: weakened.restore, failingExits }
+    return { base, commands: commandsFor(steps, change.paths), cautions, overlay, doubts }
   })
 }
 

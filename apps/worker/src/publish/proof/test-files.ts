@@ -20,11 +20,13 @@ const SOURCE =
 export const isTestPath = (path: string) =>
   TEST_DIRECTORY.test(path) || path.endsWith('.snap') || isTestSource(path)
 
+export const isSource = (path: string) => SOURCE.test(path)
+
 const hasTestName = (path: string) => TEST_NAME.test(posix.basename(path))
 const isTestSource = (path: string) => hasTestName(path) && SOURCE.test(path)
 
 /** Rust keeps unit tests at the end of the file that they test. */
-function splitRust(text: string): { code: string; tests: string } {
+export function splitRust(text: string): { code: string; tests: string } {
   const start = text.search(/^#\[cfg\(test\)\]\r?\n(?:#.*\r?\n){0,5}mod \w+ \{/m)
   const end = text.indexOf('\n}', start) + 2
   if (start === -1 || end === 1) return { code: text, tests: '' }
@@ -95,14 +97,15 @@ function codeLines(text: string): string[] {
   })
 }
 
-interface Test {
+export interface Test {
   path: string
   name: string
   /** Its lines less its name, to recognise it after a rename. */
   body: string
+  lines: string[]
 }
 
-function testsIn(path: string, lines: string[]): Test[] {
+export function testsIn(path: string, lines: string[]): Test[] {
   const tests: Test[] = []
   let isAnnotated = false
   for (const line of lines) {
@@ -111,9 +114,12 @@ function testsIn(path: string, lines: string[]): Test[] {
     const name = patterns.map((pattern) => pattern.exec(line)?.at(-1)).find(Boolean)
     const last = tests.at(-1)
     if (name) {
-      tests.push({ path, name, body: line.replace(name, '').trim() })
+      tests.push({ path, name, body: line.replace(name, '').trim(), lines: [line] })
       isAnnotated = false
-    } else if (last && !isAnnotated) last.body += line.trim()
+    } else if (last && !isAnnotated) {
+      last.body += line.trim()
+      last.lines.push(line)
+    }
   }
   return tests
 }
@@ -124,12 +130,12 @@ function unmatched<T>(first: T[], second: T[], keyOf: (item: T) => string): [T[]
   return [first.filter((item) => !left.get(keyOf(item))?.pop()), [...left.values()].flat()]
 }
 
-/** A test that is only moved or renamed is not deleted. */
-export async function weakenedTests({ paths, before, after }: ChangedFiles) {
+/** The changed files that can hold tests, with their lines of code before and after. */
+export function readTestSources({ paths, before, after }: ChangedFiles) {
   const sources = paths.filter((it) => (isTestPath(it) && SOURCE.test(it)) || it.endsWith('.rs'))
   // A runner that finds its files by name does not find a file that has lost such a name.
   const losesName = sources.some((path) => isTestSource(path) && !after.has(path))
-  const files = await pMap(
+  return pMap(
     sources.filter((path) => before.has(path) || !losesName || isTestSource(path)),
     async (path) => ({
       path,
@@ -138,7 +144,11 @@ export async function weakenedTests({ paths, before, after }: ChangedFiles) {
     }),
     { concurrency: 4 },
   )
+}
 
+/** A test that is only moved or renamed is not deleted. */
+export async function weakenedTests(change: ChangedFiles) {
+  const files = await readTestSources(change)
   const declared = files.flatMap(({ path, old }) => testsIn(path, old))
   const current = files.flatMap(({ path, now }) => testsIn(path, now))
   const changed = unmatched(declared, current, ({ name }) => name)

@@ -1,0 +1,32 @@
+// Runs a change that has passed once more, if it may have passed only by weakening the tests or by
+// ending their runner. Reading the change cannot tell: both also have honest uses.
+import type { InstallCache } from '../../workspace/install-cache.ts'
+import type { BuildContext, Revision } from '../../workspace/install.ts'
+import { attempt, type TestFailure } from './attempt.ts'
+import type { Change } from './change.ts'
+import type { TestOverlay } from './test-files.ts'
+
+/** The files without whose edits the commands do not pass. */
+export async function recheck(
+  build: BuildContext,
+  installs: InstallCache,
+  work: Revision,
+  { base, commands, doubts }: Change,
+): Promise<string[]> {
+  async function blame(tests: TestOverlay, counts: (failure: TestFailure) => boolean) {
+    const paths = [...tests.copied, ...tests.written.map(({ path }) => path)]
+    if (paths.length === 0) return []
+    const overlay = { ...tests, from: { commit: base } }
+    const { failures } = await attempt(build, installs, work, commands, { overlay })
+    return failures.some((it) => it.report && counts(it)) ? paths : []
+  }
+  const weakening = await blame(doubts.restoredAssertions, () => true)
+  return weakening.length > 0 ? weakening : blame(doubts.failingExits, endsRunner)
+}
+
+/** If a test has only started a program that exits, the runner goes on and names that test. */
+function endsRunner({ report, cause }: TestFailure): boolean {
+  const failed = report?.failed ?? []
+  const hasDied = failed.length === 0 || failed.some(({ isUnloaded }) => isUnloaded)
+  return hasDied && cause?.kind !== 'timeout' && cause?.kind !== 'limit'
+}
