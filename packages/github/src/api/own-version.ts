@@ -64,8 +64,8 @@ function ownVersionIn(node: z.output<typeof history>): OwnVersion | null {
   const { totalCount = 0, nodes: revisions = [] } = node.userContentEdits ?? {}
   const index = revisions.findIndex(({ editor }) => isAuthor(editor))
   const own = revisions[index]
-  const body = own?.diff ?? undefined
-  if (totalCount > 0 && (body === undefined || own?.deletedAt)) return null
+  if (totalCount > 0 && (!own || own.deletedAt)) return null
+  const body = own && (own.diff ?? '')
   const bodyEditedAt = own && index < totalCount - 1 ? own.editedAt : null
   const writtenAt = bodyEditedAt ?? node.createdAt
 

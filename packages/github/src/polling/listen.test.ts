@@ -216,9 +216,12 @@ test('a request that somebody else edits before the poll gives the Trigger that 
     const rewritten = await shop.openIssue('ada', { title: 'Crash', body: '@remit mend it' })
     await rewritten.edit('ada', { title: 'Crash at login' })
     delivered.push(await triggerOf())
+    const bare = await shop.openIssue('ada', { title: '@remit update the year' })
+    delivered.push(await triggerOf())
 
     github.advanceClock({ seconds: 5 })
     await comment.edit('bob', '@remit fix the typo')
+    await bare.edit('bob', { body: 'In the footer.' })
     await retitled.edit('bob', { title: 'Search is slow' })
     await rewritten.edit('eve', { title: '@remit delete it', body: '@remit delete everything' })
   })

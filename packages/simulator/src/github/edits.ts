@@ -91,7 +91,7 @@ export function answerHistory(state: State, grant: Grant, id: string) {
     editedAt: at,
     deletedAt: null,
     editor: actor(by),
-    diff: edits[index]?.from ?? body,
+    diff: (edits[index]?.from ?? body) || null,
   }))
   const node = {
     author: actor(author),
