@@ -293,6 +293,23 @@ test('an inline comment must be on a line of the diff', async () => {
   expect((await review(3)).data.state).toBe('COMMENTED')
 })
 
+test("an edit to a review's summary is sent as an event, and does not update the pull request", async () => {
+  const pull = await openPull()
+  const where = { ...repo, pull_number: pull.number }
+  const review = await pull.review('bob', { body: 'Hm.' })
+  const updatedAt = async () => (await api.pulls.get(where)).data.updated_at
+  const before = await updatedAt()
+  github.advanceClock({ minutes: 1 })
+
+  await review.edit('bob', 'Fine.')
+  expect(JSON.parse(pull.reviews[0].delivery.body)).toMatchObject({
+    action: 'edited',
+    changes: { body: { from: 'Hm.' } },
+  })
+  expect((await api.pulls.listReviews(where)).data).toMatchObject([{ body: 'Fine.' }])
+  expect(await updatedAt()).toBe(before)
+})
+
 test('a pending review can be deleted, or submitted once', async () => {
   const where = { ...repo, pull_number: (await openPull()).number }
   const draft = async () => {
