@@ -12,7 +12,7 @@ import { failedTests } from '../workspace/log-excerpt.ts'
 import type { SetupCache } from '../workspace/setup.ts'
 import type { Workspace } from '../workspace/workspace.ts'
 import { attempt, type TestFailure } from './proof/attempt.ts'
-import { readChange } from './proof/change.ts'
+import { commandsFor, readChange, type Change } from './proof/change.ts'
 import { prove } from './proof/prove.ts'
 import { recheck } from './proof/recheck.ts'
 import { compareFailures, namesIn } from './proof/reports.ts'
@@ -52,12 +52,14 @@ export async function verify(
   const build: BuildContext = { ...workspace.build, policy, repository, setup, signal }
   const isDetected = setup.isDetected.verify
   const tip = comparedTip(ticket.branch, workspace)
-  const change = await readChange(workspace.runDir.mirror, tip, work, setup.verify)
-  const { base, commands, overlay } = change
-  const cautions = { ...change.cautions }
+  const reading = readChange(workspace.runDir.mirror, tip, work, setup.verify)
+  reading.catch(() => {})
+  // Unless it chooses the commands, the change is read while they run.
+  const hasPaths = setup.verify.some(({ paths }) => paths)
+  const commands = hasPaths ? (await reading).commands : commandsFor(setup.verify, [])
   if (commands.length === 0) {
     const why = setup.verify.length === 0 ? { isOff: !isDetected } : { unmatched: true }
-    return { verification: { result: 'not-configured', ...why, ...cautions } }
+    return { verification: { result: 'not-configured', ...why, ...(await reading).cautions } }
   }
 
   async function run(revision: Revision, due: string[]) {
@@ -69,7 +71,7 @@ export async function verify(
     return result
   }
 
-  async function failuresOnBase(failures: TestFailure[]) {
+  async function failuresOnBase({ base }: Change, failures: TestFailure[]) {
     const due = commands.filter((command) => failures.some((it) => it.command === command))
     const key = JSON.stringify([base, setup, due])
     const known = baseFailures.get(workspace) ?? new Map<string, TestFailure[]>()
@@ -78,9 +80,12 @@ export async function verify(
     return before
   }
 
-  async function proofOf({ result, byTest }: Verification): Promise<Pick<Verification, 'proof'>> {
+  async function proofOf(
+    { base, overlay }: Change,
+    { result, byTest, altered }: Verification,
+  ): Promise<Pick<Verification, 'proof'>> {
     const addsNoFailure = result === 'passed' || byTest?.added.total === 0
-    if (!overlay || !addsNoFailure || cautions.altered || ticket.trial) return {}
+    if (!overlay || !addsNoFailure || altered || ticket.trial) return {}
     // An upload has no pull request to hold up, and is deleted once its result is fetched.
     if (build.forge.pullRequests) return { proof: { state: 'pending', base } }
     try {
@@ -94,7 +99,9 @@ export async function verify(
   // Only the tests of the change are charged, and only once it is known that they can run here.
   return clock.free(async () => {
     const { failures, gaps, testsMs } = await run(work, commands)
-    const before = failures.length > 0 ? await failuresOnBase(failures) : []
+    const change = await reading
+    const cautions = { ...change.cautions }
+    const before = failures.length > 0 ? await failuresOnBase(change, failures) : []
     const { verification: found, log } = summarise(commands, failures, before, isDetected)
     if (found.result !== 'not-configured') clock.charge(testsMs)
     if (found.result === 'passed' && !cautions.altered) {
@@ -107,7 +114,8 @@ export async function verify(
         : found
     const unpinned = setup.versions.filter(({ pin }) => pin && !pin.isMet)
     const extras = { gaps, ...(unpinned.length > 0 && { unpinned }), ...cautions }
-    return { verification: { ...verification, ...extras, ...(await proofOf(verification)) }, log }
+    const whole = { ...verification, ...extras }
+    return { verification: { ...whole, ...(await proofOf(change, whole)) }, log }
   })
 }
 
