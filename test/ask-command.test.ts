@@ -1,4 +1,6 @@
+import { once } from 'node:events'
 import { readdir, readFile, writeFile } from 'node:fs/promises'
+import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { call, play, say, stall, startModel } from '@remit/simulator'
 import { expect, test } from 'vitest'
@@ -94,4 +96,67 @@ test.concurrent("stops at Ctrl-C, and goes on to a pull request in one of the Po
 test.concurrent('takes only a repository that the Policy names, or an upload', async () => {
   const asking = world.api('/asks', 'POST', { repository: 'acme/unnamed', request: 'Fix it.' })
   await expect(asking).rejects.toThrow('The Policy does not name acme/unnamed')
+})
+
+/** Its hooks' tool is installed by `prepare`, and cannot be set up without this host. */
+async function withHooksThatNeed(local, host) {
+  await local.commit({
+    '.gitignore': 'node_modules\n',
+    '.pre-commit-config.yaml': 'repos: []\n',
+    tool: `#!/bin/sh\n[ "$1" != install-hooks ] || curl -fsS --noproxy '' http://${host}/\n`,
+  })
+  return [
+    '--repo',
+    local.path,
+    '--verify',
+    'true',
+    '--prepare',
+    'install -D tool node_modules/.bin/pre-commit',
+  ]
+}
+
+test.concurrent('warns briefly of hooks that cannot run, as the doctor does, and its advice works', async () => {
+  await using server = createServer((_request, response) => response.end())
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  const host = `127.0.0.1:${server.address().port}`
+  await using local = await makeLocalRepository()
+  const options = await withHooksThatNeed(local, host)
+  const shop = await world.repository({ agent: play(FIX, submit()) })
+  const ask = (...more) => world.cli('ask', `as in ${shop.fullName}`, ...options, ...more)
+  const doctor = (...more) => world.cli('doctor', ...options, ...more)
+
+  const [warned, checked] = await Promise.all([ask(), doctor()])
+  for (const { stdout } of [warned, checked]) {
+    const lines = stdout.split('\n').filter((line) => line.includes(host))
+    expect(lines).toEqual([expect.stringMatching(`--set hosts=${host}.*--set hooks=off`)])
+  }
+  expect(warned.stdout).not.toMatch(/Policy|```/)
+  expect(checked.stdout).toMatch(/! hooks: pre-commit could not be set up[^]*gave a warning/)
+
+  for (const setting of [`hosts=${host}`, 'hooks=off']) {
+    const done = await ask('--set', setting)
+    expect(done).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('new branch') })
+    expect(done.stdout).not.toMatch(/hooks|reach/)
+  }
+  expect((await doctor('--set', `hosts=${host}`)).stdout).toContain('✓ hooks: pre-commit is set up')
+})
+
+test.concurrent('takes settings only from an admin, and only for a local repository', async () => {
+  await using local = await makeLocalRepository()
+  const { secret: token } = await world.api('/tokens', 'POST', {
+    name: 'local-member',
+    role: 'member',
+  })
+  const env = { REMIT_DATA_DIR: local.parent, REMIT_URL: world.remit.url, REMIT_TOKEN: token }
+  const ask = (repo) => remit(['ask', 'fix it', '--repo', repo, '--set', 'hosts=a.invalid'], env)
+  expect(await ask(local.path)).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('admin'),
+  })
+  expect((await ask('acme/shop')).stderr).toContain('are for a local repository')
+  const misspelt = await world.cli('ask', 'fix it', '--repo', local.path, '--set', 'hook=off')
+  expect(misspelt).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('no setting hook;'),
+  })
 })

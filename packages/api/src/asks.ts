@@ -66,6 +66,10 @@ export const uploadRoutes = {
       pack: z.string().describe("git's pack of `base`, in base64."),
       prepare: command,
       verify: command,
+      settings: z
+        .record(z.string(), z.unknown())
+        .optional()
+        .describe('Further keys of a repository in the Policy, such as `hosts` or `hooks`.'),
     }),
     response: z.object({ repository: z.string() }),
   },

@@ -39,8 +39,8 @@ export const findUpload = async ({ db }: Db, repository: string) =>
 export const uploadedPack = async ({ db }: Db, repository: string) =>
   only(await db.select({ pack }).from(uploads).where(eq(uploads.repository, repository))).pack
 
-/** As `policyOf`, with the commands that came with an upload. One that was discarded is not served. */
-export async function policyWithCommands(
+/** As `policyOf`, with the settings that came with an upload. One that was discarded is not served. */
+export async function policyWithSettings(
   store: Db,
   policy: Policy,
   repository: string,

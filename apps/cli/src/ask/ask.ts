@@ -10,13 +10,12 @@ import {
   packRepository,
   type LocalGit,
 } from './local-repository.ts'
+import { refuseLocalOptions, settingsOf, type LocalOptions } from './local-settings.ts'
 
-export interface AskOptions {
+export interface AskOptions extends LocalOptions {
   repo: string
   profile?: string
   base?: string
-  prepare?: string
-  verify?: string
   resume?: string
 }
 
@@ -38,12 +37,11 @@ const NEXT_MESSAGE: Record<string, string> = {
 
 /** Returns the exit code. */
 export async function ask(text: string, options: AskOptions): Promise<number> {
-  const { repo, profile, base, prepare, verify, resume } = options
+  const { repo, profile, base, resume } = options
   const request = text.trim()
   if (!request && !resume) throw new Error('Say what you want, as in: remit ask "fix the test"')
-  if (!isPath(repo) && (prepare ?? verify)) {
-    throw new Error(`--prepare and --verify are for a local repository. ${repo} has the Policy's.`)
-  }
+  if (!isPath(repo)) refuseLocalOptions(options, repo)
+  const settings = settingsOf(options)
   if (isPath(repo) && base !== undefined) {
     throw new Error(`--base is for --repo owner/name. In a local repository, check ${base} out.`)
   }
@@ -56,7 +54,7 @@ export async function ask(text: string, options: AskOptions): Promise<number> {
 
   async function open(): Promise<AskView> {
     if (!packed) return api('POST /asks', { body: { repository: repo, request, profile, base } })
-    const params = await api('POST /uploads', { body: { ...packed.upload, prepare, verify } })
+    const params = await api('POST /uploads', { body: { ...packed.upload, settings } })
     try {
       return await api('POST /asks', { body: { ...params, request, profile } })
     } catch (error) {
@@ -109,9 +107,6 @@ export async function ask(text: string, options: AskOptions): Promise<number> {
   // A secret cannot be approved.
   const words = idle.commands?.includes('not-secret') ? 'not-secret' : NEXT_MESSAGE[idle.state]
   if (git) await fetchWork(git, idle, { isOver: !words })
-  if (packed && !verify && idle.verification === 'not-configured' && !idle.isUnverified) {
-    progress('For a local repository, give the commands as --prepare and --verify.')
-  }
   if (idle.ask.ticketId === null && idle.said.length === 0) progress(idle.ask.reason ?? '')
   if (words) hint(words)
   if (words && idle.state !== 'failed') return EXIT.needsPerson

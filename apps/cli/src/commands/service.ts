@@ -1,10 +1,12 @@
 import { PROVIDERS } from '@remit/models/providers'
 import { Option, type Command } from 'commander'
+import type { DoctorOptions } from '../doctor/doctor.ts'
 import type { InitOptions } from '../init/set-up.ts'
 import { INTEGRATIONS } from '../integrations.ts'
 import { readEnvironment } from '../settings/environment.ts'
 import { useNetwork } from '../settings/network.ts'
 import { interruption } from '../terminal.ts'
+import { localOptions } from './local-options.ts'
 
 export function addSetUpCommands(program: Command): void {
   const initCommand = program
@@ -42,7 +44,7 @@ export function addSetUpCommands(program: Command): void {
     initCommand.addOption(new Option(flag, description).conflicts(conflicts))
   }
 
-  program
+  const doctorCommand = program
     .command('doctor')
     .description('check the set-up, and name the fix for each failure; exits 1 if a check fails')
     .option(
@@ -57,7 +59,7 @@ export function addSetUpCommands(program: Command): void {
     )
     .option('--yes', 'with --live, do not ask')
     .option('--json', 'print JSON')
-    .action(async (options: { json?: boolean; repo?: string; live?: string[]; yes?: boolean }) => {
+    .action(async (options: DoctorOptions & { live?: string[]; yes?: boolean }) => {
       if (options.live) {
         const { liveDoctor } = await import('../doctor/live.ts')
         return liveDoctor(options.live, { ...options, version: program.version() ?? '' })
@@ -65,6 +67,7 @@ export function addSetUpCommands(program: Command): void {
       const { doctor } = await import('../doctor/doctor.ts')
       await doctor(options)
     })
+  for (const option of localOptions()) doctorCommand.addOption(option.conflicts('live'))
 }
 
 export function addStartCommands(program: Command): void {

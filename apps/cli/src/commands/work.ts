@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander'
 import type { AnalyzeOptions } from '../analyze/analyze.ts'
 import type { AskOptions } from '../ask/ask.ts'
 import type { CompareOptions } from '../compare.ts'
+import { localOptions } from './local-options.ts'
 
 const HELP = `
 Exit codes:
@@ -12,20 +13,19 @@ Exit codes:
   130  stopped by Ctrl-C`
 
 export function addAskCommand(program: Command): void {
-  program
+  const command = program
     .command('ask [request...]')
     .description('ask for work or an answer, and follow it; a local repository gets a new branch')
     .option('--repo <path|owner/name>', "a local repository, or one of the Policy's", '.')
     .option('--profile <name>', 'the kind of work; by default the judge picks')
     .option('--base <branch>', 'the branch that the pull request goes into')
-    .option('--prepare <command>', "a local repository's install command, or off")
-    .option('--verify <command>', "a local repository's test command, or off")
     .addOption(
       new Option('--resume <id>', 'follow an earlier request, and send it the text').conflicts([
         'profile',
         'base',
         'prepare',
         'verify',
+        'set',
       ]),
     )
     .addHelpText('after', HELP)
@@ -33,6 +33,7 @@ export function addAskCommand(program: Command): void {
       const { ask } = await import('../ask/ask.ts')
       process.exitCode = await ask(words.join(' '), options)
     })
+  for (const option of localOptions()) command.addOption(option)
 }
 
 export function addMeasureCommands(program: Command): void {

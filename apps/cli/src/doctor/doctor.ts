@@ -2,6 +2,7 @@ import { describeError, modelsInUse, type Finding } from '@remit/core'
 import { makeSecrets } from '@remit/core/secrets'
 import { checkMcpServers } from '@remit/worker'
 import { unlessAborted } from '@remit/worker/waiting'
+import type { LocalOptions } from '../ask/local-settings.ts'
 import { readEnvironment, unreadVariables } from '../settings/environment.ts'
 import { useNetwork } from '../settings/network.ts'
 import {
@@ -18,18 +19,33 @@ import { checkRepository, describeRepositories } from './repository.ts'
 
 const MARKS = { ok: '✓', warning: '!', failed: '✗' }
 
-export async function doctor({ json, repo }: { json?: boolean; repo?: string }): Promise<void> {
-  const findings = await runChecks(repo, interruption())
+export interface DoctorOptions extends LocalOptions {
+  json?: boolean
+  repo?: string
+}
+
+export async function doctor({ json, repo, ...local }: DoctorOptions): Promise<void> {
+  if (repo === undefined && (local.prepare ?? local.verify ?? local.set)) {
+    throw new Error('--prepare, --verify and --set need --repo.')
+  }
+  const findings = await runChecks(repo, local, interruption())
   const failures = findings.filter(({ status }) => status === 'failed').length
   process.exitCode = failures > 0 ? 1 : 0
   if (json) return printJson(findings)
   for (const finding of findings) {
     print(`${MARKS[finding.status]} ${describeFinding(finding).replaceAll('\n', '\n    ')}`)
   }
-  print(failures > 0 ? `\n${failures} of ${findings.length} checks failed.` : '\nNo check failed.')
+  const warnings = findings.filter(({ status }) => status === 'warning').length
+  if (failures > 0) print(`\n${failures} of ${findings.length} checks failed.`)
+  else if (warnings > 0) print(`\nNo check failed, but ${warnings} gave a warning, marked with !.`)
+  else print('\nNo check failed.')
 }
 
-async function runChecks(repo: string | undefined, signal: AbortSignal): Promise<Finding[]> {
+async function runChecks(
+  repo: string | undefined,
+  local: LocalOptions,
+  signal: AbortSignal,
+): Promise<Finding[]> {
   const environment = readEnvironment()
   let settings: Settings
   try {
@@ -47,7 +63,7 @@ async function runChecks(repo: string | undefined, signal: AbortSignal): Promise
   const repositories =
     repo === undefined
       ? describeRepositories(settings, policy, Object.keys(policy.repositories), signal)
-      : checkRepository(settings, policy, repo, signal)
+      : checkRepository(settings, policy, repo, local, signal)
   const others =
     repo === undefined
       ? [

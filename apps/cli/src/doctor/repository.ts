@@ -4,16 +4,18 @@ import { join } from 'node:path'
 import {
   describeError,
   forgeOf,
+  parseLocalSettings,
   policyOf,
-  repositorySchema,
   type Finding,
   type Policy,
+  type RepositoryPolicy,
 } from '@remit/core'
 import { makeSecrets } from '@remit/core/secrets'
 import { makeLocalForge } from '@remit/local/forge'
 import { describeRepository, tryRepository } from '@remit/worker'
 import pMap from 'p-map'
 import { isPath, openRepository, packRepository } from '../ask/local-repository.ts'
+import { refuseLocalOptions, settingsOf, type LocalOptions } from '../ask/local-settings.ts'
 import { connectWithoutStore, hostsRepositories, type Settings } from '../settings/settings.ts'
 
 /** Each costs a download, and `--repo` shows any other. */
@@ -55,14 +57,17 @@ export async function checkRepository(
   settings: Settings,
   policy: Policy,
   typed: string,
+  local: LocalOptions,
   signal: AbortSignal,
 ): Promise<Finding[]> {
   const secrets = makeSecrets(settings.secrets)
   if (isPath(typed)) {
-    return tryLocal(settings, policy, typed, signal).catch((error: unknown) =>
+    const repository = parseLocalSettings(settingsOf(local))
+    return tryLocal(settings, policy, typed, repository, signal).catch((error: unknown) =>
       failed(describeError(error), "Give a git repository's path, or owner/name from the Policy."),
     )
   }
+  refuseLocalOptions(local, typed)
   const name = typed.toLowerCase()
   const repository = policyOf(policy, name)
   if (!repository) {
@@ -87,6 +92,7 @@ async function tryLocal(
   settings: Settings,
   policy: Policy,
   path: string,
+  repository: RepositoryPolicy,
   signal: AbortSignal,
 ): Promise<Finding[]> {
   const { upload, notes } = await packRepository(await openRepository(path))
@@ -96,7 +102,7 @@ async function tryLocal(
   )
   const readPack = async () => Buffer.from(upload.pack, 'base64')
   const forge = makeLocalForge(dir, { findUpload: async () => ({ ...upload, readPack }) })
-  const subject = { forge, name: upload.name, policy, repository: repositorySchema.parse({}) }
+  const subject = { forge, name: upload.name, policy, repository, isLocal: true }
   return [
     ...notes.map((detail): Finding => ({ check: 'repository', status: 'ok', detail })),
     ...(await tryRepository(subject, settings, makeSecrets(settings.secrets), signal)),

@@ -6,7 +6,15 @@ import {
   type AskView,
   type uploadRoutes,
 } from '@remit/api'
-import { bilingual, isUpload, outageOf, renderNotice } from '@remit/core'
+import {
+  bilingual,
+  describeError,
+  isUpload,
+  outageOf,
+  parseLocalSettings,
+  renderNotice,
+  repeatsHosts,
+} from '@remit/core'
 import { askAddress, askMessage, askThread, MENTION } from '@remit/local'
 import {
   currentPolicy,
@@ -15,7 +23,7 @@ import {
   findUpload,
   latestPublicationIn,
   listNotices,
-  policyWithCommands,
+  policyWithSettings,
   reasonOf,
   saveUpload,
   subscriptionsOf,
@@ -39,7 +47,7 @@ export const askHandlers: Handlers<typeof askRoutes> = {
     const { store } = call
     authoriseUse(call, repository)
     const { policy } = await currentPolicy(store)
-    if (!(await policyWithCommands(store, policy, repository))) {
+    if (!(await policyWithSettings(store, policy, repository))) {
       throw new ApiError(
         404,
         bilingual(
@@ -109,19 +117,23 @@ async function viewAsk(call: Call, id: string): Promise<AskView> {
   const live = await subscriptionsOf(call.store, askThread(id))
   const last = decisions.at(-1)
   const mention = isFromPanel(call.request) ? MENTION : `remit ask --resume ${id}`
-  const options = { mention, sanitize: (text: string) => text }
+  const isLocal = isUpload(address.repository)
+  const options = { mention, isLocal, sanitize: (text: string) => text }
+  const said = rows.map(({ notice }) => notice)
   return {
     id,
     repository: address.repository,
-    isUpload: isUpload(address.repository),
+    isUpload: isLocal,
     deciding: decisions.some((decision) => !decision || decision.outcome === 'judging'),
     outcome: last?.outcome ?? null,
     reason: last ? reasonOf(last)[call.language] : null,
     ticketId,
     outage: decisions.find((it) => it?.outage)?.outage ?? (ticket && outageOf(ticket.status)),
     ticketIds: live.map(({ ticketId }) => ticketId),
-    notices: rows.flatMap(({ id, notice, language }) =>
-      notice.type === 'acknowledged' || notice.type === 'status'
+    notices: rows.flatMap(({ id, notice, language }, index) =>
+      notice.type === 'acknowledged' ||
+      notice.type === 'status' ||
+      (isLocal && repeatsHosts(notice, said.slice(0, index)))
         ? []
         : [{ id, type: notice.type, text: renderNotice(notice, { ...options, language }) }],
     ),
@@ -135,13 +147,20 @@ function authoriseUse({ caller }: Call, repository: string): void {
 }
 
 export const uploadHandlers: Handlers<typeof uploadRoutes> = {
-  async 'POST /uploads'({ store }, { body: { name, prepare, verify, pack: encoded, ...rest } }) {
+  async 'POST /uploads'({ store }, { body }) {
+    const { name, prepare, verify, settings, pack: encoded, ...rest } = body
+    const commands = { ...settings, ...(prepare && { prepare }), ...(verify && { verify }) }
+    try {
+      parseLocalSettings(commands)
+    } catch (error) {
+      throw new ApiError(422, describeError(error))
+    }
     const pack = Buffer.from(encoded, 'base64')
     if (pack.toString('latin1', 0, 4) !== 'PACK') throw new ApiError(400, 'That is not a git pack.')
     if (pack.length > MAX_UPLOAD_BYTES) {
       throw new ApiError(413, `An upload may have ${MAX_UPLOAD_BYTES} bytes at most.`)
     }
-    const upload = { ...rest, pack, commands: { prepare, verify } }
+    const upload = { ...rest, pack, commands }
     return { repository: await store.transaction((tx) => saveUpload(tx, name, upload)) }
   },
 

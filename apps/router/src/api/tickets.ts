@@ -5,6 +5,7 @@ import {
   evidenceLines,
   nameOf,
   offeredCommands,
+  isUpload,
   renderNotice,
   splitTime,
   stateTokenOf,
@@ -128,7 +129,11 @@ async function viewNotices(
   { store, sources, request }: Pick<Call, 'store' | 'sources' | 'request'>,
   id: number,
 ): Promise<TicketDetail['notices']> {
-  const entries = await listNotices(store, ticketThread(id), id)
+  const [entries, { repository }] = await Promise.all([
+    listNotices(store, ticketThread(id), id),
+    getTicket(store, id),
+  ])
+  const isLocal = isUpload(repository)
   function localMention({ address }: Place): string {
     if (isFromPanel(request)) return MENTION
     const ask = askAddress.safeParse(address).data?.ask
@@ -142,7 +147,7 @@ async function viewNotices(
     if (isCopy && state !== 'failed') return []
     const mention =
       sources.find(({ name }) => name === place.source)?.callName ?? localMention(place)
-    const text = renderNotice(notice, { language, mention, sanitize: (words) => words })
+    const text = renderNotice(notice, { language, mention, isLocal, sanitize: (words) => words })
     return { id, at: dueAt.toISOString(), type: notice.type, text, state }
   })
 }

@@ -90,7 +90,7 @@ export async function startEgress(options: EgressOptions): Promise<Egress> {
     options.onBlocked(host)
     return {
       status: 403,
-      text: `Remit blocked ${host}. An operator can add it to the repository's hosts in the Policy.\n`,
+      text: `Remit blocked ${host}. An operator can add it to the repository's hosts setting.\n`,
     }
   }
 

@@ -18,7 +18,7 @@ import {
   currentPolicy,
   getTrigger,
   LeaseLostError,
-  policyWithCommands,
+  policyWithSettings,
   renewLease,
   type Lease,
   type Store,
@@ -84,7 +84,7 @@ export async function checkAuthority(
   signal: AbortSignal,
 ): Promise<{ policy: Policy; repository: RepositoryPolicy }> {
   const { policy } = await currentPolicy(store)
-  const repository = await policyWithCommands(store, policy, repositoryName)
+  const repository = await policyWithSettings(store, policy, repositoryName)
   const source = sourceOf(sources, place)
   const isAuthorised = async () => {
     if (!rule) return source.isAuthorised(sender, place, policy, repositoryName)

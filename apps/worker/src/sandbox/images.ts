@@ -139,7 +139,7 @@ function findImageTools(): string {
   const missing = ['skopeo', 'umoci'].filter((program) => !findOnPath(program))
   if (umoci && missing.length === 0) return umoci
   throw new ImageError({
-    what: `The Policy's \`image\` needs ${missing.join(' and ')}, which the worker does not have.`,
+    what: `The repository's \`image\` needs ${missing.join(' and ')}, which the worker does not have.`,
     fix: `On Debian or Ubuntu, run: sudo apt-get install ${missing.join(' ')}`,
   })
 }

@@ -25,7 +25,7 @@ test.concurrent.for([
   expect(await inside(command)).toMatchObject({
     exitCode: 137,
     timedOut: false,
-    output: expect.stringMatching(`more than ${limits[key]} .*sandbox.${key} in the Policy`),
+    output: expect.stringMatching(`more than ${limits[key]} .*sandbox.${key} setting`),
   })
 })
 

@@ -43,7 +43,7 @@ export function watchLimits(
         if ((used[key] ?? 0) <= limits[key]) continue
         return (
           `Remit ended the sandbox, which used more than ${limits[key]} ${UNITS[key]}. ` +
-          `That is the repository's sandbox.${key} in the Policy.`
+          `That is the repository's sandbox.${key} setting.`
         )
       }
       const tookMs = performance.now() - startedAt

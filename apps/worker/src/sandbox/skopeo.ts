@@ -163,8 +163,8 @@ function explainRefusal(name: string, stderr: string): Problem | undefined {
       sign: /manifest unknown|name unknown|: not found|404 \(?Not Found/i,
       what: `The registry has no image ${name}.`,
       fix: digest
-        ? 'If the image was deleted, change `image` in the Policy, or start a new Ticket.'
-        : "Correct the name or the tag in the Policy's `image`.",
+        ? 'If the image was deleted, change the `image` setting, or start a new Ticket.'
+        : "Correct the name or the tag in the repository's `image` setting.",
     },
     {
       sign: /Proxy Authentication Required/,

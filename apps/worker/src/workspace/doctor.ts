@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import {
   describeEnvironment,
   renderCause,
+  renderHooksAdvice,
   renderMissing,
   type Environment,
   type Finding,
@@ -22,7 +23,9 @@ import { removeTree } from '../sandbox/sandbox.ts'
 import { ImageError } from '../sandbox/skopeo.ts'
 import { unlessAborted } from '../waiting.ts'
 import { fetchBuildContext } from './build-context.ts'
-import { detectHooks, HOOK_NAMES } from './detect/hooks.ts'
+import { detectHooks, HOOK_NAMES, type CommitHooks } from './detect/hooks.ts'
+import { allowHookRepositories } from './git-dependencies.ts'
+import { runHookCommand } from './hook-command.ts'
 import { checkOutClean, hasInstall } from './install.ts'
 import { makeInstallCache } from './install-cache.ts'
 import { makeRunDirs, type RunDirSettings } from './run-dirs.ts'
@@ -36,6 +39,8 @@ interface CheckedRepository {
   name: string
   policy: Policy
   repository: RepositoryPolicy
+  /** Its settings are options of the command, and not in the Policy. */
+  isLocal?: boolean
 }
 
 /** Says which commands and toolchains a Ticket would get. It runs nothing. */
@@ -73,17 +78,17 @@ export async function describeRepository(
   await hostGit(dir, [...fetch, branchRef(repository.base ?? defaultBranch)], { remote, signal })
   const commit = (await hostGit(dir, ['rev-parse', 'FETCH_HEAD'])).stdout.toString().trim()
   const setup = await chooseSetup(mounts, { dir }, commit, repository, image)
-  return commandsFinding(name, setup, await describeHooks({ dir }, commit, repository))
+  return commandsFinding({ name, repository }, setup, await findHooks({ dir }, commit, repository))
 }
 
-/** Runs `prepare`, the services and every `verify` on the usual base, as a Ticket would. */
+/** Runs `prepare`, the services, every `verify` and the hooks' set-up on the usual base, as a Ticket would. */
 export async function tryRepository(
   subject: CheckedRepository,
   settings: RunDirSettings,
   secrets: Secrets,
   signal: AbortSignal,
 ): Promise<Finding[]> {
-  const { name, repository } = subject
+  const { name, repository, isLocal = false } = subject
   const { services, hosts } = repository
   await using cleanup = new AsyncDisposableStack()
   const workDir = await makeWorkDir(settings.dataDir, cleanup)
@@ -101,16 +106,15 @@ export async function tryRepository(
   const build = await fetchBuildContext(context, name, runDir)
   const { setup, trusted: commit } = build
 
-  const findings = [
-    commandsFinding(name, setup, await describeHooks(runDir.mirror, commit, repository)),
-  ]
+  const hooks = await findHooks(runDir.mirror, commit, repository)
+  const findings = [commandsFinding(subject, setup, hooks)]
   const gaps = await checkOutClean(build, runDir, { commit })
   if (gaps.length > 0) {
     const fix = 'If the tests need these, do as it says above.'
     findings.push({ check: 'checkout', status: 'warning', detail: renderMissing(gaps, 'en'), fix })
   }
   function passes(check: string, subject: string, failure: Failure | null) {
-    findings.push(findingOf(check, subject, failure))
+    findings.push(findingOf(check, subject, failure, isLocal))
     return !failure
   }
   async function install() {
@@ -127,9 +131,19 @@ export async function tryRepository(
   }
 
   const status = findings.some((finding) => finding.status === 'failed') ? 'failed' : 'warning'
-  const fix = `If it is needed, allow it in the Policy:\n${policyToAllow(name, [...hosts, ...runDir.blocked])}`
-  for (const host of runDir.blocked) {
+  const blocked = [...runDir.blocked]
+  const fix = isLocal
+    ? renderCause({ kind: 'host', names: blocked }, 'en', isLocal).fix
+    : `If it is needed, allow it in the Policy:\n${policyToAllow(name, [...hosts, ...blocked])}`
+  for (const host of blocked) {
     findings.push({ check: 'host', status, detail: `${host} was blocked.`, fix })
+  }
+  if (hooks && isPrepared) {
+    // The hooks' finding names the hosts that they need, and no others.
+    runDir.blocked.clear()
+    await allowHookRepositories(build, runDir)
+    const failure = hooks.setUp ? await runHookCommand(build, runDir, hooks.setUp) : null
+    findings.push(hooksFinding(hooks, failure, isLocal))
   }
   return findings
 }
@@ -145,38 +159,74 @@ function asFinding(error: unknown): Finding {
   return { check: 'image', status: 'failed', detail: error.detail, fix: error.fix }
 }
 
-async function describeHooks(mirror: { dir: string }, commit: string, { hooks }: RepositoryPolicy) {
-  const found = hooks !== null && (await detectHooks(await filesOf(mirror, commit), hooks))
+const findHooks = async (mirror: { dir: string }, commit: string, { hooks }: RepositoryPolicy) =>
+  hooks === null ? null : detectHooks(await filesOf(mirror, commit), hooks)
+
+/** A Ticket publishes even if its hooks cannot run, so that is only a warning. */
+function hooksFinding({ tool }: CommitHooks, failure: Failure | null, isLocal: boolean): Finding {
+  const check = 'hooks'
+  if (!failure) {
+    return {
+      check,
+      status: 'ok',
+      detail: `${tool} is set up. Its hooks were not run, as they need a change.`,
+    }
+  }
+  const { cause, output } = failure
+  const detail = `${tool} could not be set up, so no hook will check a change.`
+  const fix = renderHooksAdvice(cause, 'en', isLocal)
+  return {
+    check,
+    status: 'warning',
+    detail: cause?.names.length ? detail : `${detail}\n${output}`,
+    fix,
+  }
+}
+
+function describeHooks(found: CommitHooks | null, { hooks }: RepositoryPolicy) {
   if (!found) return hooks ? [`hooks: ${hooks} has no pre-commit or commit-msg`] : []
   return [`hooks: ${HOOK_NAMES.filter((name) => found[name]).join(', ')} (${found.tool})`]
 }
 
-function commandsFinding(name: string, environment: Environment, hooks: string[]): Finding {
+function commandsFinding(
+  { name, repository, isLocal }: Omit<CheckedRepository, 'forge' | 'policy'>,
+  environment: Environment,
+  hooks: CommitHooks | null,
+): Finding {
   const { verify, isDetected, versions } = environment
   const found = {
     check: 'commands',
-    detail: [name, ...describeEnvironment(environment), ...hooks].join('\n'),
+    detail: [name, ...describeEnvironment(environment), ...describeHooks(hooks, repository)].join(
+      '\n',
+    ),
   }
   if (verify.length === 0 && isDetected.verify) {
-    const fix =
-      'Nothing is verified. Set `verify` in the Policy to the command that runs the tests, or to `off`. ' +
-      'For a local repository, give it to `remit ask` as --verify.'
-    return { ...found, status: 'warning', fix }
+    const { fix } = renderCause({ kind: 'no-tests', names: [] }, 'en', isLocal)
+    return {
+      ...found,
+      status: 'warning',
+      fix: `No tests were found, so nothing is verified. ${fix}`,
+    }
   }
   if (versions.some(({ version, pin }) => !version || pin?.isMet === false)) {
-    const { fix } = renderCause({ kind: 'version', names: [] }, 'en')
+    const { fix } = renderCause({ kind: 'version', names: [] }, 'en', isLocal)
     return { ...found, status: 'warning', fix }
   }
   return { ...found, status: 'ok' }
 }
 
-function findingOf(check: string, subject: string, failure: Failure | null): Finding {
+function findingOf(
+  check: string,
+  subject: string,
+  failure: Failure | null,
+  isLocal: boolean,
+): Finding {
   if (!failure) return { check, status: 'ok', detail: subject }
   const { command, output, cause } = failure
   const detail = `${check === 'services' ? subject : command}\n${output}`
-  const words = cause && renderCause(cause, 'en')
+  const words = cause && renderCause(cause, 'en', isLocal)
   const fix = words
     ? `${words.cause} ${words.fix}`
-    : 'See to what its output says, or set another command in the Policy.'
+    : `See to what its output says, or set another command ${isLocal ? 'with --prepare or --verify' : 'in the Policy'}.`
   return { check, status: 'failed', detail, fix }
 }

@@ -24,7 +24,9 @@ import type {
 export interface Catalogue {
   status: (ticket: TicketStatus, mention: string) => string
   published: (pullRequest: PullRequestLink, opened: boolean, commit: string) => string
-  verification: (verification: Verification) => string
+  /** Null where `noTests` applies. */
+  verification: (verification: Verification) => string | null
+  noTests: string
   spent: (spent: Spent) => string
   unchanged: string
   /** Follows a plan. */
@@ -37,6 +39,8 @@ export interface Catalogue {
   /** Why a command could not run, and the fix. */
   causes: (names: string[]) => Record<FailureCause['kind'], { cause: string; fix: string }>
   hookFailure: (failure: HookFailure) => string
+  /** For hooks that could not run. */
+  hooksAdvice: string
   unpinned: (version: Required<ToolVersion>) => string
   /** Followed by a piece of Policy. */
   blocked: (hosts: string[]) => string

@@ -93,11 +93,11 @@ export const chinese: Catalogue = {
           return `**未验证**：${code(verification.command)} 的退出码为 0，但它已不是原来的检查。`
         }
         if (verification.isOff) return '**未验证**：此仓库已关闭 `verify`。'
-        return verification.unmatched
-          ? '**未验证**：没有为改动的路径配置 `verify` 命令。'
-          : '**未验证**：Remit 没有找到可运行的测试。如需指定命令，请在策略中为此仓库设置 `verify`。'
+        return verification.unmatched ? '**未验证**：没有为改动的路径配置 `verify` 命令。' : null
     }
   },
+  noTests:
+    '**未验证**：Remit 没有找到可运行的测试。如需指定命令，请在策略中为此仓库设置 `verify`。',
 
   planWaits: (mention) =>
     `以上是计划，尚未做任何改动。发送 ${code(`${mention} 开始`)} 即按计划执行，也可以告诉我要怎么调整。`,
@@ -158,7 +158,8 @@ export const chinese: Catalogue = {
   hookFailure: ({ hook, command, hasRun }) =>
     hasRun
       ? `**仓库的 ${hook} 钩子未通过**：${code(command)} 在这次改动上失败。`
-      : `**仓库的提交钩子无法在这里运行**（${code(hook)}），因此没有检查这次改动。请用策略中的 \`prepare\` 或 \`hosts\` 为沙箱提供它们所需的内容，或设置 \`hooks: off\`。`,
+      : `**仓库的提交钩子无法在这里运行**（${code(hook)}），因此没有检查这次改动。`,
+  hooksAdvice: '如需跳过钩子，请在策略中为此仓库设置 `hooks: off`。',
 
   unpinned: ({ tool, version, pin }) =>
     `${code(pin.file)} 要求 ${tool} ${code(pin.wanted)}，但该版本没有安装。${version ? `实际使用的是 ${version}。` : ''}`,

@@ -97,9 +97,11 @@ export const english: Catalogue = {
         if (verification.isOff) return '**Not verified:** `verify` is off for this repository.'
         return verification.unmatched
           ? '**Not verified:** there is no `verify` command for the paths that changed.'
-          : '**Not verified:** Remit found no tests to run. To name a command, set `verify` for this repository in the Policy.'
+          : null
     }
   },
+  noTests:
+    '**Not verified:** Remit found no tests to run. To name a command, set `verify` for this repository in the Policy.',
 
   planWaits: (mention) =>
     `This is a plan, and nothing is changed yet. ${code(`${mention} go ahead`)} starts the work. Or tell me what to do differently.`,
@@ -161,7 +163,8 @@ export const english: Catalogue = {
   hookFailure: ({ hook, command, hasRun }) =>
     hasRun
       ? `**The repository's ${hook} hook failed:** ${code(command)} did not pass on this change.`
-      : `**The repository's commit hooks could not run here** (${code(hook)}), so they have not checked this change. Give the sandbox what they need with \`prepare\` or \`hosts\` in the Policy, or set \`hooks: off\`.`,
+      : `**The repository's commit hooks could not run here** (${code(hook)}), so they have not checked this change.`,
+  hooksAdvice: 'To skip the hooks, set `hooks: off` for this repository in the Policy.',
 
   unpinned: ({ tool, version, pin }) =>
     `${code(pin.file)} asks for ${tool} ${code(pin.wanted)}, which is not installed. ${version ? `Version ${version} was used.` : ''}`.trim(),

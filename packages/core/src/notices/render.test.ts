@@ -1,6 +1,6 @@
 import { globSync, readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { renderMissing, renderVerification } from './render.ts'
+import { renderMissing, renderNotice, renderVerification } from './render.ts'
 
 test('what is missing is listed by name, with each reason and fix said once', () => {
   const text = renderMissing(
@@ -26,4 +26,42 @@ test('no notice advises a terminal command, since its reader is in a Thread or t
   const catalogues = globSync(`${import.meta.dirname}/*.ts`, { exclude: ['**/*.test.ts'] })
   const advice = catalogues.flatMap((file) => readFileSync(file, 'utf8').match(/`remit .*/g) ?? [])
   expect(advice).toEqual([])
+})
+
+const KINDS = [
+  'tool',
+  'host',
+  'version',
+  'service',
+  'package',
+  'no-tests',
+  'timeout',
+  'limit',
+  'install',
+]
+
+test.each(['en', 'zh'])(
+  'no advice in %s sends the owner of a local repository to the Policy',
+  (language) => {
+    const ran = { command: 'make test', output: 'no' }
+    const verifications = [
+      { result: 'not-configured' },
+      { result: 'failed', ...ran, base: 'failed', isDetected: true },
+      { result: 'passed', ...ran, hookFailure: { hook: 'husky', ...ran, hasRun: false } },
+      ...KINDS.map((kind) => ({ result: 'not-configured', ...ran, cause: { kind, names: ['a'] } })),
+    ]
+    for (const verification of verifications) {
+      const text = renderVerification(verification, language, true)
+      expect(text).not.toMatch(/Policy|策略/)
+      expect(text).toMatch(/`--(?:set|prepare|verify) /)
+    }
+  },
+)
+
+test('the options that allow blocked hosts are safe to paste into a shell', () => {
+  const notice = { type: 'blocked', hosts: ['a.example:8443', "$(b)'c"], policy: 'repositories:' }
+  const options = { language: 'en', mention: '', isLocal: true, sanitize: (text) => text }
+  expect(renderNotice(notice, options)).toContain(
+    "`--set hosts=a.example:8443 --set 'hosts=$(b)'\\''c'`.",
+  )
 })

@@ -1,4 +1,10 @@
-import type { FailureCause, MissingContent, MissingKind, Verification } from '../environment.ts'
+import type {
+  FailureCause,
+  HookFailure,
+  MissingContent,
+  MissingKind,
+  Verification,
+} from '../environment.ts'
 import type { Violation } from '../mandate.ts'
 import { code, codeBlock, type Language } from '../text.ts'
 import { isHeld, shownState } from '../ticket.ts'
@@ -7,6 +13,7 @@ import { chinese } from './chinese.ts'
 import { renderUnreadDocument } from './documents.ts'
 import { english } from './english.ts'
 import { evidenceLines } from './evidence.ts'
+import { localAdvice } from './local.ts'
 import { renderMemoryNotice } from './memory.ts'
 import type { DigestItem, Notice, SetAside, TicketStatus, Unsaved } from './notice.ts'
 import { renderReview } from './review.ts'
@@ -21,6 +28,8 @@ export interface RenderOptions {
   language: Language
   /** What people type to address Remit here, such as `/remit`. */
   mention: string
+  /** It is about a local repository, whose settings are not in the Policy. */
+  isLocal?: boolean
   /** Makes a model's or a user's Markdown safe and short enough for this Source. */
   sanitize: (markdown: string) => string
 }
@@ -30,7 +39,7 @@ export function renderNotice(
   notice: Exclude<Notice, { type: 'acknowledged' }>,
   options: RenderOptions,
 ): string {
-  const { language, mention, sanitize } = options
+  const { language, mention, isLocal, sanitize } = options
   const say = CATALOGUES[language]
   switch (notice.type) {
     case 'status':
@@ -61,7 +70,7 @@ export function renderNotice(
           say.published(notice.pullRequest, notice.opened, notice.commit.slice(0, 7)),
         notice.detour && say.whyNewPullRequest[notice.detour],
         sanitize(notice.summary),
-        renderVerification(notice.verification, language),
+        renderVerification(notice.verification, language, isLocal),
         say.spent(notice.spent),
       )
     case 'no-base':
@@ -75,6 +84,7 @@ export function renderNotice(
     case 'overlap':
       return renderOverlaps({ first: [notice], hasMore: false }, say)
     case 'blocked':
+      if (isLocal) return localAdvice(language).blocked(notice.hosts)
       return paragraphs(say.blocked(notice.hosts), codeBlock(notice.policy))
     case 'over-limit':
       return say.overLimit[notice.limit](notice.most)
@@ -138,28 +148,55 @@ export function renderNotice(
   }
 }
 
-export function renderVerification(verification: Verification, language: Language): string {
+export function renderVerification(
+  verification: Verification,
+  language: Language,
+  isLocal = false,
+): string {
   const say = CATALOGUES[language]
+  const advice = isLocal ? localAdvice(language) : say
   const { hookFailure: hook } = verification
   const failed = verification.result === 'failed' ? verification : undefined
   const isOnlyHook = hook !== undefined && failed?.command === hook.command
   const cause =
-    'cause' in verification && verification.cause && renderCause(verification.cause, language)
+    'cause' in verification &&
+    verification.cause &&
+    renderCause(verification.cause, language, isLocal)
   return paragraphs(
-    !isOnlyHook && say.verification(verification),
+    !isOnlyHook && (say.verification(verification) ?? advice.noTests),
     failed?.base && !failed.byTest && say.onBase[failed.base],
     ...evidenceLines(verification, language),
-    failed?.base === 'failed' && !failed.byTest && failed.isDetected && say.ifMisdetected,
+    failed?.base === 'failed' && !failed.byTest && failed.isDetected && advice.ifMisdetected,
     cause && `${cause.cause} ${cause.fix}`,
     'output' in verification && !isOnlyHook && codeBlock(verification.output),
-    hook && say.hookFailure(hook),
-    hook?.cause && !hook.hasRun && renderCause(hook.cause, language).cause,
-    hook && codeBlock(hook.output),
+    hook && renderHookFailure(hook, language, isLocal),
     verification.unpinned
       ?.map(({ pin, ...used }) => pin && say.unpinned({ ...used, pin }))
       .join(' '),
     renderMissing(verification.gaps ?? [], language),
   )
+}
+
+function renderHookFailure(hook: HookFailure, language: Language, isLocal: boolean): string {
+  const lead = CATALOGUES[language].hookFailure(hook)
+  if (hook.hasRun) return paragraphs(lead, codeBlock(hook.output))
+  // Once the missing tools or hosts are named, the output only repeats them.
+  return paragraphs(
+    `${lead} ${renderHooksAdvice(hook.cause, language, isLocal)}`,
+    !hook.cause?.names.length && codeBlock(hook.output),
+  )
+}
+
+/** Why hooks could not run, if that is known, and what to do. */
+export function renderHooksAdvice(
+  cause: FailureCause | undefined,
+  language: Language,
+  isLocal: boolean,
+): string {
+  const { hooksAdvice } = isLocal ? localAdvice(language) : CATALOGUES[language]
+  if (!cause) return hooksAdvice
+  const words = renderCause(cause, language, isLocal)
+  return `${words.cause} ${words.fix} ${hooksAdvice}`
 }
 
 /** The line of a pull request's description that says who asked for it, and links its Ticket. */
@@ -174,8 +211,10 @@ export function renderCredits(
   return ticket ? `${asked} · [Ticket ${ticket.id}](${ticket.url})` : asked
 }
 
-export const renderCause = ({ kind, names }: FailureCause, language: Language) =>
-  CATALOGUES[language].causes(names)[kind]
+export function renderCause(cause: FailureCause, language: Language, isLocal = false) {
+  const words = CATALOGUES[language].causes(cause.names)[cause.kind]
+  return isLocal ? { ...words, fix: localAdvice(language).fix(cause) } : words
+}
 
 /** Names that are missing for one reason are listed together. */
 export function renderMissing(

@@ -254,6 +254,7 @@ export const uploads = pgTable('uploads', {
   /** What `pack` holds: `head`, or a copy of it without its history. */
   base: text().notNull(),
   pack: bytes().notNull(),
-  commands: json<{ prepare?: string; verify?: string }>().notNull(),
+  /** Its commands and other settings, as the Policy would have them for a repository. */
+  commands: json<Record<string, unknown>>().notNull(),
   createdAt: now(),
 })

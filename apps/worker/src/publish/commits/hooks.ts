@@ -7,9 +7,10 @@ import { WORKTREE } from '../../sandbox/inside/paths.ts'
 import { writeInSandbox } from '../../sandbox/sandbox.ts'
 import type { CommitHooks } from '../../workspace/detect/hooks.ts'
 import { allowHookRepositories } from '../../workspace/git-dependencies.ts'
+import { runHookCommand } from '../../workspace/hook-command.ts'
 import { checkOutClean, hasInstall, type BuildContext } from '../../workspace/install.ts'
 import type { InstallCache } from '../../workspace/install-cache.ts'
-import { runCommand, type Failure } from '../../workspace/setup.ts'
+import type { Failure } from '../../workspace/setup.ts'
 import type { Workspace } from '../../workspace/workspace.ts'
 
 /** With these causes, a failure is of the sandbox and not of the change. */
@@ -56,12 +57,8 @@ export async function runHooks(
   if (installed) await replaceWithInstalled(offline, signal)
   const hasStaged = await stageChange(offline, workspace.remoteState.destination.branch, bases)
 
-  const run = async (command: string, argument = '', services = repository.services) => {
-    const start = `PATH="${WORKTREE}/node_modules/.bin:$PATH:$HOME/.local/bin"; set -- ${argument}`
-    const env = { HUSKY_GIT_PARAMS: argument, GIT_PARAMS: argument }
-    const failure = await runCommand(build, runDir, `${start}\n${command}`, { services, env })
-    return failure && { ...failure, command }
-  }
+  const run = (command: string, argument = '', services = repository.services) =>
+    runHookCommand(build, runDir, command, { argument, services })
   const describe = (hook: string, { command, output, cause }: Failure, hasRun: boolean) => {
     const lacksSomething =
       CANNOT_RUN.includes(cause?.kind ?? '') || NOT_FOUND.test(output) || installed?.failure
