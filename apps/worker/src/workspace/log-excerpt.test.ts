@@ -88,3 +88,22 @@ test.each(['\u001B]a', '--- FAIL: TestSomething (0.00s)\n', ' '])(
     expect(part.length).toBeLessThanOrEqual(6000)
   },
 )
+
+test('of many failures, a few that differ are reported, and a few more are listed', () => {
+  const report = (index) =>
+    `____ test_cart[${index}] ____\n\nself = <a.T object at 0x7f${index}>\nE   assert ${Math.floor(index / 2)} == ${'9'.repeat(500)}`
+  const listed = times(40, (index) => `FAILED a.py::test_cart[${index}]`)
+  const log = [
+    '=== FAILURES ===',
+    times(40, report),
+    '=== short test summary info ===',
+    listed,
+    '=== 40 failed ===',
+  ]
+  const part = relevantPart(log.join('\n'), 6000)
+  expect(part.match(/(?<=^_+ )\S+/gm)).toEqual(['test_cart[0]', 'test_cart[2]', 'test_cart[4]'])
+  expect(part).toContain(
+    `${times(8, (index) => `FAILED a.py::test_cart[${index}]`)}\n…\n=== 40 failed ===`,
+  )
+  expect(part).not.toMatch(/.{201}|object at/)
+})

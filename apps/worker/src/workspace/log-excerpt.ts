@@ -6,6 +6,9 @@ const REPORT_LINES = 24
 const CONTEXT_LINES_BEFORE = 3
 const CONTEXT_LINES_AFTER = 8
 
+/** When more than `listed` tests fail, only a few are reported in full, and some more are named. */
+const MANY = { reported: 3, listed: 8, lineChars: 200 }
+
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join('|'))
 
 /** What CI, pnpm, Turborepo or concurrently puts before each line. */
@@ -20,13 +23,14 @@ const PASSED = anyOf(
   /^\s*not ok .*# (?:TODO|SKIP)/,
 )
 
-/** Blank lines, rows of a coverage table, and the stack frames of libraries. */
+/** Blank lines, rows of a coverage table, the stack frames of libraries, and Python's bare objects. */
 const FILLER = anyOf(
   /^\s*$/,
   /^[^|]*(?:\| *[\d.]+ *){4}\|/,
   /^\S+(?: +\d+){2,4} +[\d.]+%/,
   /^\s+at (?:.*(?:node_modules\/|node:|\/rustc\/)|java\.base\/|org\.(?:junit|apache\.maven|gradle)\.)/,
   /^\s+\d+: +(?:<?(?:core|std|alloc)::|__rustc)/,
+  /^\w+ = <\S+ \S+ at 0x[\da-f]+>$/,
 )
 
 /** A test runner names a failure. The first group that matches is the test's name. */
@@ -79,12 +83,18 @@ export function relevantPart(log: string, maxChars: number): string {
   const whole = raw.join('\n')
   if (whole.length <= maxChars) return whole
 
-  const maxLineChars = Math.min(MAX_LINE_CHARS, maxChars / 8)
-  const shown = raw.map((line) => line.slice(0, maxLineChars).toWellFormed())
   const lines = raw.map(withoutPrefix)
   const isFiller = lines.map((line) => FILLER.test(line))
   const isPassed = lines.map((line) => PASSED.test(line))
   const isUseful = (index: number) => isFiller[index] === false && !isPassed[index]
+  const reports = findReports(lines, isPassed, isUseful)
+  const isFailure = (index = 0) => FAILED.test(lines[index] ?? '')
+  const few = pickFew(
+    reports.filter(([start]) => isFailure(start)),
+    lines,
+  )
+  const maxLineChars = Math.min(few ? MANY.lineChars : MAX_LINE_CHARS, maxChars / 8)
+  const shown = raw.map((line) => line.slice(0, maxLineChars).toWellFormed())
 
   const kept = new Set<number>()
   let used = 0
@@ -112,15 +122,25 @@ export function relevantPart(log: string, maxChars: number): string {
     }
   }
 
-  keep(useful.slice(-8).toReversed(), 0.15)
-  const reports = findReports(lines, isPassed, isUseful)
-  keep(reports.filter((report) => report.length > 1).flat(), 0.8)
-  const headings = reports.flatMap((report) => report.slice(0, 1))
-  keep(headings, 1)
-  // Passing tests print errors too, so these get little room beside a report.
-  const [maxPlaces, share] = reports.length > 0 ? [2, 0.5] : [Infinity, 0.8]
-  keep(around(ASSERTION, maxPlaces), share)
-  keep(around(ERROR_WORDS, maxPlaces), share)
+  const ending = useful.slice(-8).toReversed()
+  if (few) {
+    keep(
+      ending.filter((index) => !isFailure(index)),
+      0.15,
+    )
+    keep(few.reported, 0.7)
+    keep(few.listed, 0.9)
+    keep(reports.filter(([start]) => REJECTED.test(lines[start ?? 0] ?? '')).flat(), 1)
+  } else {
+    keep(ending, 0.15)
+    keep(reports.filter((report) => report.length > 1).flat(), 0.8)
+    const headings = reports.flatMap((report) => report.slice(0, 1))
+    keep(headings, 1)
+    // Passing tests print errors too, so these get little room beside a report.
+    const [maxPlaces, share] = reports.length > 0 ? [2, 0.5] : [Infinity, 0.8]
+    keep(around(ASSERTION, maxPlaces), share)
+    keep(around(ERROR_WORDS, maxPlaces), share)
+  }
   if (reports.length === 0) keep(useful.toReversed(), 1)
   if (kept.size === 0) keep([...lines.keys()].toReversed(), 1)
 
@@ -129,9 +149,34 @@ export function relevantPart(log: string, maxChars: number): string {
     .flatMap((line, index) => {
       const wasGap = isGap
       isGap = !kept.has(index) && (wasGap || lines[index]?.trim() !== '')
-      return kept.has(index) ? [...(wasGap ? ['…'] : []), line] : []
+      const isInList = few?.listed.slice(1).includes(index)
+      return kept.has(index) ? [...(wasGap && !isInList ? ['…'] : []), line] : []
     })
     .join('\n')
+}
+
+/** Of many failing tests, the lines of the first reports that differ, and a list of names. */
+function pickFew(reports: number[][], lines: string[]) {
+  const { detailed = [], bare = [] } = Object.groupBy(reports, (report) =>
+    report.length > 1 ? 'detailed' : 'bare',
+  )
+  if (Math.max(detailed.length, bare.length) <= MANY.listed) return null
+  // The cases of one test fail with the same lines, below their own headings.
+  const byBody = Map.groupBy(detailed, (report) =>
+    report
+      .slice(1)
+      .map((index) => lines[index])
+      .join('\n'),
+  )
+  const reported = [...byBody.values()].slice(0, MANY.reported).flatMap(([first = []]) => first)
+  // A runner's own list has a line for each failure.
+  const named = (bare.length > MANY.listed ? bare : detailed).flatMap((report) =>
+    report.slice(0, 1),
+  )
+  return {
+    reported,
+    listed: named.filter((index) => !reported.includes(index)).slice(0, MANY.listed),
+  }
 }
 
 /** The lines in which a test runner names a failure, less their numbers and times. */
