@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises'
+import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { say, stall, startFeishu, startGitHub, startModel } from '@remit/simulator'
 import { embeddedPostgresUrl } from '@remit/store'
@@ -153,6 +154,27 @@ test.concurrent('init sets up another provider, and refuses a model that cannot 
   const saved = await readFile(join(dataDir.path, 'env'), 'utf8')
   expect(saved).toContain(`ANTHROPIC_BASE_URL=${model.url}\nANTHROPIC_API_KEY=${model.apiKey}`)
   expect(saved).not.toContain('VLLM')
+})
+
+test.concurrent('init says that a failing model was not saved, and a model is enough to start', async () => {
+  await using dataDir = await makeDataDir()
+  const env = {
+    ...standIns,
+    REMIT_DATA_DIR: dataDir.path,
+    REMIT_DATABASE_URL: await createDatabase(),
+  }
+  await using wrong = createServer((_request, response) => response.writeHead(404).end())
+  await once(wrong.listen(0, '127.0.0.1'), 'listening')
+  const own = ['--model', 'vllm/house', '--model-url', `http://127.0.0.1:${wrong.address().port}`]
+  const { stderr } = await remit(['init', '-y', ...own], env)
+  expect(stderr).toMatch(/Nothing was saved.*--model-url/)
+  expect(stderr).not.toMatch(/Policy|VLLM_/)
+
+  await remit(['init', '-y', '--model-key', model.apiKey], env)
+  await using service = await startRemit(env)
+  await until(() => service.output().includes('REMIT_GITHUB_TOKEN'))
+  expect(service.output()).toContain('It takes work in local repositories')
+  expect(service.output()).not.toContain('Before it can take work')
 })
 
 test.concurrent('doctor works from a directory that its user cannot enter', async () => {

@@ -30,11 +30,10 @@ export function addSetUpCommands(program: Command): void {
     .option('--verify <command>', 'their test command, or off')
     .option('-y, --yes', 'ask nothing, as when there is no terminal')
     .action(async ({ yes, ...options }: InitOptions & { yes?: boolean }) => {
-      const [{ init }, { atTerminal, hasTerminal, unattended }] = await Promise.all([
-        import('../init/init.ts'),
-        import('../dialog.ts'),
-      ])
-      const dialog = hasTerminal() && !yes ? atTerminal : unattended
+      const [{ init }, { atTerminal, hasTerminal, keepingAnswers, unattended }] = await Promise.all(
+        [import('../init/init.ts'), import('../dialog.ts')],
+      )
+      const dialog = hasTerminal() && !yes ? keepingAnswers(atTerminal) : unattended
       const environment = useNetwork(readEnvironment())
       await init({ dialog, options, environment, signal: interruption() })
     })

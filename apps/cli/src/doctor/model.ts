@@ -33,10 +33,13 @@ const READ = {
 /** One of the calls went wrong. */
 class Fault extends Error {
   readonly fix: string
+  /** For a model that is being chosen, and so has no Policy or variables to correct yet. */
+  readonly fixIfUnsaved: string
 
-  constructor(detail: string, fix: string) {
+  constructor(detail: string, fix: string, fixIfUnsaved = fix) {
     super(detail)
     this.fix = fix
+    this.fixIfUnsaved = fixIfUnsaved
   }
 }
 
@@ -45,6 +48,7 @@ export async function checkModel(
   providers: Providers,
   policy: Policy,
   name: string,
+  { isSaved = true } = {},
 ): Promise<Finding> {
   let target: Target
   try {
@@ -70,7 +74,8 @@ export async function checkModel(
     } catch (error) {
       if (!(error instanceof Fault)) throw error
       const status = isUsed ? 'failed' : 'warning'
-      return { check, status, detail: `${where}: ${error.message}`, fix: error.fix }
+      const fix = isSaved ? error.fix : error.fixIfUnsaved
+      return { check, status, detail: `${where}: ${error.message}`, fix }
     }
   }
   return {
@@ -119,7 +124,11 @@ async function actAsJudge(target: Target): Promise<void> {
     json: true,
   })
   if (!isObject(/\{.*\}/s.exec(textOf(answer))?.[0] ?? '')) {
-    throw new Fault('it did not answer in JSON.', 'Set judge.model to a stronger model.')
+    throw new Fault(
+      'it did not answer in JSON.',
+      'Set judge.model to a stronger model.',
+      'Choose a stronger model.',
+    )
   }
 }
 
@@ -145,34 +154,47 @@ async function ask(
       : describeFailure(failure)
     throw new Fault(
       `${what} failed. ${said}`,
-      fixFor(target, failure, observed.status !== undefined),
+      ...fixesFor(target, failure, observed.status !== undefined),
     )
   }
   if (result.answer.cutOff) {
     const fix = `Raise models.${target.name}.outputTokens, or choose a model that reasons less.`
-    throw new Fault(`${what} was cut off at its token limit.`, fix)
+    throw new Fault(
+      `${what} was cut off at its token limit.`,
+      fix,
+      'Choose a model that reasons less.',
+    )
   }
   return result.answer
 }
 
-function fixFor(
+function fixesFor(
   { name, baseUrl, keyVariable, urlVariable }: Target,
   { kind }: Failure,
   wasReached: boolean,
-): string {
+): [fix: string, fixIfUnsaved?: string] {
   switch (kind) {
     case 'bad-key':
-      return `The key is wrong or revoked, or may not use this model: replace ${keyVariable}.`
+      return [
+        `The key is wrong or revoked, or may not use this model: replace ${keyVariable}.`,
+        'The key is wrong or revoked, or may not use this model. Give another.',
+      ]
     case 'no-balance':
-      return "Top up the account's balance."
+      return ["Top up the account's balance."]
     case 'context-overflow':
-      return 'Give the model a larger context.'
+      return ['Give the model a larger context.']
     case 'bad-request':
-      return `Check ${urlVariable}, the model's name, and the provider and api of models.${name} in the Policy.`
+      return [
+        `Check ${urlVariable}, the model's name, and the provider and api of models.${name} in the Policy.`,
+        "Check the provider, the model's name and the base URL.",
+      ]
     case 'transient':
     case 'aborted':
       return wasReached
-        ? 'The provider is busy or failing. Try again later.'
-        : `Check that this machine can reach ${baseUrl}, or correct ${urlVariable}.`
+        ? ['The provider is busy or failing. Try again later.']
+        : [
+            `Check that this machine can reach ${baseUrl}, or correct ${urlVariable}.`,
+            `Check that this machine can reach ${baseUrl}, or give another base URL.`,
+          ]
   }
 }

@@ -2,15 +2,21 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { parseEnv } from 'node:util'
 import { feishu as integration } from '@remit/feishu'
-import { startFeishu } from '@remit/simulator'
+import { startFeishu, startModel } from '@remit/simulator'
+import { currentPolicy } from '@remit/store'
 import { expect, onTestFinished, test } from 'vitest'
 import { initFeishu } from '../../../../packages/feishu/src/set-up/init.ts'
 import { parsePolicy } from '../../../../test/support/policy.ts'
+import { createDatabase } from '../../../../test/support/postgres.ts'
 import { makeDataDir } from '../../../../test/support/remit-process.ts'
-import { unattended } from '../dialog.ts'
+import { HEALTHY_MODEL } from '../../../../test/support/scripts.ts'
+import { connectStore } from '../database.ts'
+import { keepingAnswers, unattended } from '../dialog.ts'
 import { isRecentGit } from '../doctor/checks.ts'
+import { parseSettings } from '../settings/settings.ts'
+import { Cancelled } from '../terminal.ts'
 import { askIntegration, variablesFor } from './init.ts'
-import { withModel } from './models.ts'
+import { askModels, withModel } from './models.ts'
 import { repositoryNames, withRepositories } from './repositories.ts'
 
 test.each([
@@ -101,4 +107,46 @@ test('makes a Feishu app by QR code, with the scopes that Remit needs', async ()
     ...parseEnv(await readFile(join(dataDir.path, 'env'), 'utf8')),
   })
   await askFeishu(setUp, refuse)
+})
+
+test('refuses a wrong answer at its question, and offers every answer again after a failed check', async () => {
+  await using dataDir = await makeDataDir()
+  const model = await startModel(HEALTHY_MODEL)
+  onTestFinished(() => model.close())
+  const environment = { REMIT_DATA_DIR: dataDir.path, REMIT_DATABASE_URL: await createDatabase() }
+  const { signal } = new AbortController()
+  await using database = await connectStore(parseSettings(environment), signal)
+  // Once these are used up, the person only presses Enter.
+  const typed = ['', 'house', '', '1,2', '1,0.5,2', '32k', '32768', 'gpu-box:8000', model.url]
+  const providers = ['compatible']
+  const keys = ['a-wrong-key', model.apiKey]
+  const refused: string[] = []
+  const failures: string[] = []
+  const person = {
+    attended: true,
+    async text(_question, initial, problemWith) {
+      for (;;) {
+        const answer = typed.shift() ?? initial
+        if (!problemWith?.(answer)) return answer
+        if (refused.push(answer) > 10) throw new Cancelled()
+      }
+    },
+    secret: async () => keys.shift(),
+    choose: async (_question, choices) => providers.shift() ?? Object.keys(choices)[0],
+    say(text, tone) {
+      if (tone === 'failed' && failures.push(text) > 1) throw new Cancelled()
+    },
+  }
+
+  await askModels(
+    { dialog: keepingAnswers(person), options: {}, environment, signal },
+    database.store,
+  )
+
+  expect(refused).toEqual(['', '', '1,2', '32k', 'gpu-box:8000'])
+  expect(failures).toEqual([expect.stringContaining('The key is wrong')])
+  expect((await currentPolicy(database.store)).policy.models['compatible/house']).toMatchObject({
+    price: { input: 1, cachedInput: 0.5, output: 2 },
+    contextTokens: 32_768,
+  })
 })

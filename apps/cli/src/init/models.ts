@@ -1,5 +1,6 @@
 // The step of `remit init` that chooses a model, and gets the key of each provider in use.
 import {
+  describeError,
   findModel,
   modelOf,
   modelsInUse,
@@ -7,7 +8,7 @@ import {
   type ModelEntry,
   type Policy,
 } from '@remit/core'
-import type { Env } from '@remit/core/integration'
+import type { Dialog, Env } from '@remit/core/integration'
 import { providerOf, PROVIDERS, readProviders, variablesOf, type Provider } from '@remit/models'
 import { applyPolicy, currentPolicy, type Store } from '@remit/store'
 import { isMap, parseDocument } from 'yaml'
@@ -17,6 +18,9 @@ import { checkAndSave, retryStep, type InitOptions, type SetUp } from './set-up.
 
 /** These have other addresses in mainland China, and a key works at only one. */
 const HAS_REGIONS = ['qwen', 'kimi', 'glm']
+
+const NOT_SAVED =
+  'Nothing was saved for this model. Run `remit init` again, with the right --provider, --model, --model-url and --model-key.'
 
 interface Choice {
   name: string
@@ -41,8 +45,11 @@ export const askModels = (given: SetUp, store: Store) =>
         provider === chosen ? setUp.options : {},
       )
       await checkAndSave(setUp, variables, ({ providers }) =>
-        Promise.all(names.map((name) => checkModel(providers, policy, name))),
-      )
+        Promise.all(names.map((name) => checkModel(providers, policy, name, { isSaved: false }))),
+      ).catch((error: unknown) => {
+        if (setUp.dialog.attended) throw error
+        throw new Error(`${describeError(error)}\n${NOT_SAVED}`)
+      })
     }
     if (!isChanged) return
     const { version } = await store.transaction(async (tx) =>
@@ -74,7 +81,9 @@ async function chooseModel(setUp: SetUp, policy: Policy): Promise<Choice> {
     const labels = Object.fromEntries(offered.map((each) => [each, providerNamed(each).label]))
     provider ??= (await dialog.choose('Whose model should Remit use?', labels)) ?? ''
     const usual = provider === present ? policy.model : providerNamed(provider).hosted?.model
-    name = await dialog.text('Which model?', usual)
+    name = await dialog.text('Which model?', usual, (answer) =>
+      answer ? undefined : 'Name the model, as its server does.',
+    )
     if (!name) throw new Error('Name the model, as its server does: give --model.')
   }
   if (provider) {
@@ -95,39 +104,54 @@ async function chooseModel(setUp: SetUp, policy: Policy): Promise<Choice> {
 /** What the catalogue does not know. */
 async function askEntry({ dialog, options }: SetUp, provider: string, isKnown: boolean) {
   const isFree = !providerNamed(provider).hosted && provider !== 'compatible'
-  const ask = async (question: string, initial: string) =>
-    isKnown ? undefined : dialog.text(question, initial)
+  const ask: (...question: Parameters<Dialog['text']>) => Promise<string | undefined> = async (
+    ...question
+  ) => (isKnown ? undefined : dialog.text(...question))
   const price =
     options.modelPrice ??
     (await ask(
       'Its price in dollars per million tokens: input, cached input, output',
       isFree ? '0,0,0' : '',
+      (answer) =>
+        parsePrice(answer)
+          ? undefined
+          : 'Give three numbers, such as 2,0.5,8. For a free model, give 0,0,0.',
     ))
   const context =
-    options.modelContext ?? (await ask('The size of its context, in tokens', '128000'))
+    options.modelContext ??
+    (await ask('The size of its context, in tokens', '128000', problemWithContext))
 
   const entry: ModelEntry = { provider }
   if (price !== undefined) {
-    const [input = NaN, cachedInput = NaN, output = NaN, ...more] = price
-      .split(',')
-      .map((each) => Number(each.trim() || NaN))
-    if (
-      more.length > 0 ||
-      ![input, cachedInput, output].every((rate) => rate >= 0 && rate < Infinity)
-    ) {
+    entry.price = parsePrice(price)
+    if (!entry.price) {
       throw new Error(
         'The model needs a price: give --model-price INPUT,CACHED,OUTPUT, such as 2,0.5,8.',
       )
     }
-    entry.price = { input, cachedInput, output }
   }
   if (context !== undefined) {
-    if (!/^\d{4,9}$/.test(context))
-      throw new Error('Give the context as a number of tokens, such as 32768.')
+    const problem = problemWithContext(context)
+    if (problem) throw new Error(problem)
     entry.contextTokens = Number(context)
   }
   return entry
 }
+
+function parsePrice(text: string): ModelEntry['price'] {
+  const rates = text.split(',').map((each) => Number(each.trim() || NaN))
+  const [input = NaN, cachedInput = NaN, output = NaN] = rates
+  const isValid = rates.length === 3 && rates.every((rate) => rate >= 0 && rate < Infinity)
+  return isValid ? { input, cachedInput, output } : undefined
+}
+
+const problemWithContext = (text: string) =>
+  /^\d{4,9}$/.test(text) ? undefined : 'Give the context as a number of tokens, such as 32768.'
+
+const problemWithUrl = (text: string) =>
+  /^https?:$/.test(URL.parse(text)?.protocol ?? '')
+    ? undefined
+    : 'Give an address such as http://localhost:8000/v1.'
 
 async function askVariables(
   { dialog, environment }: SetUp,
@@ -140,7 +164,11 @@ async function askVariables(
 
   let url = options.modelUrl ?? environment[urlVariable]
   if (!options.modelUrl && (!hosted || HAS_REGIONS.includes(name))) {
-    const answer = await dialog.text(`${label}: its base URL`, url ?? hosted?.baseUrl)
+    const answer = await dialog.text(
+      `${label}: its base URL`,
+      url ?? hosted?.baseUrl,
+      problemWithUrl,
+    )
     url = answer === hosted?.baseUrl ? undefined : answer
   }
   if (!hosted && !url)
@@ -156,7 +184,9 @@ async function askVariables(
     known
   if (hosted && !key) {
     throw new Error(
-      `Remit needs a model key: give --model-key or ${keyVariable}, or choose another --provider.`,
+      dialog.attended
+        ? `${label} needs an API key. Give one, or choose another provider.`
+        : `Remit needs a model key: give --model-key or ${keyVariable}, or choose another --provider.`,
     )
   }
   return { [urlVariable]: url, [keyVariable]: key }

@@ -123,18 +123,21 @@ function missingSteps(
   const repositories = Object.keys(policy.repositories)
   const isNeeded = ({ forge }: Connection) =>
     repositories.length === 0 || (forge && repositories.some((name) => isOnForge(forge, name)))
+  const keys = missingVariables(providers, policy)
   const missing = [
-    ...missingVariables(providers, policy).map((name) => `Set ${name}.`),
+    ...keys.map((name) => `Set ${name}.`),
     ...connections.filter(isNeeded).flatMap(({ missingSetting }) => missingSetting ?? []),
     repositories.length === 0 &&
       'Name your repositories in a Policy, such as "repositories: { acme/shop: {} }", and start with --policy FILE.',
   ].filter((step) => step !== false)
   if (missing.length === 0) return []
   return [
-    'Before it can take work:',
+    keys.length > 0
+      ? 'Before it can take work:'
+      : 'It takes work in local repositories, from `remit ask`. Before it can work in hosted ones:',
     ...missing.map((step) => `  - ${step}`),
     `Settings come from the environment or from ${join(dataDir, 'env')}, and are read at start.`,
     '`remit init` asks for all of this, and checks it.',
-    'To see it work with no account or key, run the demo.',
+    ...(keys.length > 0 ? ['To see it work with no account or key, run the demo.'] : []),
   ]
 }

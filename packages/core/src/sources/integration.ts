@@ -143,7 +143,12 @@ export interface InitContext {
 /** Questions to whoever runs a command. With nobody there, each question gets its default. */
 export interface Dialog {
   attended: boolean
-  text(message: string, initial?: string): Promise<string>
+  /** A person is asked again for as long as `problemWith` finds one. A default is not checked. */
+  text(
+    message: string,
+    initial?: string,
+    problemWith?: (answer: string) => string | undefined,
+  ): Promise<string>
   secret(message: string): Promise<string>
   /** The first choice is the default. */
   choose(message: string, choices: Record<string, string>): Promise<string | undefined>
