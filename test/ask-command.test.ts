@@ -13,7 +13,7 @@ import { useWorld } from './support/world.ts'
 const world = useWorld()
 
 const FIX = bash('echo fixed > app.txt')
-const idIn = ({ stderr }) => /--resume (\w+)/.exec(stderr)[1]
+const idIn = ({ stderr }) => /Following request (\w+)/.exec(stderr)[1]
 
 test.concurrent('with only a model key, leaves a branch and touches nothing else', async ({
   onTestFinished,
@@ -36,6 +36,8 @@ test.concurrent('with only a model key, leaves a branch and touches nothing else
   )
   expect(stderr).toMatch(/Uncommitted changes are not included[^]*small-change[^]*bash echo fixed/)
   expect(stdout).toMatch(/It is fixed\.[^]*grep -q fixed/)
+  expect(stderr).toMatch(/Installing the dependencies[^]*submit .*\n.*running the tests/)
+  expect(stdout).toMatch(/\nThe change passed verification\.$/)
   expect(exitCode).toBe(0)
   const branch = /new branch (\S+)\.\n/.exec(stdout)[1]
   expect(stdout).toContain(`git -C '${local.path}' diff HEAD...${branch}`)
@@ -43,7 +45,7 @@ test.concurrent('with only a model key, leaves a branch and touches nothing else
   expect(await git(local.path, ['rev-list', '--count', branch])).toBe('3')
   expect(await untouched()).toEqual(before)
   expect(JSON.stringify(model.requests)).not.toContain(local.parent)
-  for (const kept of ['uploads', 'mirrors']) {
+  for (const kept of ['uploads', 'mirrors', 'checkouts']) {
     expect(await readdir(join(dataDir.path, kept))).toEqual([])
   }
   expect(await readdir(dataDir.path)).not.toContain('url')
@@ -56,10 +58,11 @@ test.concurrent('waits for an answer, and says when the change fails verify', as
   const repo = ['--repo', local.path]
   const asked = await world.cli('ask', `as in ${shop.fullName}`, ...repo, '--verify', 'false')
   expect(asked).toMatchObject({ exitCode: 2, stdout: expect.stringContaining('Which one?') })
-  expect(asked.stderr).toContain(`--resume ${idIn(asked)} --repo '${local.path}'`)
+  expect(asked.stderr).toContain(`remit ask --resume ${idIn(asked)} "YOUR ANSWER"`)
 
-  const done = await world.cli('ask', '--resume', idIn(asked), 'the first', ...repo)
+  const done = await world.cli('ask', '--resume', idIn(asked), 'the first')
   expect(done).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('new branch') })
+  expect(done.stdout).toMatch(/\nThe change FAILED verification\.$/)
   expect(shop.agentCalls().at(-1).text).toContain('the first')
 })
 
@@ -85,6 +88,8 @@ test.concurrent("stops at Ctrl-C, and goes on to a pull request in one of the Po
   await until(() => shop.agentCalls().length > 0)
   process.kill(asking.pid, 'SIGINT')
   expect((await asking).exitCode).toBe(130)
+  const { stdout: told, stderr: hinted } = await asking
+  expect(`${told}${hinted}`.match(/remit ask --resume/g)).toHaveLength(1)
   await shop.ticket('stopped')
 
   shop.script.agent = play(FIX, submit())
@@ -159,4 +164,17 @@ test.concurrent('takes settings only from an admin, and only for a local reposit
     exitCode: 1,
     stderr: expect.stringContaining('no setting hook;'),
   })
+})
+
+test.concurrent('says why the judge failed, and gives one command that goes on from any directory', async () => {
+  await using local = await makeLocalRepository()
+  const shop = await world.repository({ judge: () => 'Let me think.', agent: play(FIX, submit()) })
+  const failed = await world.cli('ask', `as in ${shop.fullName}`, '--repo', local.path)
+  expect(failed.stderr).toMatch(/not one complete JSON object\..*judge\.model/)
+  const commands = `${failed.stdout}\n${failed.stderr}`.match(/(?<=remit )ask --resume [^`\n]*/g)
+  expect(commands).toHaveLength(1)
+
+  shop.script.judge = opens()
+  expect(await world.cli(...commands[0].split(' '))).toMatchObject({ exitCode: 0 })
+  expect(await git(local.path, ['branch'])).toContain('remit/')
 })

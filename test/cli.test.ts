@@ -23,7 +23,7 @@ test('starts with no credentials, says what to set, and keeps its Policy across 
     expect(await status('/api/tickets', { headers: { authorization: 'Bearer no' } })).toBe(401)
     expect(await status('/webhooks/github', { method: 'POST', body: '{}' })).toBe(401)
   }
-  expect((await remit(['tickets'], env)).stderr).toContain('Remit is not running')
+  expect((await remit(['tickets'], env)).stderr).toMatch(/Remit is not running.*`remit start`/)
 
   await using _again = await startRemit(env)
   await writeFile(file, 'repositories:\n  acme/shop:\n    verfy: npm test\n')

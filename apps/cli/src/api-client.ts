@@ -21,7 +21,7 @@ export const api: Api = async (route, ...input) => {
   const saved = (name: string) => {
     if (existsSync(join(dataDir, name))) return readText(join(dataDir, name)).trim()
     throw new Error(
-      `Remit is not running on ${dataDir}. Start it, or set REMIT_URL and REMIT_TOKEN.`,
+      `Remit is not running on ${dataDir}. Start it with \`remit start\` in another terminal, or set REMIT_URL and REMIT_TOKEN.`,
     )
   }
   return makeClient({ url: url ?? saved('url'), token: token ?? saved('token') })(route, ...input)

@@ -2,6 +2,7 @@ import type { AskView } from '@remit/api'
 import { api } from '../api-client.ts'
 import { atTerminal, hasTerminal } from '../dialog.ts'
 import { Cancelled, interruption, print, progress } from '../terminal.ts'
+import { forgetCheckout, recallCheckout, rememberCheckout } from './checkouts.ts'
 import { ensureRemit, FINISHED, makeFollower, type Idle } from './follow.ts'
 import {
   fetchResult,
@@ -11,9 +12,10 @@ import {
   type LocalGit,
 } from './local-repository.ts'
 import { refuseLocalOptions, settingsOf, type LocalOptions } from './local-settings.ts'
+import { isUnverified, VERDICTS } from './verdict.ts'
 
 export interface AskOptions extends LocalOptions {
-  repo: string
+  repo?: string
   profile?: string
   base?: string
   resume?: string
@@ -37,7 +39,7 @@ const NEXT_MESSAGE: Record<string, string> = {
 
 /** Returns the exit code. */
 export async function ask(text: string, options: AskOptions): Promise<number> {
-  const { repo, profile, base, resume } = options
+  const { repo = '.', profile, base, resume } = options
   const request = text.trim()
   if (!request && !resume) throw new Error('Say what you want, as in: remit ask "fix the test"')
   if (!isPath(repo)) refuseLocalOptions(options, repo)
@@ -64,10 +66,17 @@ export async function ask(text: string, options: AskOptions): Promise<number> {
   }
   const opened = resume ? await api('GET /asks/:id', { params: { id: resume } }) : await open()
   const { id } = opened
-  const git = opened.isUpload ? await openRepository(repo) : null
+  const git = opened.isUpload
+    ? await openRepository(options.repo ?? (await recallCheckout(id)) ?? repo)
+    : null
+  if (git) await rememberCheckout(id, git.root)
   const send = (text: string) => api('POST /asks/:id/messages', { params: { id }, body: { text } })
-  const where = git ? pathOption('--repo', git) : ''
-  const hint = (words: string) => progress(`To go on: remit ask --resume ${id}${where} "${words}"`)
+  const command = `remit ask --resume ${id}`
+  function hint(words: string, said: Idle['said'] = []) {
+    // A notice may have just given the command, in its own language.
+    if (said.at(-1)?.text.includes(command)) return
+    progress(`To go on: ${command} "${words}"`)
+  }
   if (resume && request) await send(request)
   else progress(`Following request ${id}.`)
 
@@ -95,34 +104,40 @@ export async function ask(text: string, options: AskOptions): Promise<number> {
     if (!stopped) progress('It has been told to stop, and has yet to.')
     const isOver = stopped?.ask.ticketId === null
     if (git && stopped) await fetchWork(git, stopped, { isOver })
-    if (!isOver) hint('continue')
+    if (!isOver) hint('continue', stopped?.said)
     return EXIT.interrupted
   }
   if (idle.state === idle.ask.outage?.cause) {
     if (git) await fetchWork(git, idle, { isOver: false })
     if (idle.said.length === 0) progress(idle.ask.outage.detail)
-    progress(`When that is fixed, follow it with: remit ask --resume ${id}${where}`)
+    progress(`When that is fixed, follow it with: ${command}`)
     return EXIT.needsPerson
   }
   // A secret cannot be approved.
   const words = idle.commands?.includes('not-secret') ? 'not-secret' : NEXT_MESSAGE[idle.state]
   if (git) await fetchWork(git, idle, { isOver: !words })
-  if (idle.ask.ticketId === null && idle.said.length === 0) progress(idle.ask.reason ?? '')
-  if (words) hint(words)
-  if (words && idle.state !== 'failed') return EXIT.needsPerson
   const said = idle.said.map(({ type }) => type)
+  // The judge's failure is told in fixed words, unless its provider was at fault.
+  const isUnexplained = idle.ask.outcome === 'failed' && !said.includes('not-judged')
+  if (isUnexplained || (idle.ask.ticketId === null && said.length === 0)) {
+    progress(idle.ask.reason ?? '')
+  }
+  if (idle.verdict && (said.includes('result') || (!words && isUnverified(idle.verdict))))
+    print(VERDICTS[idle.verdict])
+  if (words) hint(words, idle.said)
+  if (words && idle.state !== 'failed') return EXIT.needsPerson
   if (said.includes('not-kept')) return EXIT.failed
   if (idle.ask.ticketId === null) {
     if (said.at(-1) === 'draft') return EXIT.needsPerson
     if (said.includes('notes') || said.includes('draft-applied')) return EXIT.done
   }
   if (!FINISHED.includes(idle.state)) return EXIT.failed
-  return idle.isUnverified ? EXIT.unverified : EXIT.done
+  return isUnverified(idle.verdict) ? EXIT.unverified : EXIT.done
 }
 
-/** What a suggested command needs to find the repository, unless the user is already there. */
-const pathOption = (flag: string, { root }: LocalGit) =>
-  root === process.cwd() ? '' : ` ${flag} '${root.replaceAll("'", `'\\''`)}'`
+/** What git needs to find the repository, unless the user is already there. */
+const pathOption = ({ root }: LocalGit) =>
+  root === process.cwd() ? '' : ` -C '${root.replaceAll("'", `'\\''`)}'`
 
 /** Fetches an upload's result, and deletes the upload if the work is over. */
 async function fetchWork(git: LocalGit, { ask }: Idle, { isOver }: { isOver: boolean }) {
@@ -131,7 +146,9 @@ async function fetchWork(git: LocalGit, { ask }: Idle, { isOver }: { isOver: boo
   if (result) {
     const branch = await fetchResult(git, upload, result)
     print(`The work is on the new branch ${branch}.`)
-    print(`To see it: git${pathOption('-C', git)} diff HEAD...${branch}`)
+    print(`To see it: git${pathOption(git)} diff HEAD...${branch}`)
   }
-  if (isOver) await api('DELETE /uploads/:repository', { params })
+  if (!isOver) return
+  await api('DELETE /uploads/:repository', { params })
+  await forgetCheckout(ask.id)
 }

@@ -11,6 +11,8 @@ import { readEnvironment } from '../settings/environment.ts'
 import { runningUrl, useNetwork } from '../settings/network.ts'
 import { parseSettings } from '../settings/settings.ts'
 import { print } from '../terminal.ts'
+import { makeHeartbeat } from './heartbeat.ts'
+import { isUnverified, verdictOf, type Verdict } from './verdict.ts'
 
 const POLL_MS = 250
 
@@ -83,16 +85,9 @@ export interface Idle {
   /** The commands that apply to its Ticket. */
   commands?: string[]
   /** How `verify` ended for its last publication, if it has one. */
-  verification?: string
-  /** Its last publication fails `verify`, or alters what that runs. */
-  isUnverified?: boolean
+  verdict?: Verdict
   /** What Remit has said since it was last idle. */
   said: AskView['notices']
-}
-
-function isUnverified({ publications }: TicketDetail): boolean {
-  const verification = publications.at(-1)?.verification
-  return verification?.result === 'failed' || verification?.altered !== undefined
 }
 
 /** Shows a request's progress. Notices that `from` already has are not shown again. */
@@ -101,6 +96,7 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
   let lastNotice = from.notices.at(-1)?.id ?? 0
   const shown = new Map<number, { step: number; state: string }>()
   let hasShownCommands = false
+  const heartbeat = makeHeartbeat(progress)
   /** The text of each result that was printed. Its proof may be added later. */
   const results = new Map<number, string>()
 
@@ -121,8 +117,14 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
       progress(`Ticket ${id} waits for ${describeWait(ticket.sibling)}.`)
     }
     last.state = ticket.state
-    if (ticket.environment && ticket.mandates.at(-1)?.scope.write && !hasShownCommands) {
-      for (const line of describeEnvironment(ticket.environment)) progress(`  ${line}`)
+    const environment = ticket.mandates.at(-1)?.scope.write ? ticket.environment : null
+    if (environment && !hasShownCommands) {
+      for (const line of describeEnvironment(environment)) progress(`  ${line}`)
+      if (environment.prepare && ticket.state === 'running') {
+        progress(
+          '  Installing the dependencies. A command that needs them waits until that is done.',
+        )
+      }
       hasShownCommands = true
     }
     const query = { after: last.step, limit: 5000 }
@@ -130,7 +132,13 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
       const line = describeStep(step)
       if (line) progress(`  ${line}`)
       last.step = step.id
+      if (step.kind === 'tool-result') heartbeat.begin('waiting for the model')
+      if (step.kind !== 'tool-call') continue
+      const isTested = step.tool === 'submit' && Boolean(environment?.verify.length)
+      if (isTested) progress('  Checking the change, and running the tests on a clean checkout.')
+      heartbeat.begin(isTested ? 'checking and testing the change' : `waiting for ${step.tool}`)
     }
+    if (ticket.state === 'running' && !ticket.outage) heartbeat.tick()
     return ticket
   }
 
@@ -165,7 +173,7 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
     // Of several Tickets, the one that went worst speaks for the request.
     const ticket =
       tickets.find((it) => !FINISHED.includes(stateOf(it))) ??
-      tickets.find(isUnverified) ??
+      tickets.find((it) => isUnverified(verdictOf(it))) ??
       tickets[0]
     if (!ticket) return { ask, said, state: ask.outcome ?? 'ignored' }
     return {
@@ -173,14 +181,14 @@ export function makeFollower(remit: Remit, from: AskView, progress: (text: strin
       said,
       state: stateOf(ticket),
       commands: ticket.commands,
-      verification: ticket.publications.at(-1)?.verification.result,
-      isUnverified: isUnverified(ticket),
+      verdict: verdictOf(ticket),
     }
   }
 
   /** Resolves with null if the signal aborts first. */
   return async function untilIdle(signal: AbortSignal): Promise<Idle | null> {
     const said: Idle['said'] = []
+    heartbeat.begin('working')
     while (!signal.aborted) {
       const idle = await remit.retryTransient(() => poll(said))
       if (idle) return idle

@@ -16,7 +16,10 @@ export function addAskCommand(program: Command): void {
   const command = program
     .command('ask [request...]')
     .description('ask for work or an answer, and follow it; a local repository gets a new branch')
-    .option('--repo <path|owner/name>', "a local repository, or one of the Policy's", '.')
+    .option(
+      '--repo <path|owner/name>',
+      "a local repository, by default this one, or one of the Policy's",
+    )
     .option('--profile <name>', 'the kind of work; by default the judge picks')
     .option('--base <branch>', 'the branch that the pull request goes into')
     .addOption(

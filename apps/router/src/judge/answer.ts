@@ -6,8 +6,9 @@ import type { JudgeInput } from './input.ts'
 /** The calls that the judge gets for one input, if it answers each. */
 const MAX_ANSWERS = 4
 
-const MISSHAPEN =
-  "The judge's model did not answer in the form that Remit needs. If that recurs, set judge.model in the Policy to a stronger one."
+const MISSHAPEN = "The judge's model did not answer in the form that Remit needs."
+const REMEDY =
+  'If that recurs, set judge.model in the Policy to a stronger model, or choose one with `remit init`.'
 
 /** The model reads the message, so it says what to do instead. */
 export class JudgeOutputError extends PermanentError {
@@ -35,7 +36,9 @@ export async function untilAccepted<Answer extends { output: string; cutOffAt?: 
         : error.message
       if (count === MAX_ANSWERS) {
         const isMisshapen = error instanceof MisshapenAnswer && !answer.cutOffAt
-        throw new JudgeOutputError(isMisshapen ? MISSHAPEN : cause)
+        throw new JudgeOutputError(
+          `${isMisshapen ? MISSHAPEN : `The judge's last answer was refused: ${cause}`} ${REMEDY}`,
+        )
       }
       rejected = { answer: answer.output, error: cause }
     }
