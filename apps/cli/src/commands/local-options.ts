@@ -7,5 +7,5 @@ export const localOptions = () => [
   new Option(
     '--set <key=value>',
     'another of its settings, such as hooks=off or hosts=github.com; may be repeated',
-  ).argParser((pair, earlier: string[] = []) => [...earlier, pair]),
+  ).argParser((pair, earlier: string[] | undefined) => [...(earlier ?? []), pair]),
 ]

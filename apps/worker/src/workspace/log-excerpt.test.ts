@@ -98,10 +98,11 @@ test('of many failures, a few that differ are reported, and a few more are liste
     times(40, report),
     '=== short test summary info ===',
     listed,
+    '  the rest of the last message',
     '=== 40 failed ===',
   ]
   const part = relevantPart(log.join('\n'), 6000)
-  expect(part.match(/(?<=^_+ )\S+/gm)).toEqual(['test_cart[0]', 'test_cart[2]', 'test_cart[4]'])
+  expect(part.match(/(?<=^_+ )\S+/gm)).toEqual(['test_cart[0]', 'test_cart[2]'])
   expect(part).toContain(
     `${times(8, (index) => `FAILED a.py::test_cart[${index}]`)}\n…\n=== 40 failed ===`,
   )

@@ -7,7 +7,7 @@ const CONTEXT_LINES_BEFORE = 3
 const CONTEXT_LINES_AFTER = 8
 
 /** When more than `listed` tests fail, only a few are reported in full, and some more are named. */
-const MANY = { reported: 3, listed: 8, lineChars: 200 }
+const MANY = { reported: 2, listed: 8, lineChars: 200 }
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join('|'))
 
@@ -63,6 +63,9 @@ const MESSAGES = [
   /^E {2,}\S|^thread '.* panicked|^\s+\S+_test\.go:\d+: /,
   /^\s*[\w.]*(?:Error|Exception)\b|^\s+(?:error:|Difference|expect\()/,
 ]
+
+/** How a runner counts its failures. */
+const TOTAL = /\b\d+ fail|\bfail(?:ed|ures)?[:= ]+\d/i
 
 const ASSERTION = /assert\w*(?:error|failed)|assertion\b.*\bfailed/i
 const ERROR_WORDS = /\b(error|fail(s|ed|ure|ing)?|panic(ked)?|exception|traceback)\b|Error\b/i
@@ -125,7 +128,7 @@ export function relevantPart(log: string, maxChars: number): string {
   const ending = useful.slice(-8).toReversed()
   if (few) {
     keep(
-      ending.filter((index) => !isFailure(index)),
+      ending.filter((index, back) => back === 0 || TOTAL.test(lines[index] ?? '')),
       0.15,
     )
     keep(few.reported, 0.7)
