@@ -6,6 +6,6 @@ export const localOptions = () => [
   new Option('--verify <command>', "a local repository's test command, or off"),
   new Option(
     '--set <key=value>',
-    'another of its settings, such as hooks=off or hosts=github.com; may be repeated',
+    'another of its settings, such as hooks=off; repeatable',
   ).argParser((pair, earlier: string[] | undefined) => [...(earlier ?? []), pair]),
 ]
