@@ -1,6 +1,6 @@
 // Takes in a Source's events, by webhook or from its listener, and stores them in order.
 import { randomUUID } from 'node:crypto'
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { describeError, type Listener, type Source, type Trigger } from '@remit/core'
 import {
   currentPolicy,
@@ -13,7 +13,6 @@ import {
   takeClaim,
 } from '@remit/store'
 import type { FastifyPluginAsync } from 'fastify'
-import pLimit from 'p-limit'
 import pTimeout from 'p-timeout'
 import type { Gate } from '../gate/passes.ts'
 import type { RouterServices } from '../services.ts'
@@ -29,9 +28,6 @@ const STORE_DEADLINE = {
   message: new Error('The database did not answer in time.'),
 }
 
-/** Between two turns of the event loop, Postgres gets the next commit, and works while more are parsed. */
-const DELIVERIES_PER_TURN = 16
-
 export const webhookRoutes =
   ({ sources, log }: RouterServices, intake: Intake): FastifyPluginAsync =>
   async (routes) => {
@@ -41,7 +37,6 @@ export const webhookRoutes =
       done(null, body),
     )
 
-    const turns = pLimit(DELIVERIES_PER_TURN)
     for (const source of sources) {
       const receive = source.receive?.bind(source)
       if (!receive) continue
@@ -49,7 +44,6 @@ export const webhookRoutes =
         `/${source.name}`,
         { bodyLimit: MAX_BODY_BYTES },
         async ({ headers, body = Buffer.alloc(0) }, reply) => {
-          await turns(() => setImmediate())
           const { triggers, ...answer } = await receive({ headers, body })
           try {
             if (triggers.length > 0) await pTimeout(intake.store(source, triggers), STORE_DEADLINE)
