@@ -133,13 +133,17 @@ async function endFrozenSessions(db: Db['db'], leaseSeconds: number): Promise<vo
 
 const HELD_BY_PAUSE: Job['kind'][] = ['eval', 'candidates', 'run']
 
-/** Enqueues all due work, so that a lost job or a lost queue only causes a delay. */
+/**
+ * Enqueues all due work, so that a lost job or a lost queue only causes a delay. An arrival's first
+ * second is left to the router that stored it.
+ */
 export async function sweep(store: Store): Promise<void> {
   await expireLeases(store)
   await expireJudgeHolds(store)
   const [{ policy }, paused] = await Promise.all([currentPolicy(store), isPaused(store)])
   const jobs = await store.db.execute<Pick<Job, 'kind' | 'key'>>(sql`
-    select 'gate' as kind, conversation as key from ${arrivals} where read_after <= now()
+    select 'gate' as kind, conversation as key from ${arrivals}
+      where read_after <= now() - case when error is null then interval '1 second' else '0' end
     union select 'eval', conversation from ${decisions}
       where outcome = 'judging' and ${isRetryDue(sql`outage`)}
     union select 'candidates', conversation from (${dueBatches(policy.judge)}) due

@@ -127,11 +127,13 @@ export async function lockFreeConversations({ db }: Tx, conversations: string[])
  * with a permanent read error come last, so that they block nothing.
  */
 async function selectArrivals<Fields>({ db }: Db, conversations: string[], fields: SQL) {
+  // This kind of scan marks deleted rows in the index. Others read them again until a vacuum.
+  const oldest = sql`select min(seq) from ${arrivals} where conversation = name`
   const rows = await db.execute<{ conversation: string; arrivals: Arrival<Fields>[] }>(sql`
     select name as conversation, (
       select coalesce(json_agg(arrival), '[]') from (
         select seq, next.reading, next.error, ${THREAD_STATE} as thread, ${fields}
-        from (select * from ${arrivals} where conversation = name
+        from (select * from ${arrivals} where conversation = name and seq >= (${oldest})
           order by permanent, seq limit ${ARRIVALS_PER_PASS}) as next
         join ${triggers} using (seq)
         order by next.permanent, seq) as arrival) as arrivals
