@@ -1,6 +1,5 @@
 // Holds a sandbox to the Policy's limits on memory, processes and disk.
-import { readdirSync, readFileSync, statSync } from 'node:fs'
-import { statfs } from 'node:fs/promises'
+import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { RepositoryPolicy } from '@remit/core'
 import { execa } from 'execa'
@@ -17,6 +16,7 @@ const PAUSE_FACTOR = 10
 
 const MAX_PAUSE_MS = 30_000
 const NEAR_MEGABYTES = 1024
+const FIRST_GROWTH_MEGABYTES = 100
 const WALK_EVERY_MS = 60_000
 
 const UNITS = {
@@ -76,21 +76,28 @@ function measureProcesses(firstPid: number) {
 
 /**
  * `du` is slow on a large tree. So it runs only once a minute, unless the last figure plus the
- * growth of the whole file system is near the limit.
+ * growth of the whole file system is near the limit. Before the first, a little growth is enough.
  */
 function makeDiskGauge(dir: string, limitMegabytes: number, signal: AbortSignal) {
-  let last = { atMs: -Infinity, usedMegabytes: 0, freeMegabytes: 0 }
+  const nearMegabytes = limitMegabytes - NEAR_MEGABYTES
+  let last = { atMs: performance.now(), usedMegabytes: 0, freeMegabytes: freeSpace(dir) }
+  let mayGrowBy = Math.min(FIRST_GROWTH_MEGABYTES, nearMegabytes)
   return async () => {
-    const { bfree, bsize } = await statfs(dir)
-    const freeMegabytes = (bfree * bsize) / 1024 ** 2
-    const estimate = last.usedMegabytes + Math.max(0, last.freeMegabytes - freeMegabytes)
-    const isNear = estimate > limitMegabytes - NEAR_MEGABYTES
+    const freeMegabytes = freeSpace(dir)
+    const isNear = Math.max(0, last.freeMegabytes - freeMegabytes) > mayGrowBy
     if (isNear || performance.now() - last.atMs > WALK_EVERY_MS) {
       const usedMegabytes = await diskUsage(dir, signal)
       last = { atMs: performance.now(), usedMegabytes, freeMegabytes }
+      mayGrowBy = nearMegabytes - usedMegabytes
     }
     return { diskMegabytes: last.usedMegabytes }
   }
+}
+
+/** In megabytes. A directory that is gone has none. */
+function freeSpace(dir: string): number {
+  const { bfree = 0, bsize = 0 } = orUndefined(() => statfsSync(dir)) ?? {}
+  return (bfree * bsize) / 1024 ** 2
 }
 
 /** `du` opens no file and follows no link, so it is safe in a directory that an agent writes. */
