@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { loadOnce } from '@remit/core'
-import { build, stop, type Plugin } from 'esbuild'
+import type { Plugin } from 'esbuild'
 import { z } from 'zod'
+import { bundleOf } from '../sandbox/bundle.ts'
 import type { SandboxSpec } from '../sandbox/bwrap.ts'
 import { NODE, RUN_DIR, SCRIPT } from '../sandbox/inside/paths.ts'
 import { execInSandbox, forOwnScripts, startSandbox } from '../sandbox/sandbox.ts'
@@ -136,28 +136,13 @@ const inlineVersion: Plugin = {
   },
 }
 
-/**
- * All the code that runs inside an agent's sandbox, as one file, so that the sandbox need not see
- * Remit's own. It is built once in a process and kept in memory, where it cannot go stale.
- */
-const agentBundle = loadOnce(buildBundle)
+const NO_ADDON = join(DSH_DIR, 'no-addon.ts')
 
-async function buildBundle(): Promise<Uint8Array> {
-  const noAddon = join(DSH_DIR, 'no-addon.ts')
-  const { outputFiles } = await build({
-    entryPoints: [join(DSH_DIR, 'main.ts')],
-    bundle: true,
-    write: false,
-    platform: 'node',
-    format: 'esm',
-    target: 'node24',
-    minifyWhitespace: true,
-    alias: { koffi: noAddon, 'node-pty': noAddon },
-    plugins: [inlineVersion],
-    logLevel: 'silent',
-  }).finally(stop)
-  return Buffer.concat(outputFiles.map((file) => file.contents))
-}
+/** All the code that runs inside an agent's sandbox, so that the sandbox need not see Remit's own. */
+const agentBundle = bundleOf(join(DSH_DIR, 'main.ts'), {
+  alias: { koffi: NO_ADDON, 'node-pty': NO_ADDON },
+  plugins: [inlineVersion],
+})
 
 const PRINT_LOG = `
 for log in ${RUN_DIR}/session-*/*/"$0"/session.jsonl; do

@@ -9,8 +9,9 @@ import { json } from 'node:stream/consumers'
 import type { Service } from '@remit/core'
 import { execa } from 'execa'
 import { z } from 'zod'
+import { bundleOf } from './bundle.ts'
 import { bwrapArguments, type Launch, type SandboxSpec } from './bwrap.ts'
-import { HOME, INSIDE, NODE, RUN_DIR, WORKTREE } from './inside/paths.ts'
+import { HOME, NODE, RUN_DIR, SCRIPT, WORKTREE } from './inside/paths.ts'
 import { kernelLimits, watchLimits } from './limits.ts'
 
 const DEFAULT_MAX_BYTES = 64 * 1024 ** 2
@@ -201,10 +202,13 @@ export async function writeInSandbox(
   if (exitCode !== 0) throw new Error(stderr)
 }
 
+const withEgress = bundleOf(join(import.meta.dirname, 'inside', 'with-egress.ts'))
+
 /** A command with network access is wrapped in a Node process that forwards the proxy. */
-function startCommand(spec: SandboxSpec, { argv, cwd }: Launch, services: Service[] = []) {
-  const withEgress = [NODE, `${INSIDE}/with-egress.ts`, JSON.stringify(services), ...argv]
-  return startSandbox(spec, { argv: spec.egressSocket ? withEgress : argv, cwd })
+async function startCommand(spec: SandboxSpec, { argv, cwd }: Launch, services: Service[] = []) {
+  if (!spec.egressSocket) return startSandbox(spec, { argv, cwd })
+  const wrapped = [NODE, SCRIPT, JSON.stringify(services), ...argv]
+  return startSandbox(spec, { argv: wrapped, cwd, script: await withEgress.get() })
 }
 
 async function exitOrAbort(sandbox: Sandbox, signal?: AbortSignal): Promise<number> {
