@@ -1,12 +1,16 @@
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { call, say } from '@remit/simulator'
+import { execa } from 'execa'
 import { until } from './until.ts'
 
 export const openIssue = (repository) =>
   repository.openIssue('alice', { title: 'It is broken', body: 'Badly.' })
 
 const logged = ({ remit }, message) => remit.output().split(`"msg":"${message}"`).length - 1
+
+const isDeleting = async ({ remit }) =>
+  !(await execa('pgrep', ['-x', '-P', String(remit.pid), 'rm'], { reject: false })).failed
 
 /** Waits until no Run is under way, the spare is ready if there is to be one, and all else is deleted. */
 export async function settle(stage, { keptTrees = 0, seconds = 120 } = {}) {
@@ -19,7 +23,8 @@ export async function settle(stage, { keptTrees = 0, seconds = 120 } = {}) {
       return (
         logged(stage, 'Run started') === logged(stage, 'Run ended') &&
         (spares === 0 || log.lastIndexOf('a spare is ready') > log.lastIndexOf('Run started')) &&
-        slots.filter((name) => name.startsWith('run-')).length <= spares + keptTrees
+        slots.filter((name) => name.startsWith('run-')).length <= spares + keptTrees &&
+        !(await isDeleting(stage))
       )
     },
     { seconds },
