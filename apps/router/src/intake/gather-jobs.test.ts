@@ -6,36 +6,26 @@ afterEach(() => void vi.useRealTimers())
 
 function setUp() {
   const sizes = []
-  const gathered = gatherJobs((jobs) => sizes.push(jobs.length))
-  const write = (count: number) =>
-    gathered(async (enqueue) =>
-      enqueue(Array.from({ length: count }, () => ({ kind: 'gate', key: 'a' }))),
-    )
-  return { sizes, gathered, write }
+  const gather = gatherJobs((jobs) => sizes.push(jobs.length))
+  const add = (length: number) => gather(Array.from({ length }, () => ({ kind: 'gate', key: 'a' })))
+  return { sizes, add }
 }
 
-test('a single job goes at once', async () => {
-  const { sizes, write } = setUp()
-  await write(1)
-  await write(1)
-  expect(sizes).toEqual([1, 1])
+test('a few jobs go at once', () => {
+  const { sizes, add } = setUp()
+  for (const count of [1, 2, 1]) add(count)
+  expect(sizes).toEqual([1, 2, 1])
 })
 
-test('a flood goes four times a second, and its rest after a short pause', async () => {
-  const { sizes, write } = setUp()
-  for (let index = 0; index < 20; index++) {
-    await write(30)
+test('a flood goes in large groups, and a job after it goes at once again', () => {
+  const { sizes, add } = setUp()
+  for (let index = 0; index < 12; index++) {
+    add(200)
     vi.advanceTimersByTime(20)
   }
-  expect(sizes).toEqual([390])
-  vi.advanceTimersByTime(30)
-  expect(sizes).toEqual([390, 210])
-})
+  expect(sizes).toEqual([1200, 1200])
 
-test('a write that fails does not keep earlier jobs back', async () => {
-  const { sizes, gathered, write } = setUp()
-  await write(5)
-  await expect(gathered(() => Promise.reject(new Error('Down.')))).rejects.toThrow('Down.')
-  vi.advanceTimersByTime(50)
-  expect(sizes).toEqual([5])
+  vi.advanceTimersByTime(10_000)
+  add(1)
+  expect(sizes).toEqual([1200, 1200, 1])
 })

@@ -1,34 +1,31 @@
-import type { Job, Store } from '@remit/store'
+import type { Job } from '@remit/store'
 
-const MAX_QUIET_MS = 50
-const MAX_HOLD_MS = 250
-
-type Write = (enqueue: Store['enqueue']) => Promise<void>
+/** Jobs in a second. */
+const QUIET_RATE = 10
+const MAX_WAIT_MS = 120
 
 /**
- * Runs writes, and enqueues their jobs after a pause that grows with the number of jobs. A single
- * job goes at once. A burst becomes one job for each key, as a job costs far more than an event.
+ * Hands jobs on at once while they are few. Otherwise it gathers them for a millisecond for each
+ * job of the last second, since many together cost little more than one.
  */
-export function gatherJobs(enqueue: Store['enqueue']): (write: Write) => Promise<void> {
+export function gatherJobs(start: (jobs: Job[]) => void): (jobs: Job[]) => void {
   const held: Job[] = []
-  let firstAtMs = 0
+  let rate = 0
+  let countedAtMs = 0
   let timer: NodeJS.Timeout | undefined
-  const flush = () => enqueue(held.splice(0))
 
-  function schedule() {
-    clearTimeout(timer)
-    if (held.length === 0) return
-    const leftMs = firstAtMs + MAX_HOLD_MS - performance.now()
-    const waitMs = Math.min(held.length - 1, MAX_QUIET_MS, leftMs)
-    if (waitMs <= 0) flush()
-    else timer = setTimeout(flush, waitMs).unref()
+  function flush() {
+    timer = undefined
+    start(held.splice(0))
   }
 
-  return (write) => {
-    clearTimeout(timer)
-    return write((jobs) => {
-      if (held.length === 0) firstAtMs = performance.now()
-      held.push(...jobs)
-    }).finally(schedule)
+  return (jobs) => {
+    const nowMs = performance.now()
+    rate = rate * Math.exp((countedAtMs - nowMs) / 1000) + jobs.length
+    countedAtMs = nowMs
+    for (const job of jobs) held.push(job)
+    if (timer) return
+    if (rate <= QUIET_RATE) flush()
+    else timer = setTimeout(flush, Math.min(rate, MAX_WAIT_MS)).unref()
   }
 }

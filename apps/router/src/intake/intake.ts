@@ -142,12 +142,12 @@ export function startIntake(
   signal: AbortSignal,
 ): Intake {
   // The queue would take longer than the pass itself. It gets only those that have failed.
-  const gathered = gatherJobs((jobs) => {
+  const enqueue = gatherJobs((jobs) => {
     const byKey = new Map(jobs.map((job) => [job.key, job]))
     for (const [key, job] of byKey) gate.pass(key).catch(() => store.enqueue([job]))
   })
   const commit = groupCommit((triggers) => {
-    const storing = gathered((enqueue) => storeTriggers({ db: store.db, enqueue }, triggers))
+    const storing = storeTriggers({ db: store.db, enqueue }, triggers)
     return pTimeout(storing, { milliseconds: COMMIT_DEADLINE_MS })
   }, signal)
   const listening = sources.filter((source) => source.listen !== undefined)
