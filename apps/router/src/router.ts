@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { describeError } from '@remit/core'
 import {
   cleanUp,
@@ -9,6 +10,7 @@ import {
   type JobKind,
 } from '@remit/store'
 import Fastify, { type FastifyInstance } from 'fastify'
+import pLimit from 'p-limit'
 import { apiRoutes, healthRoutes, servePanel } from './api/server.ts'
 import { makeGate, PASSES_AT_ONCE } from './gate/passes.ts'
 import { keepListening, startIntake, webhookRoutes } from './intake/intake.ts'
@@ -32,6 +34,8 @@ interface RouterSettings {
 
 const SWEEP_INTERVAL_MS = 2000
 const DRAIN_MS = 3000
+/** A sweep makes many batches of candidates due at once. Started together, they would delay requests. */
+const BATCH_GAP_MS = 40
 
 export async function startRouter(
   services: RouterServices,
@@ -62,11 +66,15 @@ export async function startRouter(
       if (claim) await handle(key, claim)
     })
 
+  const inLine = pLimit(1)
   const consumers = [
     gate,
     store.queue.consume('gate', PASSES_AT_ONCE, (conversation) => gate.pass(conversation)),
     consumeExclusively('eval', 64, (conversation) => judgeRequests(services, conversation)),
-    consumeExclusively('candidates', 32, (conversation) => judgeCandidates(services, conversation)),
+    consumeExclusively('candidates', 32, async (conversation) => {
+      await inLine(() => sleep(BATCH_GAP_MS))
+      await judgeCandidates(services, conversation)
+    }),
     consumeExclusively('outbox', 16, (thread, claim) =>
       sendNotices(services, thread, panelUrl(), claim),
     ),
