@@ -246,25 +246,12 @@ export async function runCommand(
   }
 }
 
-/** How Node fails when it tries to reach a host without the proxy. */
-const NO_NETWORK = /EAI_AGAIN|ENOTFOUND|ENETUNREACH|fetch failed/
-
-/**
- * Runs a `verify` command. With `CI` set, test runners do not watch for changes. Each Node process
- * takes twice as long to start if it must use the proxy, so it does only where the Policy allows
- * further hosts, or once the tests have failed without it.
- */
-export async function runTests(context: CommandContext, runDir: RunDir, command: string) {
-  const { services, hosts } = context.repository
-  const run = (env?: Record<string, string>) =>
-    runCommand(context, runDir, command, {
-      services,
-      env: { ...(context.setup.isDetected.verify && { CI: 'true' }), ...env },
-    })
-  if (hosts.length > 0) return run()
-  const failure = await run({ NODE_USE_ENV_PROXY: '0' })
-  return failure && NO_NETWORK.test(failure.log) ? run() : failure
-}
+/** Runs a `verify` command. With `CI` set, test runners do not watch for changes. */
+export const runTests = (context: CommandContext, runDir: RunDir, command: string) =>
+  runCommand(context, runDir, command, {
+    services: context.repository.services,
+    env: context.setup.isDetected.verify ? { CI: 'true' } : {},
+  })
 
 /** The messages of bash, dash, `env` and make. */
 const TOOL_NOT_FOUND =

@@ -40,7 +40,7 @@ export async function forwardEgress(env: NodeJS.ProcessEnv): Promise<Record<stri
     http_proxy: proxy,
     https_proxy: proxy,
     no_proxy: loopback,
-    NODE_USE_ENV_PROXY: env.NODE_USE_ENV_PROXY ?? '1',
+    NODE_USE_ENV_PROXY: '1',
     YARN_HTTP_PROXY: proxy,
     YARN_HTTPS_PROXY: proxy,
   }
