@@ -85,11 +85,11 @@ export async function submit(
       return sendBack(reminder)
     }
     const isUpdated = !isFinal && (await updateTextOnly(session, whole, signal))
-    if (!isUpdated) return answerOnly('Answered. There were no changes to publish.')
-    return answerOnly("Answered, and the pull request's text is updated. No files changed.")
+    if (!isUpdated) return await answerOnly('Answered. There were no changes to publish.')
+    return await answerOnly("Answered, and the pull request's text is updated. No files changed.")
   }
   if (checked.kind === 'needs-agent') return sendBack(checked.task)
-  if (checked.kind === 'refused') return refuse(session, checked.refusal, isFinal)
+  if (checked.kind === 'refused') return await refuse(session, checked.refusal, isFinal)
   turn.refusal = null
   await dropRefusal(session)
 
@@ -108,7 +108,7 @@ export async function submit(
   if (ticket.trial) {
     await store.transaction((tx) => recordTrial(tx, lease, { verification: verification.result }))
     turn.stopReason = { kind: 'submitted' }
-    return answerOnly('Received.')
+    return await answerOnly('Received.')
   }
 
   const { destination } = workspace.remoteState
@@ -142,11 +142,11 @@ export async function submit(
     if (run.rules.learnFrom(error)) return 'unsigned' as const
     throw error
   })
-  if (result === 'unsigned') return again()
+  if (result === 'unsigned') return await again()
   if (result instanceof WorktreeError) return sendBack(result.message)
   const nextTask = await workspace.refresh()
   if (result instanceof WorkflowRefusedError) {
-    return mendWorkflows(session, result, { again, isFinal })
+    return await mendWorkflows(session, result, { again, isFinal })
   }
   if (result === 'behind') {
     turn.isFinished = false

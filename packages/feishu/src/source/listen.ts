@@ -66,7 +66,7 @@ export async function listen(
 ): Promise<void> {
   const catchUp = await openCatchUp(feishu, listener, events.newDirectChats)
   using watcher = watchMissedEvents(feishu, events, listener, catchUp)
-  if (feishu.settings.webhook) return watcher.run(signal)
+  if (feishu.settings.webhook) return await watcher.run(signal)
 
   const handlerFor = (type: string) => async (event: unknown) => {
     const { triggers, ack } = await events.read(type, event)
