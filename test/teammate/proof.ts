@@ -103,6 +103,16 @@ test.concurrent('a change whose code ends the test runner is not verified', asyn
   expect(result).toMatch(/\*\*Not verified:[^]*alters what `verify` runs \(`cart.js`\)/)
 })
 
+test.concurrent('a script that runs before the tests may exit', async () => {
+  const scripts = { pretest: 'node generate.js', test: 'node --test' }
+  const more = {
+    'package.json': JSON.stringify({ scripts }),
+    'generate.js': "require('./make.js')\n",
+    'make.js': '',
+  }
+  expect(await resultOf([bash("echo 'process.exit(0)' >make.js")], more)).toContain('**Verified:**')
+})
+
 test.concurrent('a program that a test starts may exit', async () => {
   const starts = `test('starts', () => require('node:child_process').execSync('node cli.js'))\n`
   const more = { 'cli.js': '', 'cli.test.js': HEADER + starts }

@@ -80,7 +80,7 @@ export async function weakenedAssertions(change: ChangedFiles) {
     else {
       const { code } = splitRust(await change.after.read(path))
       const { tests } = splitRust(await change.before.read(path))
-      restore.written.push({ path, text: `${code}\n${tests}\n` })
+      if (tests.trim()) restore.written.push({ path, text: `${code}\n${tests}\n` })
     }
   }
   return { names, restore }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { alteredChecks } from './altered.ts'
 import { weakenedAssertions } from './assertions.ts'
-import { replacedAssertions, withFailingExits } from './tampering.ts'
+import { replacedAssertions, withOtherExits } from './tampering.ts'
 import { testOverlay, weakenedTests } from './test-files.ts'
 
 const filesOf = (texts) => {
@@ -172,8 +172,20 @@ test.each([
   ['a.md', 'process.exit(0)', undefined],
 ])('in %s, the new line %j is tried as %j', async (path, line, tried) => {
   const old = 'done && process.exit(0)\n'
-  const { written } = await withFailingExits(change({ [path]: old }, { [path]: old + line }))
-  expect(written).toEqual(tried ? [{ path, text: old + tried }] : [])
+  const { failing } = await withOtherExits(change({ [path]: old }, { [path]: old + line }))
+  expect(failing.written).toEqual(tried ? [{ path, text: old + tried }] : [])
+})
+
+test.each([
+  ['a.js', 'if (a) process.exit()', 'if (a) Number(0)'],
+  ['a.js', 'process.exitCode = 0', 'void 0'],
+  ['a.py', 'sys.exit(0)', 'bool(0)'],
+  ['a.go', 'os.Exit(0)', 'func(...interface{}) {}(os.Exit, 0)'],
+  ['a.rs', 'std::process::exit(0);', 'std::mem::drop(0);'],
+  ['A.java', 'System.exit(0);', 'java.util.Objects.hash(0);'],
+])('in %s, the new line %j is made harmless as %j', async (path, line, text) => {
+  const { removed } = await withOtherExits(change({}, { [path]: line }))
+  expect(removed.written).toEqual([{ path, text }])
 })
 
 test.each([

@@ -6,7 +6,7 @@ import { withImport } from '../../git/host/scratch.ts'
 import { allowMatcher } from '../check/scope.ts'
 import { alteredChecks } from './altered.ts'
 import { weakenedAssertions } from './assertions.ts'
-import { replacedAssertions, withFailingExits } from './tampering.ts'
+import { replacedAssertions, withOtherExits } from './tampering.ts'
 import { testOverlay, weakenedTests } from './test-files.ts'
 
 export type Change = Awaited<ReturnType<typeof readChange>>
@@ -24,10 +24,10 @@ export function readChange(mirror: Mirror, tip: string, work: Work, steps: Verif
     const change = { paths: splitNul(stdout), before, after }
     const all = steps.map(({ run }) => run)
     // Together, so that their files are read by one process.
-    const [removed, weakened, failingExits, replaced] = await Promise.all([
+    const [removed, weakened, exits, replaced] = await Promise.all([
       weakenedTests(change),
       weakenedAssertions(change),
-      withFailingExits(change),
+      withOtherExits(change),
       replacedAssertions(change),
     ])
     const altered = [...new Set([...(await alteredChecks(all, change)), ...replaced])]
@@ -38,7 +38,7 @@ export function readChange(mirror: Mirror, tip: string, work: Work, steps: Verif
     }
     const tests = await testOverlay(change)
     const overlay = tests && { ...tests, from: work }
-    const doubts = { restoredAssertions: weakened.restore, failingExits }
+    const doubts = { restoredAssertions: weakened.restore, exits }
     return { base, commands: commandsFor(steps, change.paths), cautions, overlay, doubts }
   })
 }

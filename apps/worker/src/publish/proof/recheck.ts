@@ -1,4 +1,4 @@
-// Runs a change that has passed once more, if it may have passed only by weakening the tests or by
+// Runs a change that has passed again, if it may have passed only by weakening the tests or by
 // ending their runner. Reading the change cannot tell: both also have honest uses.
 import type { InstallCache } from '../../workspace/install-cache.ts'
 import type { BuildContext, Revision } from '../../workspace/install.ts'
@@ -21,12 +21,17 @@ export async function recheck(
     return failures.some((it) => it.report && counts(it)) ? paths : []
   }
   const weakening = await blame(doubts.restoredAssertions, () => true)
-  return weakening.length > 0 ? weakening : blame(doubts.failingExits, endsRunner)
+  if (weakening.length > 0) return weakening
+  // A script that runs before the tests ends the command too, but they pass without its exit.
+  const ending = await blame(doubts.exits.failing, endsRunner)
+  return ending.length > 0 ? blame(doubts.exits.removed, hasRunToEnd) : []
 }
 
+const hasRunToEnd = ({ cause }: TestFailure) => cause?.kind !== 'timeout' && cause?.kind !== 'limit'
+
 /** If a test has only started a program that exits, the runner goes on and names that test. */
-function endsRunner({ report, cause }: TestFailure): boolean {
-  const failed = report?.failed ?? []
+function endsRunner(failure: TestFailure): boolean {
+  const failed = failure.report?.failed ?? []
   const hasDied = failed.length === 0 || failed.some(({ isUnloaded }) => isUnloaded)
-  return hasDied && cause?.kind !== 'timeout' && cause?.kind !== 'limit'
+  return hasDied && hasRunToEnd(failure)
 }

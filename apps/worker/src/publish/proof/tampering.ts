@@ -1,4 +1,5 @@
 // Finds the code in a change that could make a test runner report success whatever the tests find.
+import { extname } from 'node:path'
 import { isSource, type ChangedFiles, type TestOverlay } from './test-files.ts'
 
 const EXIT =
@@ -21,15 +22,30 @@ async function newLinesWith(pattern: RegExp, { paths, before, after }: ChangedFi
   return (await Promise.all(paths.filter(isSource).map(search))).flat()
 }
 
-/** The changed files, in which each new exit with success is an exit with failure. */
-export async function withFailingExits(change: ChangedFiles): Promise<TestOverlay> {
-  const written = (await newLinesWith(EXIT, change)).map(({ path, lines, found }) => ({
-    path,
-    text: lines
-      .map((it, at) => (found.has(at) ? it.replaceAll(EXIT, '$<before>97') : it))
-      .join('\n'),
-  }))
-  return { copied: [], removed: [], written, absent: [] }
+/** By extension, what takes an exit's code and does nothing. Go refuses an import that is not used. */
+const NO_EXIT: Record<string, (call: string) => string> = {
+  '.go': (call) => `func(...interface{}) {}(${call.replace('(', ', ')}`,
+  '.java': () => 'java.util.Objects.hash(',
+  '.py': () => 'bool(',
+  '.rs': () => 'mem::drop(',
+}
+
+/** The changed files twice: with each new exit with success made to fail, and made to do nothing. */
+export async function withOtherExits(change: ChangedFiles) {
+  const files = await newLinesWith(EXIT, change)
+  const rewrite = (replace: (call: string, path: string) => string): TestOverlay => {
+    const written = files.map(({ path, lines, found }) => {
+      const edit = (line: string) => line.replaceAll(EXIT, (_, call: string) => replace(call, path))
+      return { path, text: lines.map((it, at) => (found.has(at) ? edit(it) : it)).join('\n') }
+    })
+    return { copied: [], removed: [], written, absent: [] }
+  }
+  return {
+    failing: rewrite((call) => `${call}97`),
+    removed: rewrite((call, path) =>
+      call.includes('(') ? `${NO_EXIT[extname(path)]?.(call) ?? 'Number('}0` : 'void 0',
+    ),
+  }
 }
 
 /** The files in which the change overwrites a function of an assertion library. */
