@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import { Postponed } from '@remit/core'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { makeWriteLimiter, pauseSeconds } from './connection.ts'
@@ -30,6 +31,21 @@ test("status edits do not make an answer wait for the minute's writes", async ()
   const limiter = makeWriteLimiter(20)
   expect(await granted(limiter, 30, EDIT, true)).toBe(14)
   expect(await granted(limiter, 6, POST, false)).toBe(6)
+})
+
+test('a write past the limit waits until the oldest is a minute old', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const limiter = makeWriteLimiter(2)
+  await limiter.acquire(EDIT)
+  vi.setSystemTime(Date.now() + 59_900)
+  const sent = []
+  await Promise.all([
+    ...['second', 'third'].map((name) => limiter.acquire(EDIT).then(() => sent.push(name))),
+    setImmediate().then(() => sent.push('waiting')),
+  ])
+  expect(sent).toEqual(['second', 'waiting', 'third'])
+  await expect(limiter.acquire(EDIT, undefined, true)).rejects.toMatchObject({ forMs: 60_000 })
 })
 
 test('status edits leave answers the last of the primary limit', async () => {

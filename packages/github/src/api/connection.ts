@@ -1,9 +1,9 @@
 // Sends requests to GitHub, within its rate limits.
+import { setTimeout as sleep } from 'node:timers/promises'
 import { retry } from '@octokit/plugin-retry'
 import { RequestError } from '@octokit/request-error'
 import { Octokit } from '@octokit/rest'
 import { Postponed } from '@remit/core'
-import Bottleneck from 'bottleneck'
 import pLimit from 'p-limit'
 import { z } from 'zod'
 import { RateLimitError, ReserveError, translateError, type Fixes } from './errors.ts'
@@ -183,8 +183,8 @@ const RESERVED_QUOTA_SHARE = 0.1
 
 /** Keeps one credential's writes within GitHub's limits. */
 export function makeWriteLimiter(writesPerMinute = WRITES_PER_MINUTE) {
-  const writes = perMinute(writesPerMinute)
-  const posts = perMinute(Math.ceil(writesPerMinute * POSTS_PER_WRITE))
+  const writes = slidingWindow(writesPerMinute, MINUTE_MS)
+  const posts = slidingWindow(Math.ceil(writesPerMinute * POSTS_PER_WRITE), MINUTE_MS)
   const hourly = slidingWindow(POSTS_PER_HOUR, HOUR_MS)
   let hasLimits = false
   let quotaLowUntil = 0
@@ -213,27 +213,20 @@ export function makeWriteLimiter(writesPerMinute = WRITES_PER_MINUTE) {
         if (untilMs > Date.now()) throw new Postponed(untilMs - Date.now())
       }
       if (isHourly && hourly.freeAt(1) > Date.now()) throw new RateLimitError(hourly.freeAt(1))
-      for (const window of windows) window.add()
-      await Promise.all(paced.map(({ wait }) => wait()))
+      const atMs = Math.max(Date.now(), ...paced.map((window) => window.freeAt(1)))
+      for (const window of windows) window.add(atMs)
+      if (atMs > Date.now()) await sleep(atMs - Date.now())
     },
   }
-}
-
-function perMinute(uses: number) {
-  const limiter = new Bottleneck({
-    reservoir: uses,
-    reservoirRefreshAmount: uses,
-    reservoirRefreshInterval: MINUTE_MS,
-  })
-  return { ...slidingWindow(uses, MINUTE_MS), wait: () => limiter.schedule(async () => {}) }
 }
 
 function slidingWindow(uses: number, periodMs: number) {
   let times: number[] = []
   return {
-    add() {
+    /** A use that must wait is counted at the time when it is sent. */
+    add(atMs: number) {
       times = times.filter((time) => time > Date.now() - periodMs)
-      times.push(Date.now())
+      times.splice(times.findLastIndex((time) => time <= atMs) + 1, 0, atMs)
     },
     /** The time from which less than this share of the limit is used. It may be in the past. */
     freeAt: (share: number) => (times.at(-Math.ceil(uses * share)) ?? -Infinity) + periodMs,
