@@ -54,14 +54,15 @@ export async function chooseSetup(
   image: Pick<Image, 'name' | 'digest' | 'env'> | undefined,
 ): Promise<Setup> {
   const files = await filesOf(mirror, commit)
-  const detected = await detect(files)
+  const usesBoth = prepare === undefined && verify === undefined
+  const detected = await detect(files, { usesBoth })
   const toolchains = image
     ? { env: { PATH: image.env.PATH }, versions: [] }
     : await chooseToolchains(mounts, files, detected.needs)
   const ownPath = env.PATH?.split(':').filter((dir) => dir !== '$PATH') ?? []
   const hooks = hooksDir === null ? null : await detectHooks(files, hooksDir)
   // The Policy's commands may compile with other flags, or fill the same directories.
-  const compiles = prepare === undefined && verify === undefined ? detected.warmUps : []
+  const compiles = usesBoth ? detected.warmUps : []
   const isAllOff = prepare === null && verify?.length === 0
   return {
     prepare: prepare === undefined ? detected.prepare : prepare,

@@ -1,12 +1,15 @@
 import { expect, test } from 'vitest'
 import { detect } from './detect.ts'
 
-const detectIn = (files) =>
-  detect({
-    paths: Object.keys(files),
-    has: (path) => path in files,
-    read: async (path) => files[path] ?? '',
-  })
+const detectIn = (files, options) =>
+  detect(
+    {
+      paths: Object.keys(files),
+      has: (path) => path in files,
+      read: async (path) => files[path] ?? '',
+    },
+    options,
+  )
 
 const manifest = (more = {}) => JSON.stringify({ scripts: { test: 'jest' }, ...more })
 const PYTHON = { 'tests/test_a.py': '' }
@@ -226,4 +229,36 @@ test("Python's packages are compiled ahead, unless pip has compiled them", async
   expect((await detectIn({ ...files, 'api/uv.lock': '' })).warmUps).toEqual([
     { run: expect.stringMatching(/pytest .*--collect-only$/), caches: ['/slot/repo/api/.venv'] },
   ])
+})
+
+const library = (scripts, packages = {}) => ({
+  'package.json': manifest({ scripts: { test: 'jest', build: 'tsc', ...scripts } }),
+  'package-lock.json': JSON.stringify({ packages }),
+})
+const BUILDS = { prepare: 'npm run build' }
+const OPTIONAL = { optional: true, hasInstallScript: true }
+
+test('a `prepare` script that only builds is run before the tests, and not by the install', async () => {
+  const packages = {
+    fsevents: { ...OPTIONAL, os: ['darwin'] },
+    esbuild: { hasInstallScript: true },
+  }
+  expect(await detectIn(library(BUILDS, packages))).toMatchObject({
+    prepare: 'npm ci --ignore-scripts && npm rebuild',
+    verify: [{ run: 'npm run prepare && npm test' }],
+  })
+})
+
+test.for([
+  ['it also sets up hooks', library({ prepare: 'husky && npm run build' })],
+  ['there is a `prepublish` too', library({ ...BUILDS, prepublish: 'make' })],
+  ['an optional package may fail to build', library(BUILDS, { 'cpu-features': OPTIONAL })],
+  ['a package comes from git', library(BUILDS, { a: { resolved: 'git+ssh://git@x/a.git#1' } })],
+  ['a package is linked', library(BUILDS, { a: { resolved: 'a', link: true } })],
+  ['the lockfile lists no scripts', { ...library(BUILDS), 'package-lock.json': '{}' }],
+  ['another project may use the build', { ...library(BUILDS), 'app/package.json': manifest() }],
+  ['the Policy has its own command', library(BUILDS), { usesBoth: false }],
+])('the install runs the `prepare` script if %s', async ([, files, options]) => {
+  const { prepare, verify } = await detectIn(files, options)
+  expect([prepare.split(' && ')[0], verify[0].run]).toEqual(['npm ci', 'npm test'])
 })

@@ -40,9 +40,15 @@ interface Found extends Project {
   detector: Detector
 }
 
-/** Works out how a repository is installed and tested. It reads files, and runs none of them. */
-export async function detect(files: Files): Promise<Detected> {
-  const projects = await findProjects(files)
+/**
+ * Works out how a repository is installed and tested. It reads files, and runs none of them.
+ * `usesBoth` says that the caller replaces neither `prepare` nor `verify`.
+ */
+export async function detect(files: Files, { usesBoth = true } = {}): Promise<Detected> {
+  const found = await findProjects(files)
+  // Another project, or another command, may need what the install builds.
+  const mayMoveBuild = usesBoth && found.length === 1
+  const projects = found.map((it) => ({ ...it, ...(mayMoveBuild && it.buildingInVerify) }))
   const rootIsTested = projects.some(({ dir, verify }) => dir === '.' && verify)
   const prepared = projects
     .filter(({ dir }) => !rootIsTested || !dir.includes('/'))

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { detect, LOCKS, resolveCommand, type Agent } from 'package-manager-detector'
 import semver from 'semver'
 import { z } from 'zod'
+import { canLeaveOutPrepare, INSTALL_WITHOUT_PREPARE } from './npm-lock.ts'
 import {
   memberMatcher,
   parseJson,
@@ -54,12 +55,24 @@ export const javascript: Detector = {
     const own = name === 'bun' ? 'bun run test' : `${name} test`
     const test = hasTests(manifest) ? own : await testMembers(directory, agent, isMember)
     const build = test && (await buildsBeforeTests(directory, manifest)) && `${name} run build`
+    const verify = build ? `${build} && ${test}` : test
+    const movesBuild =
+      test &&
+      name === 'npm' &&
+      onlyBuildsOnInstall(manifest) &&
+      (await canLeaveOutPrepare(directory))
 
     return {
       needs: ['node'],
       bootstrap: await bootstrap(directory, manifest, agent, name),
       prepare: installCommand(directory, agent, name),
-      verify: build ? `${build} && ${test}` : test,
+      verify,
+      ...(movesBuild && {
+        buildingInVerify: {
+          prepare: INSTALL_WITHOUT_PREPARE,
+          verify: `npm run prepare && ${manifest.scripts.prepare === build ? test : verify}`,
+        },
+      }),
       owns: isMember,
     }
   },
@@ -130,6 +143,12 @@ function installCommand(directory: Directory, agent: Agent, name: string): strin
     ? [resolved.command, ...resolved.args].join(' ').replace(/ i\b/, ' install')
     : undefined
 }
+
+const BUILD = /^(?:npm run (?:build|compile)[\w:-]*|(?:tsc|tsup|tshy|rollup|babel)(?: [^&;|]*)?)$/
+
+/** Whether its `prepare` script is nothing but a build. `npm ci` would also run `prepublish`. */
+const onlyBuildsOnInstall = ({ scripts: { prepare, prepublish } }: Manifest) =>
+  typeof prepare === 'string' && BUILD.test(prepare) && prepublish === undefined
 
 /** Whether tests need a build cannot be read from a manifest, but the repository's CI shows it. */
 async function buildsBeforeTests(directory: Directory, { scripts }: Manifest): Promise<boolean> {

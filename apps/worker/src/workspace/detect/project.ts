@@ -13,6 +13,8 @@ export interface Project {
   bootstrap?: string
   prepare?: string
   verify?: string
+  /** The same, with a build moved from `prepare` to `verify`. A change then needs no new install. */
+  buildingInVerify?: { prepare: string; verify: string }
   warmUp?: WarmUp
   /** Its commands expect `.venv/bin` on `PATH`. */
   hasVenv?: boolean
