@@ -1,5 +1,6 @@
 import { parseLocalSettings } from '@remit/core'
 import { expect, test } from 'vitest'
+import { parse as parseYaml } from 'yaml'
 import { settingsOf } from './local-settings.ts'
 
 const parse = (...set) => parseLocalSettings(settingsOf({ verify: 'make', set }))
@@ -31,6 +32,26 @@ test('takes lists, numbers and nested keys', () => {
 })
 
 test.each([
+  ['image', undefined],
+  ['hooks', null],
+  ['prepare', null],
+  ['verify', []],
+])('`off` and `false` turn %s off, as in the Policy', (key, off) => {
+  for (const value of ['off', 'false']) {
+    const inPolicy = parseLocalSettings(parseYaml(`${key}: ${value}`))
+    expect([parse(`${key}=${value}`)[key], inPolicy[key]]).toEqual([off, off])
+  }
+})
+
+test.each([
+  ['hosts=off', '--set hosts makes a list, which has no `off`'],
+  ['reveal=false', '--set reveal makes a list'],
+  ['prepareFrom=off', '--set prepareFrom makes a list'],
+  ['env=off', 'such as env.NAME=VALUE'],
+  ['services=off', 'such as services.db.run=COMMAND'],
+  ['sandbox=off', 'such as sandbox.processes=2048'],
+  ['timeoutMinutes=off', 'timeoutMinutes: write a plain number'],
+  ['hooks=true', 'hooks: remove the line'],
   ['hooks', '--set takes KEY=VALUE'],
   ['host=a.example', /no setting host; .*hosts/],
   ['unprotect=.gitmodules', 'no setting unprotect'],

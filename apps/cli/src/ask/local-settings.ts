@@ -9,6 +9,13 @@ export interface LocalOptions {
 }
 
 const LISTS = ['hosts', 'reveal', 'prepareFrom']
+const SWITCHES = ['prepare', 'verify', 'hooks', 'image']
+/** Each with an example of one of its keys. */
+const GROUPS = new Map([
+  ['env', 'env.NAME=VALUE'],
+  ['services', 'services.db.run=COMMAND'],
+  ['sandbox', 'sandbox.processes=2048'],
+])
 const NUMBERS = /^(?:timeoutMinutes|sandbox\.\w+|services\.[^.]+\.readySeconds)$/
 
 /** In the form that the Policy has for a repository. They are not checked here. */
@@ -19,15 +26,26 @@ export function settingsOf({ prepare, verify, set = [] }: LocalOptions): Record<
     if (key === undefined || value === undefined) {
       throw new Error(`--set takes KEY=VALUE, such as hooks=off, and not ${pair}.`)
     }
+    const example = GROUPS.get(key)
+    if (example) throw new Error(`--set takes one key of ${key} at a time, such as ${example}.`)
     if (LISTS.includes(key)) {
+      if (value === 'off' || value === 'false') {
+        throw new Error(
+          `--set ${key} makes a list, which has no \`${value}\`. Leave it out to get the default.`,
+        )
+      }
       if (!settings.has(key)) settings.set(key, settings.createNode([]))
       settings.addIn([key], value)
-    } else {
-      const isNumber = NUMBERS.test(key) && /^\d+(?:\.\d+)?$/.test(value)
-      settings.setIn(key.split('.'), isNumber ? Number(value) : value)
-    }
+    } else settings.setIn(key.split('.'), typed(key, value))
   }
   return settings.toJS()
+}
+
+/** A number or a boolean where the Policy takes one, and otherwise the text. */
+function typed(key: string, value: string): string | number | boolean {
+  if (NUMBERS.test(key) && /^\d+(?:\.\d+)?$/.test(value)) return Number(value)
+  if (SWITCHES.includes(key) && /^(?:true|false)$/.test(value)) return value === 'true'
+  return value
 }
 
 /** For a repository of the Policy. */

@@ -33,10 +33,18 @@ const envSchema = z
 const IMAGE_NAME =
   /^(?:[A-Za-z\d][A-Za-z\d.-]*(?::\d+)?\/)?[a-z\d]+(?:(?:[./]|__?|-+)[a-z\d]+)*(?::\w[\w.-]{0,127})?(?:@sha256:[\da-f]{64})?$/
 
+/** YAML reads `false` as a boolean, and `off` as text. */
+const isOff = (value: unknown): value is boolean | 'off' => value === false || value === 'off'
+
 const imageSchema = z
-  .string()
-  .max(400)
-  .regex(IMAGE_NAME, 'an image is named like node:24-slim or ghcr.io/acme/build:1')
+  .union([
+    z
+      .string()
+      .max(400)
+      .regex(IMAGE_NAME, 'an image is named like node:24-slim or ghcr.io/acme/build:1'),
+    z.literal(false),
+  ])
+  .transform((image) => (isOff(image) ? undefined : image))
   .optional()
   .describe("An OCI image in which all commands run, in place of the worker's own programs.")
 
@@ -68,10 +76,7 @@ const stepSchema = z.strictObject({
 
 export type VerifyStep = z.output<typeof stepSchema>
 
-/** YAML reads `false` as a boolean, and `off` as text. */
 const no = z.boolean().refine((value) => !value, 'remove the line to have the command detected')
-
-const isOff = (value: unknown): value is boolean | 'off' => value === false || value === 'off'
 
 /** Undefined means detect it. Null means off. */
 const prepareSchema = z
