@@ -115,7 +115,7 @@ test.concurrent('credential files read as a notice, and never show up as changes
 
   await shop.ticket('review')
   const [viaTool, viaShell, others, status, , refusal] = shop.agentCalls().at(-1).toolResults
-  expect(viaTool).toContain('Remit hides')
+  expect(viaTool).toMatch(/Remit hides.*Policy.*--set reveal=/)
   expect(viaShell.match(/Remit hides/g)).toHaveLength(3)
   expect(others.match(/plain words/g)).toHaveLength(5)
   expect(status).toMatch(/^# Remit hides.*\n\[exit code: 0\]$/)

@@ -75,7 +75,7 @@ function parseHost(text: string): Entry {
   const hostname = authority?.hostname.slice(wildcard ? 'x.'.length : 0)
   if (!authority || !hostname) {
     throw new Error(
-      `${JSON.stringify(text)} in the Policy's hosts is not a host. ` +
+      `${JSON.stringify(text)} in the repository's hosts is not a host. ` +
         'Write example.com, *.example.com or example.com:8443.',
     )
   }

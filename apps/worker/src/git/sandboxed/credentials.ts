@@ -23,7 +23,7 @@ const HARMLESS = ['*.example', '*.sample', '*.template', '*fixtures*/**', 'testd
   (name) => `**/${name}`,
 )
 
-const NOTICE = `${NOTICE_START} Leave it alone. The Policy can list it under "reveal".`
+const NOTICE = `${NOTICE_START} Leave it alone. An admin can list it under "reveal" in the Policy, or, for a local repository, give "remit ask" the option --set reveal=PATH.`
 
 export const credentialPathspecs = (reveal: string[]) => [
   ...CREDENTIAL_FILES.map((glob) => `:(glob)${glob}`),
