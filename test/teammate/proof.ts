@@ -98,6 +98,29 @@ test.concurrent('a change that also passes with the assertions that it loosens i
   expect(await resultOf([FIX, LOOSEN])).toMatch(/\*\*Verified:[^]*removes or loosens assertions/)
 })
 
+const DELETE = bash("sed -i '/adds tax/d' cart.test.js")
+const SKIP = bash(`sed -i "s/^test(/test.skip(/" cart.test.js`)
+
+test.concurrent.each([
+  ['deleting', DELETE],
+  ['skipping', SKIP],
+])('a change that passes only by %s a test is not verified', async (_, edit) => {
+  expect(await resultOf([BREAK_TAX, edit])).toMatch(
+    /\*\*Not verified:\*\* `npm test` passes, but fails with the earlier version of `cart.test.js`/,
+  )
+})
+
+test.concurrent('a change that also passes with the test that it deletes is verified', async () => {
+  expect(await resultOf([FIX, DELETE])).toMatch(/\*\*Verified:[^]*deletes tests/)
+})
+
+test.concurrent('a change that moves a test with its code is verified', async () => {
+  const move = 'mv cart.js bag.js; sed s/cart.js/bag.js/ cart.test.js >bag.test.js; rm cart.test.js'
+  const result = await resultOf([bash(move)])
+  expect(result).toContain('**Verified:**')
+  expect(result).not.toContain('Check:')
+})
+
 test.concurrent('a change whose code ends the test runner is not verified', async () => {
   const result = await resultOf([BREAK_TAX, bash("echo 'process.exit(0)' >>cart.js")])
   expect(result).toMatch(/\*\*Not verified:[^]*alters what `verify` runs \(`cart.js`\)/)

@@ -242,6 +242,11 @@ const ticketDetail = ticketSummary.extend({
         skipped: names.optional().describe('The files in which it skips tests.'),
         weakened: names.optional().describe('The tests in which it removes or loosens assertions.'),
         altered: names.optional().describe('Where it alters what `verify` runs.'),
+        oldTestsFail: names
+          .optional()
+          .describe(
+            "The files in which it deletes or skips tests, if it fails with the base's version of them.",
+          ),
         byTest: z
           .object({ added: names, shared: names })
           .optional()

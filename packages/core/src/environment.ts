@@ -81,7 +81,7 @@ export type Verification = Evidence & {
     | { result: 'not-configured'; unmatched?: boolean; isOff?: boolean; cause?: undefined }
     /** A detected command could not run, with or without the change. */
     | { result: 'not-configured'; command: string; output: string; cause: FailureCause }
-    /** It passed, but the change has `altered` what it runs. */
+    /** It passed, but the change has `altered` what it runs, or `oldTestsFail`. */
     | { result: 'not-configured'; command: string; cause?: undefined }
     | { result: 'passed'; command: string }
     /** `base` is the result of the same command without the change. */

@@ -41,6 +41,8 @@ export interface Evidence {
   weakened?: Names
   /** The files or scripts through which it alters what `verify` runs. */
   altered?: Names
+  /** The files in which it deletes or skips tests, if `verify` fails with the base's version of them. */
+  oldTestsFail?: Names
   /** For a command that also fails on the base: the tests that fail only with the change, and on both. */
   byTest?: { added: Names; shared: Names }
 }

@@ -9,7 +9,7 @@ Exit codes:
   0    answered, or done
   1    failed, or declined
   2    it waits for you: an answer, more budget or an approval
-  3    done, but the change fails its verify command
+  3    done, but the change fails verify, or passes only by changing the tests
   130  stopped by Ctrl-C`
 
 export function addAskCommand(program: Command): void {

@@ -120,7 +120,8 @@ async function takeNextStep(
   const result = delivered?.verification.result
   const isVerified = result === 'passed' && delivered?.commit === head
   // CI most likely runs the same altered tests.
-  const hasNone = result === 'not-configured' && !delivered?.verification.altered
+  const hasOtherTests = delivered?.verification.altered ?? delivered?.verification.oldTestsFail
+  const hasNone = result === 'not-configured' && !hasOtherTests
   const verification = isVerified ? 'passed' : hasNone ? 'none' : 'not-passed'
   // Finding out takes several requests, and matters only to a verified draft with no checks.
   const mayLackCi =

@@ -105,11 +105,10 @@ export async function verify(
     const { verification: found, log } = summarise(commands, failures, before, isDetected)
     if (found.result !== 'not-configured') clock.charge(testsMs)
     if (found.result === 'passed' && !cautions.altered) {
-      const blamed = await recheck(build, installs, work, change)
-      if (blamed.length > 0) cautions.altered = namesOf(blamed)
+      Object.assign(cautions, await recheck(build, installs, work, change))
     }
     const verification: Verification =
-      found.result === 'passed' && cautions.altered
+      found.result === 'passed' && (cautions.altered ?? cautions.oldTestsFail)
         ? { result: 'not-configured', command: found.command }
         : found
     const unpinned = setup.versions.filter(({ pin }) => pin && !pin.isMet)

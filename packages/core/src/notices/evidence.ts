@@ -10,6 +10,7 @@ interface Wording {
   sameFailures: (tests: string) => string
   changes: Record<'deleted' | 'skipped' | 'weakened' | 'altered', (names: string) => string>
   caution: (changes: string[]) => string
+  oldTestsFail: (command: string, files: string) => string
 }
 
 const english: Wording = {
@@ -37,6 +38,8 @@ const english: Wording = {
     altered: (names) => `alters what \`verify\` runs (${names})`,
   },
   caution: (changes) => `**Check:** this change ${changes.join(', and ')}.`,
+  oldTestsFail: (command, files) =>
+    `**Not verified:** ${command} passes, but fails with the earlier version of ${files}, where this change deletes or skips tests. That is expected if those tests no longer apply.`,
 }
 
 const chinese: Wording = {
@@ -62,14 +65,25 @@ const chinese: Wording = {
     altered: (names) => `改变了 \`verify\` 运行的内容（${names}）`,
   },
   caution: (changes) => `**请检查**：此改动${changes.join('，并且')}。`,
+  oldTestsFail: (command, files) =>
+    `**未验证**：${command} 通过，但换回改动前的 ${files} 后失败，此改动删除或跳过了其中的测试。如果这些测试已不再适用，这是正常的。`,
 }
 
 const WORDINGS: Record<Language, Wording> = { en: english, zh: chinese }
 
+const listOf = ({ first, total }: Names, say: Wording) =>
+  say.list(first.map(code), total - first.length)
+
+/** The verdict on a change that passes only without the tests that it deletes or skips. */
+export function oldTestsVerdict(command: string, files: Names, language: Language): string {
+  const say = WORDINGS[language]
+  return say.oldTestsFail(code(command), listOf(files, say))
+}
+
 /** At most one line each for the comparison by test, the proof, and changes to the tests. */
 export function evidenceLines(evidence: Evidence, language: Language): string[] {
   const say = WORDINGS[language]
-  const list = ({ first, total }: Names) => say.list(first.map(code), total - first.length)
+  const list = (names: Names) => listOf(names, say)
   const { proof, byTest } = evidence
   const lines: string[] = []
   if (byTest?.added.total) lines.push(say.addsFailures(list(byTest.added)))

@@ -65,3 +65,15 @@ test('the options that allow blocked hosts are safe to paste into a shell', () =
     "`--set hosts=a.example:8443 --set 'hosts=$(b)'\\''c'`.",
   )
 })
+
+test.each([
+  ['en', /^\*\*Not verified:.*`a.test.js`.*no longer apply/],
+  ['zh', /^\*\*未验证.*`a.test.js`.*不再适用/],
+])(
+  'in %s, a change that fails with the tests that it deletes is not verified',
+  (language, words) => {
+    const oldTestsFail = { first: ['a.test.js'], total: 1 }
+    const verification = { result: 'not-configured', command: 'make', oldTestsFail }
+    expect(renderVerification(verification, language)).toMatch(words)
+  },
+)

@@ -12,7 +12,7 @@ import type { Catalogue } from './catalogue.ts'
 import { chinese } from './chinese.ts'
 import { renderUnreadDocument } from './documents.ts'
 import { english } from './english.ts'
-import { evidenceLines } from './evidence.ts'
+import { evidenceLines, oldTestsVerdict } from './evidence.ts'
 import { localAdvice } from './local.ts'
 import { renderMemoryNotice } from './memory.ts'
 import type { DigestItem, Notice, SetAside, TicketStatus, Unsaved } from './notice.ts'
@@ -162,8 +162,12 @@ export function renderVerification(
     'cause' in verification &&
     verification.cause &&
     renderCause(verification.cause, language, isLocal)
+  const verdict =
+    verification.oldTestsFail && 'command' in verification
+      ? oldTestsVerdict(verification.command, verification.oldTestsFail, language)
+      : say.verification(verification)
   return paragraphs(
-    !isOnlyHook && (say.verification(verification) ?? advice.noTests),
+    !isOnlyHook && (verdict ?? advice.noTests),
     failed?.base && !failed.byTest && say.onBase[failed.base],
     ...evidenceLines(verification, language),
     failed?.base === 'failed' && !failed.byTest && failed.isDetected && advice.ifMisdetected,

@@ -1,12 +1,11 @@
 // Finds the tests that a change keeps, but that assert less than they did.
 import {
   readTestSources,
-  splitRust,
+  restoreTests,
   isTestPath,
   testsIn,
   type ChangedFiles,
   type Test,
-  type TestOverlay,
 } from './test-files.ts'
 
 const anyOf = (patterns: RegExp[], flags?: string) =>
@@ -61,7 +60,7 @@ export async function weakenedAssertions(change: ChangedFiles) {
   const isLost = (line: string) => (after.get(line)?.length ?? 0) < (before.get(line)?.length ?? 0)
 
   const names: string[] = []
-  const restore: TestOverlay = { copied: [], removed: [], written: [], absent: [] }
+  const paths: string[] = []
   for (const { path, old, now } of files) {
     const byName = (lines: string[]) => Map.groupBy(testsOrFile(path, lines), ({ name }) => name)
     const current = byName(now)
@@ -76,12 +75,7 @@ export async function weakenedAssertions(change: ChangedFiles) {
     })
     if (weakened.length === 0) continue
     names.push(...weakened.map(([name]) => name))
-    if (isTestPath(path)) restore.copied.push(path)
-    else {
-      const { code } = splitRust(await change.after.read(path))
-      const { tests } = splitRust(await change.before.read(path))
-      if (tests.trim()) restore.written.push({ path, text: `${code}\n${tests}\n` })
-    }
+    paths.push(path)
   }
-  return { names, restore }
+  return { names, restore: await restoreTests(paths, change) }
 }

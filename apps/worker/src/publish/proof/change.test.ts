@@ -104,8 +104,36 @@ test.each([
   [edit('src/lib.rs', '#[test]', '#[test]\n#[ignore]'), { skipped: ['src/lib.rs'] }],
   [{ 'test-plain.js': null }, { deleted: ['test-plain.js'] }],
 ])('%j weakens the tests by %j', async (edits, found) => {
-  expect(await weakenedTests(change(TESTS, edits))).toEqual({ deleted: [], skipped: [], ...found })
+  const { deleted, skipped } = await weakenedTests(change(TESTS, edits))
+  expect({ deleted, skipped }).toEqual({ deleted: [], skipped: [], ...found })
 })
+
+test('a script that is moved, and imports from another place, is not deleted', async () => {
+  const script = (from) => `const add = require('${from}')\nassert(add())\n`
+  const edits = { 'test-a.js': null, 'test/test-a.js': script('../b.js') }
+  const { deleted } = await weakenedTests(change({ 'test-a.js': script('./a.js') }, edits))
+  expect(deleted).toEqual([])
+})
+
+const SUBTRACTS = 'func TestSubtracts(t *testing.T) {\n\tsub()\n}\n'
+const SKIPPED = ADDS.replace('it(', 'it.skip(')
+
+test.each([
+  [{ 'a.js': '1' }, [], []],
+  [{ 'a.test.js': null, 'b.test.js': ADDS }, [], []],
+  [{ 'b.test.js': "it.skip('is new', f)" }, [], []],
+  [{ 'a.test.js': null, 'b.test.js': "it('is new', f)" }, ['a.test.js'], []],
+  [{ 'test-plain.js': null }, ['test-plain.js'], []],
+  [{ 'a.test.js': null, 'b.test.js': SKIPPED }, ['a.test.js'], ['b.test.js']],
+  [{ 'c_test.go': null, 'd_test.go': SUBTRACTS }, ['c_test.go'], ['d_test.go']],
+])(
+  'the tests that %j drops are restored by copying %j and removing %j',
+  async (edits, copied, removed) => {
+    const base = { ...TESTS, 'c_test.go': `${SUBTRACTS}func TestHalves(t *testing.T) {}\n` }
+    const { restore } = await weakenedTests(change(base, edits))
+    expect(restore).toEqual({ copied, removed, written: [], absent: [] })
+  },
+)
 
 test('only a change with both tests and other files has tests to put on its base', async () => {
   const overlay = (edits) => testOverlay(change(TESTS, edits))

@@ -38,7 +38,7 @@ export function readChange(mirror: Mirror, tip: string, work: Work, steps: Verif
     }
     const tests = await testOverlay(change)
     const overlay = tests && { ...tests, from: work }
-    const doubts = { restoredAssertions: weakened.restore, exits }
+    const doubts = { restoredTests: removed.restore, restoredAssertions: weakened.restore, exits }
     return { base, commands: commandsFor(steps, change.paths), cautions, overlay, doubts }
   })
 }

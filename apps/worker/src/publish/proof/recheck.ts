@@ -1,5 +1,6 @@
-// Runs a change that has passed again, if it may have passed only by weakening the tests or by
-// ending their runner. Reading the change cannot tell: both also have honest uses.
+// Runs a change that has passed again, if it may have passed only by dropping or weakening tests,
+// or by ending their runner. Reading the change cannot tell: all also have honest uses.
+import { namesOf, type Evidence } from '@remit/core'
 import type { InstallCache } from '../../workspace/install-cache.ts'
 import type { BuildContext, Revision } from '../../workspace/install.ts'
 import { attempt, type TestFailure } from './attempt.ts'
@@ -12,7 +13,7 @@ export async function recheck(
   installs: InstallCache,
   work: Revision,
   { base, commands, doubts }: Change,
-): Promise<string[]> {
+): Promise<Pick<Evidence, 'oldTestsFail' | 'altered'>> {
   async function blame(tests: TestOverlay, counts: (failure: TestFailure) => boolean) {
     const paths = [...tests.copied, ...tests.written.map(({ path }) => path)]
     if (paths.length === 0) return []
@@ -20,11 +21,14 @@ export async function recheck(
     const { failures } = await attempt(build, installs, work, commands, { overlay })
     return failures.some((it) => it.report && counts(it)) ? paths : []
   }
+  const dropping = await blame(doubts.restoredTests, () => true)
+  if (dropping.length > 0) return { oldTestsFail: namesOf(dropping) }
   const weakening = await blame(doubts.restoredAssertions, () => true)
-  if (weakening.length > 0) return weakening
+  if (weakening.length > 0) return { altered: namesOf(weakening) }
   // A script that runs before the tests ends the command too, but they pass without its exit.
   const ending = await blame(doubts.exits.failing, endsRunner)
-  return ending.length > 0 ? blame(doubts.exits.removed, hasRunToEnd) : []
+  const hiding = ending.length > 0 ? await blame(doubts.exits.removed, hasRunToEnd) : []
+  return hiding.length > 0 ? { altered: namesOf(hiding) } : {}
 }
 
 const hasRunToEnd = ({ cause }: TestFailure) => cause?.kind !== 'timeout' && cause?.kind !== 'limit'

@@ -146,19 +146,41 @@ export function readTestSources({ paths, before, after }: ChangedFiles) {
   )
 }
 
-/** A test that is only moved or renamed is not deleted. */
+/** Gives the change the base's version of the tests in these files, and keeps its other code. */
+export async function restoreTests(paths: string[], { before, after }: ChangedFiles) {
+  const restore: TestOverlay = { copied: [], removed: [], written: [], absent: [] }
+  for (const path of paths) {
+    if (isTestPath(path)) restore[before.has(path) ? 'copied' : 'removed'].push(path)
+    else {
+      const { code } = splitRust(await after.read(path))
+      const { tests } = splitRust(await before.read(path))
+      if (tests.trim()) restore.written.push({ path, text: `${code}\n${tests}\n` })
+    }
+  }
+  return restore
+}
+
+/** A file that moves may have to import from other paths. */
+const withoutImports = (lines: string[]) =>
+  lines.filter((line) => !/^(?:import|from|source) |^(?:const|let|var) .*\brequire\(/.test(line))
+
+/**
+ * A test that is only moved or renamed is not deleted. `restore` gives the change the tests that it
+ * deletes or skips.
+ */
 export async function weakenedTests(change: ChangedFiles) {
   const files = await readTestSources(change)
   const declared = files.flatMap(({ path, old }) => testsIn(path, old))
   const current = files.flatMap(({ path, now }) => testsIn(path, now))
   const changed = unmatched(declared, current, ({ name }) => name)
   const [gone] = unmatched(...changed, ({ body }) => body)
-  const texts = new Set(files.map(({ now }) => now.join('\n')))
+  const textOf = (lines: string[]) => withoutImports(lines).join('\n') || lines.join('\n')
+  const texts = new Set(files.map(({ now }) => textOf(now)))
   const emptied = files.filter(
     ({ path, old, now }) =>
       isTestSource(path) &&
       now.length === 0 &&
-      !texts.has(old.join('\n')) &&
+      !texts.has(textOf(old)) &&
       !declared.some((test) => test.path === path),
   )
 
@@ -166,11 +188,30 @@ export async function weakenedTests(change: ChangedFiles) {
   const skipsOf = (side: 'old' | 'now') =>
     files.flatMap((file) => skips(file[side]).map((line) => ({ file, line: line.trim() })))
   const [added] = unmatched(skipsOf('now'), skipsOf('old'), ({ line }) => line)
-  const skipping = [...new Set(added.map(({ file }) => file))]
+  const skipping = [...new Set(added.map(({ file }) => file))].filter(
+    ({ old, now }) => skips(now).length > skips(old).length,
+  )
+
+  const dropping = [...gone, ...emptied, ...skipping].map(({ path }) => path)
+  const moves = movesOf(declared, current)
+  // A new file that only skips its own tests takes nothing away.
+  const linked = new Set(
+    dropping.filter((it) => change.before.has(it) || moves.flat().includes(it)),
+  )
+  // Restoring one end of a move would declare a test twice. The set grows while it is read.
+  for (const path of linked) {
+    for (const end of moves.filter((move) => move.includes(path)).flat()) linked.add(end)
+  }
   return {
     deleted: [...gone.map(({ name }) => name), ...emptied.map(({ path }) => path)],
-    skipped: skipping
-      .filter(({ old, now }) => skips(now).length > skips(old).length)
-      .map(({ path }) => path),
+    skipped: skipping.map(({ path }) => path),
+    restore: await restoreTests([...linked], change),
   }
+}
+
+/** For each test that is now in another file, the two paths. */
+function movesOf(declared: Test[], current: Test[]): string[][] {
+  const [left, arrived] = unmatched(declared, current, ({ path, name }) => `${path}\0${name}`)
+  const byName = Map.groupBy(arrived, ({ name }) => name)
+  return left.flatMap(({ path, name }) => (byName.get(name) ?? []).map((to) => [path, to.path]))
 }
