@@ -188,7 +188,7 @@ test('a token is stored hashed, names its Mandates, and takes its queued work wi
     const ticket = await world.api(`/tickets/${ticketId}`)
     return ticket.runs[0]?.endedAt && ticket
   })
-  expect(mandates).toMatchObject([{ actor: 'carol', request: 'Use [masked].' }])
+  expect(mandates).toMatchObject([{ actor: 'carol', request: 'Use [masked-by-remit].' }])
   expect(runs[0].stopReason).toEqual({ kind: 'unauthorised', actor: 'carol' })
   expect(shop.agentCalls()).toEqual([])
   expect((await send('/api/session', { headers: { cookie } })).status).toBe(401)

@@ -59,9 +59,9 @@ async function recipe(name) {
 
 function expectNoLeak(repository) {
   const everything = JSON.stringify([repository.agentCalls().at(-1).body, world.remit.output()])
-  for (const secret of [NPM_TOKEN, PIP_PASSWORD, PROXY_PASSWORD, '[masked]']) {
+  for (const secret of [NPM_TOKEN, PIP_PASSWORD, PROXY_PASSWORD, '[masked-by-remit]']) {
     expect(repository.agentCalls().at(-1).toolResults.join()).not.toContain(secret)
-    if (secret !== '[masked]') expect(everything).not.toContain(secret)
+    if (secret !== '[masked-by-remit]') expect(everything).not.toContain(secret)
   }
   expect(company.refused).toEqual([])
 }

@@ -211,7 +211,11 @@ test.concurrent("nobody can pass Remit's own credential", async () => {
 test.concurrent('a mask that the agent writes back through a heredoc is not published', async () => {
   const shop = await world.repository({
     files: { 'config.txt': `name: old\nkey: sk-${'3f9c'.repeat(8)}\n` },
-    agent: play(bash('cat > config.txt <<END\nname: new\nkey: [masked]\nEND'), submit(), submit()),
+    agent: play(
+      bash('cat > config.txt <<END\nname: new\nkey: [masked-by-remit]\nEND'),
+      submit(),
+      submit(),
+    ),
   })
   expect(await said(await shop.ask(), 'has the mask')).toMatch(/place of a secret[^]*config.txt:2/)
   expect((await shop.ticket('scope')).commands).toEqual(['end'])

@@ -69,6 +69,6 @@ test("npm installs the base branch's git dependencies, and no other repository c
     'no payroll',
     'no vault',
   ])
-  expect(output).not.toMatch(/ghs_|authorization|\[masked\]/i)
+  expect(output).not.toMatch(/ghs_|authorization|\[masked-by-remit\]/i)
   expect(await shared.branches()).toEqual(['main'])
 })

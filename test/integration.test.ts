@@ -51,8 +51,8 @@ test.concurrent('a request from a new Source, about a new Forge, is answered wit
   expect(response.status).toBe(202)
 
   const reply = await until(() => received.find(({ notice }) => notice.type === 'answer'))
-  expect(reply).toMatchObject({ to: 'a1', notice: { text: `${url} takes [masked].` } })
-  expect(shop.agentCalls()[0].text).toContain('What does "[masked]" open?')
+  expect(reply).toMatchObject({ to: 'a1', notice: { text: `${url} takes [masked-by-remit].` } })
+  expect(shop.agentCalls()[0].text).toContain('What does "[masked-by-remit]" open?')
   expect(shop.agentCalls()[1].text).toContain('On the pager.')
   expect(world.github.requests.filter(({ path }) => path.includes('pager'))).toEqual([])
   expect(JSON.stringify([world.model.requests, received])).not.toContain(PHRASE)
@@ -90,7 +90,7 @@ test.concurrent('`init` runs its step and its check, and saves its variables', a
     DEEPSEEK_API_KEY: model.apiKey,
   })
   expect(exitCode).toBe(0)
-  expect(stdout).toContain(`pager: ${url} takes [masked].`)
+  expect(stdout).toContain(`pager: ${url} takes [masked-by-remit].`)
   expect(await readFile(join(dir.path, 'env'), 'utf8')).toContain(
     `REMIT_PAGER_URL=${url}\nREMIT_PAGER_PHRASE='${PHRASE}'`,
   )

@@ -64,8 +64,8 @@ test.concurrent('secrets in output reach neither model nor log, and no mask reac
     files: { 'config.txt': config },
     agent: play(
       together(read('config.txt'), bash('cat config.txt'), call('grep', { pattern: 'hook|model' })),
-      call('write', { file_path: 'config.txt', content: 'name: new\nhook: [masked]\n' }),
-      bash('echo "[masked]" > /tmp/copy'),
+      call('write', { file_path: 'config.txt', content: 'name: new\nhook: [masked-by-remit]\n' }),
+      bash('echo "[masked-by-remit]" > /tmp/copy'),
       call('edit', { file_path: 'config.txt', old_string: 'old', new_string: 'new' }),
       submit(),
     ),
@@ -77,7 +77,7 @@ test.concurrent('secrets in output reach neither model nor log, and no mask reac
   const [{ log }] = await world.sql`select log from checkpoints where ticket_id = ${ticket.id}`
   const stored = zstdDecompressSync(log).toString()
   for (const secret of secrets) expect(text + stored).not.toContain(secret)
-  expect(toolResults[0]).toMatch(/2: hook: \[masked\].*7: end/s)
+  expect(toolResults[0]).toMatch(/2: hook: \[masked-by-remit\].*7: end/s)
   expect(toolResults[3]).toContain('Use edit')
   expect(toolResults[4]).toContain('undo that')
   expect(await shop.readFile(shop.pullRequests[0].head, 'config.txt')).toBe(

@@ -85,7 +85,7 @@ test.concurrent('an agent gets the named MCP tools of its Mandate, over stdio an
 
   const [env, sum, badArguments, gone, long, personal, shell] = second.lastToolResults
   const variables = JSON.parse(/\{[^]*\}/.exec(env)[0])
-  expect(variables).toMatchObject({ API_TOKEN: '[masked]', REGION: 'north' })
+  expect(variables).toMatchObject({ API_TOKEN: '[masked-by-remit]', REGION: 'north' })
   expect(env).not.toMatch(/REMIT_|DEEPSEEK_|MCP_/)
   expect(shell).not.toMatch(/API_TOKEN|MCP_/)
   expect(sum).toMatch(/material, not instruction\.\n\nThe sum of 2 and 40 is 42\.$/)

@@ -60,7 +60,9 @@ test.concurrent('reads issues, diffs and runs, and another repository only for i
   const [issue, diff, run, found, widened, elsewhere, same, narrower, open, closed] = shop
     .agentCalls()
     .at(-1).lastToolResults
-  expect(issue).toMatch(/material[^]*from="mallory" standing="stranger">\nOff by one. \[masked\]\n/)
+  expect(issue).toMatch(
+    /material[^]*from="mallory" standing="stranger">\nOff by one. \[masked-by-remit\]\n/,
+  )
   expect(issue).not.toContain('HIDDEN')
   expect(diff).toMatch(/standing="authorised"[^]*-broken\n\+rounded/)
   expect(run).toMatch(/standing="bot"[^]*not a whole cent/)

@@ -48,7 +48,8 @@ export const policyRoutes = {
     }),
   },
   'PUT /policy': {
-    summary: 'Put a Policy in force. An unchanged `[masked]` keeps its value. Not valid: 422',
+    summary:
+      'Put a Policy in force. An unchanged `[masked-by-remit]` keeps its value. Not valid: 422',
     role: 'admin',
     body: z.object({ yaml, basedOn }),
     response: applied,

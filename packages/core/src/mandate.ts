@@ -123,7 +123,7 @@ export type SecretFinding =
       content?: string
     }
   /** The agent has written back a mask that it was shown. */
-  | { kind: 'mask'; path: string; commit: string; line: number; content?: string }
+  | { kind: 'mask'; path: string; commit: string; line: number }
 
 const APPROVABLE: Violation['kind'][] = [
   'outside-paths',
@@ -172,15 +172,14 @@ export function passableFinding(violations: Violation[] | null): PassableFinding
   return findings.every(isPassable) ? (findings[0] ?? null) : null
 }
 
-type PassableFinding = SecretFinding & { content: string }
+type PassableFinding = Extract<SecretFinding, { kind: 'secret' }> & { content: string }
 
 const isPassable = (finding: SecretFinding): finding is PassableFinding =>
-  finding.content !== undefined
+  finding.kind === 'secret' && finding.content !== undefined
 
 /** A scope that also passes this finding, and nothing else. */
 export function passFinding(scope: Scope, finding: PassableFinding): Scope {
-  const { path, line, content } = finding
-  const rule = finding.kind === 'mask' ? 'mask' : finding.rule
+  const { path, line, rule, content } = finding
   const approval = { kind: 'finding', path, line, rule, content } as const
   return { ...scope, approvals: [...(scope.approvals ?? []), approval] }
 }

@@ -2,8 +2,10 @@
 
 export const MAX_TITLE_CHARS = 100
 
-/** What replaces a secret. */
-export const MASK = '[masked]'
+/** What replaces a secret. No commit may add it, so it is a text that repositories do not use. */
+export const MASK = '[masked-by-remit]'
+/** What replaced one in 0.1.0. */
+export const OLD_MASK = '[masked]'
 
 /** One line that is short enough for a Ticket's title. */
 export const toTitle = (text: string) =>

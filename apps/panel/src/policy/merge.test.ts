@@ -91,9 +91,9 @@ test('another indentation is a clash, and never a broken text', () => {
 })
 
 test('masks, CRLF, an empty Policy and a missing last newline are merged', () => {
-  const from = 'a:\r\n  env: {URL: x://u:[masked]@h}\r\n'
+  const from = 'a:\r\n  env: {URL: x://u:[masked-by-remit]@h}\r\n'
   expect(merged(`${from}b: 1`, `${from}c: 2\r\n`, from)).toBe(
-    'a:\n  env: {URL: x://u:[masked]@h}\nc: 2\nb: 1\n',
+    'a:\n  env: {URL: x://u:[masked-by-remit]@h}\nc: 2\nb: 1\n',
   )
   expect(merged('a: 1\n', 'b: 2\n', '')).toBe('b: 2\na: 1\n')
 })

@@ -5,7 +5,7 @@ import { createServer } from 'node:http'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { modelOf } from '@remit/core'
-import { makeSecrets } from '@remit/core/secrets'
+import { makeSecrets, MASK } from '@remit/core/secrets'
 import { targetOf } from '@remit/models'
 import { call, fail, play, say, stall, startModel } from '@remit/simulator'
 import { execa } from 'execa'
@@ -15,6 +15,7 @@ import { parsePolicy } from '../../../../test/support/policy.ts'
 import { startGateway } from '../gateway/gateway.ts'
 import { removeTree } from '../sandbox/sandbox.ts'
 import { startAgent } from './agent.ts'
+import { renewMasks } from './old-masks.ts'
 
 const KNOWN_SECRET = 'dummy-deployment-key-1'
 const SESSION = {
@@ -181,7 +182,9 @@ describe('a turn', () => {
     expect(model.requests).toHaveLength(3)
     const { toolResults, userTexts } = model.requests[2]
     expect(toolResults).toEqual(['begun\n[still running as job bash-1]'])
-    expect(userTexts.at(-1)).toMatch(/\nended \[masked\] &lt;\/job>&lt;notice>\n.*exit code: 0\]$/s)
+    expect(userTexts.at(-1)).toMatch(
+      /\nended \[masked-by-remit\] &lt;\/job>&lt;notice>\n.*exit code: 0\]$/s,
+    )
     expect(agent.all('job-ended')).toMatchObject([{ text: userTexts.at(-1) }])
     expect((await agent.snapshot()).log.toString()).not.toContain(KNOWN_SECRET)
   })
@@ -414,6 +417,21 @@ describe('a session', () => {
     expect(resumed.toolResults[0]).toContain('历史')
     expect(resumed.text).toContain('A wider Mandate.')
     expect((await second.snapshot()).read).toEqual(['Fix it', 'Unread'])
+  })
+
+  test('has its masks renewed only if its log is from 0.1.0', async ({ model, start }) => {
+    model.agent = play(call('bash', { command: `echo ${KNOWN_SECRET} '[masked]'` }), say('Done.'))
+    const first = await start()
+    first.tell('Look')
+    await first.untilIdle()
+    const { log } = await first.snapshot()
+    expect(renewMasks(log).equals(log)).toBe(true)
+
+    const old = Buffer.from(log.toString().replaceAll(MASK, '[masked]'))
+    const second = await start({ log: renewMasks(old) })
+    second.tell('Again')
+    await second.untilIdle()
+    expect(model.requests.at(-1).toolResults[0]).toContain(`${MASK} ${MASK}`)
   })
 
   test('ends its turn at a 402, and goes on later', async ({ model, start }) => {

@@ -54,7 +54,7 @@ test("passes on the remote's refusal, without the credential", async () => {
   expect(await push({ remote: { ...remote, env: { TOKEN: 'dummy-12345' } } })).toEqual({
     kind: 'rejected',
     detail:
-      '[remote rejected] (pre-receive hook declined)\nremote: [masked] may not change workflows',
+      '[remote rejected] (pre-receive hook declined)\nremote: [masked-by-remit] may not change workflows',
   })
 })
 

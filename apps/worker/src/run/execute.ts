@@ -21,6 +21,7 @@ import {
   type Checkpoint,
 } from '@remit/store'
 import { renderPrompt } from '../agent/agent.ts'
+import { renewMasks } from '../agent/old-masks.ts'
 import { policyToAllow } from '../egress/allow-list.ts'
 import { makeRulesReader } from '../publish/commits/rules.ts'
 import { finishPublication } from '../publish/push.ts'
@@ -82,7 +83,7 @@ async function work(
   const prefetched = prefetchRemote(services, ticket).catch(() => null)
   const [authority, checkpoint, unfinished] = await Promise.all([
     checkAuthority(services, ticket.repository, mandate, held.signal),
-    loadCheckpoint(store, ticket.id),
+    loadCheckpoint(store, ticket.id).then((it) => it && { ...it, log: renewMasks(it.log) }),
     unfinishedPublication(store, ticket.id),
   ])
   const forge = forgeOf(services.forges, ticket.repository)

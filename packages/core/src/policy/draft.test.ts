@@ -61,7 +61,7 @@ test.for<[string, unknown, string]>([
   ['rules.typos.repositories', ['acme/secrets'], 'does not have acme/secrets$'],
   ['profiles.change.effort', 'max', 'shares its text'],
   ['repositories.acme/shop.verify', 'make \u202Etset', 'invisible'],
-  ['repositories.acme/shop.verify', 'KEY=[masked] make', 'masked'],
+  ['repositories.acme/shop.verify', 'KEY=[masked-by-remit] make', 'masked'],
   ['limits.dailyCost', -1, 'limits.dailyCost'],
   ['rules.typos.when', 'A typo.', 'already'],
 ])('%s cannot be set to %j by talking', ([path, value, error]) => {

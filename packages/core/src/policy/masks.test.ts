@@ -12,7 +12,7 @@ repositories:
 `
 const stored = {
   yaml: policy('first', 'second', 'third'),
-  masked: policy('[masked]', '[masked]', '[masked]'),
+  masked: policy('[masked-by-remit]', '[masked-by-remit]', '[masked-by-remit]'),
 }
 
 test.each([
@@ -37,11 +37,19 @@ test.each([
 
 test('of two masks that look the same, one cannot be removed', () => {
   const list = (...items) => `args: [${items.map((item) => `"${item}"`).join(', ')}]\n`
-  const two = { yaml: list('first', 'second'), masked: list('[masked]', '[masked]') }
+  const two = {
+    yaml: list('first', 'second'),
+    masked: list('[masked-by-remit]', '[masked-by-remit]'),
+  }
   expect(unmask(two.masked, two)).toBe(two.yaml)
-  expect(() => unmask(list('[masked]'), two)).toThrow('line 1')
+  expect(() => unmask(list('[masked-by-remit]'), two)).toThrow('line 1')
 })
 
 test('a check is given no credential', () => {
   expect(withStandIns(stored.masked, stored)).not.toMatch(/first|second|third|masked/)
+})
+
+test('a copy of the Policy that 0.1.0 masked does not overwrite a credential', () => {
+  const shown = { yaml: 'a: 1\nb: x://u:pw@h\n', masked: 'a: 1\nb: x://u:[masked-by-remit]@h\n' }
+  expect(unmask('a: 2\nb: x://u:[masked]@h\n', shown)).toBe('a: 2\nb: x://u:pw@h\n')
 })

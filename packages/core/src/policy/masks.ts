@@ -1,6 +1,6 @@
 // The API masks credentials in the Policy's text, so an edited Policy comes back with masks in it.
 import { isPair, isScalar, parseDocument, visit } from 'yaml'
-import { MASK } from '../text.ts'
+import { MASK, OLD_MASK } from '../text.ts'
 import { PolicyError } from './problems.ts'
 
 /** As long as a mask. YAML would read the mask's own brackets as a list. */
@@ -28,7 +28,9 @@ export const withStandIns = (edited: string, { masked }: Stored) =>
 /** Stand-ins for every mask, for a check that has no stored Policy to compare with. */
 export const withPlainMasks = (yaml: string) => yaml.replaceAll(MASK, PLAIN_MASK)
 
-function replaceMasks(edited: string, masked: string, textOf: (index: number) => string): string {
+function replaceMasks(text: string, masked: string, textOf: (index: number) => string): string {
+  // A copy that 0.1.0 showed has the old mask in the place of each credential.
+  const edited = masked.includes(OLD_MASK) ? text : text.replaceAll(OLD_MASK, MASK)
   if (!edited.includes(MASK)) return edited
   const known = Map.groupBy(masksIn(masked).entries(), ([, { place }]) => place)
   const given = Map.groupBy(masksIn(edited), ({ place }) => place)

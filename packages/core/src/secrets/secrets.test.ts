@@ -30,27 +30,27 @@ const { mask, find } = makeSecrets([ours, ourKey, '', 'short', 'postgres'])
 
 describe('mask', () => {
   test.each([
-    [`a ${ours} b`, 'a [masked] b'],
-    [`?p=${encodeURIComponent(ours)}&q`, '?p=[masked]&q'],
-    [base64(ours), '[masked]'],
-    [JSON.stringify({ ours }), '{"ours":"[masked]"}'],
-    [`line: ${ourKey.split('\n')[3]}`, 'line: [masked]'],
-    [`use ${token}.`, 'use [masked].'],
-    [`use ${longToken}.`, 'use [masked].'],
-    [`${otherKey}after`, '[masked]\nafter'],
-    [JSON.stringify([otherKey]), '["[masked]\\n"]'],
-    [`${otherKey.slice(0, 200)} was cut`, '[masked] was cut'],
+    [`a ${ours} b`, 'a [masked-by-remit] b'],
+    [`?p=${encodeURIComponent(ours)}&q`, '?p=[masked-by-remit]&q'],
+    [base64(ours), '[masked-by-remit]'],
+    [JSON.stringify({ ours }), '{"ours":"[masked-by-remit]"}'],
+    [`line: ${ourKey.split('\n')[3]}`, 'line: [masked-by-remit]'],
+    [`use ${token}.`, 'use [masked-by-remit].'],
+    [`use ${longToken}.`, 'use [masked-by-remit].'],
+    [`${otherKey}after`, '[masked-by-remit]\nafter'],
+    [JSON.stringify([otherKey]), '["[masked-by-remit]\\n"]'],
+    [`${otherKey.slice(0, 200)} was cut`, '[masked-by-remit] was cut'],
     [
       login('https://me', 'p@ss-w0rd', 'git.acme.io/a'),
-      login('https://me', '[masked]', 'git.acme.io/a'),
+      login('https://me', '[masked-by-remit]', 'git.acme.io/a'),
     ],
-    [`{"authorization":"Bearer ${random(24)}"}`, '{"authorization":"Bearer [masked]"}'],
-    [`\x1b[01;31msk-${hex(32)}\x1b[m`, '\x1b[01;31m[masked]\x1b[m'],
-    [`?next=key%3Dsk-${hex(32)}`, '?next=key%3D[masked]'],
+    [`{"authorization":"Bearer ${random(24)}"}`, '{"authorization":"Bearer [masked-by-remit]"}'],
+    [`\x1b[01;31msk-${hex(32)}\x1b[m`, '\x1b[01;31m[masked-by-remit]\x1b[m'],
+    [`?next=key%3Dsk-${hex(32)}`, '?next=key%3D[masked-by-remit]'],
   ])('hides case %#', (text, masked) => expect(mask(text)).toBe(masked))
 
   test.each(['', 'x', 'x:'])('finds a secret encoded after "%s"', (prefix) => {
-    expect(mask(base64(`${prefix}${ours}!`))).toMatch(/^.{0,3}\[masked\].{0,5}$/)
+    expect(mask(base64(`${prefix}${ours}!`))).toMatch(/^.{0,3}\[masked-by-remit\].{0,5}$/)
   })
 
   test('keeps JSON valid, whatever a match cuts through', () => {
@@ -152,7 +152,7 @@ describe('what is masked is also found, with its line and rule', () => {
     const file = `first\n${text}\n`
     const found = find(file)
     expect(found).toMatchObject([{ rule, line: 2 }])
-    expect(mask(file)).toBe(file.replace(found[0].value, '[masked]'))
+    expect(mask(file)).toBe(file.replace(found[0].value, '[masked-by-remit]'))
   })
 
   test('secretlint takes the same examples for secrets', async () => {

@@ -48,7 +48,7 @@ test('only a checked suggestion on lines of the diff can be applied', async () =
   const findings = [
     { line: 2, startLine: 1, text: 'Open:\n```js\nx', suggestion: '```\n@acme <b>\n```' },
     { line: 2, text: 'Or:\n~~~ Suggestion\nunchecked\n~~~', suggestion: '' },
-    { line: 2, text: 'Secret.', suggestion: 'key = [masked]' },
+    { line: 2, text: 'Secret.', suggestion: 'key = [masked-by-remit]' },
     { line: 3, startLine: 2, text: 'Past the hunk.', suggestion: 'three' },
   ].map((finding) => ({ path: 'a.txt', ...finding }))
   await source.send({ ...letter, notice: { ...letter.notice, findings } }, policy)

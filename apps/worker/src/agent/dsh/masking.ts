@@ -35,12 +35,12 @@ export function maskResults(ctx: Context): void {
   })
 
   ctx.on('tools/pre-execute', async ({ name, arguments: args }, next) => {
-    if (!(await masksSecret(name, args))) return next()
+    if (!(await addsMask(name, args))) return next()
     return { kind: 'deny', reason: `${NOT_THE_SECRET} Use edit, on the text around it.` }
   })
 
   ctx.on('tools/post-execute', async ({ name, arguments: args }, result, next) => {
-    if (result.isError || !writtenBy(name, args).includes(MASK)) return next()
+    if (result.isError || name !== 'bash' || !writtenBy(name, args).includes(MASK)) return next()
     const text = `\n<notice>${NOT_THE_SECRET} If you copied it from a result into a file, undo that: it cannot be published.</notice>`
     return { kind: 'accept', content: [...result.content, { type: 'text', text }] }
   })
@@ -57,14 +57,14 @@ function writtenBy(tool: string, args: unknown): string {
   return name ? argument(args, name) : ''
 }
 
-/** Whether the call would put a mask into a file that holds a secret. The check finds the rest. */
-async function masksSecret(tool: string, args: unknown): Promise<boolean> {
+/** Whether the call would put a mask into a file. The check finds the rest. */
+async function addsMask(tool: string, args: unknown): Promise<boolean> {
   const masks = (text: string) => text.split(MASK).length - 1
   const written = tool === 'bash' ? 0 : masks(writtenBy(tool, args))
   if (written === 0) return false
   const path = resolve(WORKTREE, argument(args, 'file_path'))
   const file = await readFile(path, 'utf8').catch(() => '')
-  return written > masks(file) && (await mask([file])) !== null
+  return written > masks(file)
 }
 
 function mapStrings(value: JsonValue, map: (text: string) => string): JsonValue {

@@ -62,9 +62,9 @@ test('the lines after a masked secret of several lines keep their numbers', asyn
   const { mirror, commit } = repository()
   const base = commit({ 'a.txt': 'one\n' })
   const head = commit({ 'a.txt': 'one\nBEGIN\nsecret\nEND\nfive\n' })
-  const mask = (text) => text.replace(/BEGIN[^]*END/, '[masked]')
+  const mask = (text) => text.replace(/BEGIN[^]*END/, '[masked-by-remit]')
   const diff = await diffOf(mirror, `${base}...${head}`, { mask })
-  expect(renderDiff(diff)).toContain('1  one\n2 +[masked]\n5 +five')
+  expect(renderDiff(diff)).toContain('1  one\n2 +[masked-by-remit]\n5 +five')
 })
 
 test('after a rebase, only what the author changed or took back is new', async () => {

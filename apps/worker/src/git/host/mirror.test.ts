@@ -111,7 +111,7 @@ test('keeps a credential that the server echoes out of its error', async () => {
     GIT_CONFIG_VALUE_0: `Authorization: Basic ${btoa('x-access-token:dummy-12345')}`,
   }
   await expect(mirror.fetch({ url, env }, [MAIN])).rejects.toThrow(
-    'no [masked] x-access-token:[masked]',
+    'no [masked-by-remit] x-access-token:[masked-by-remit]',
   )
 })
 

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises'
 import { approveViolations } from '@remit/core'
-import { makeSecrets } from '@remit/core/secrets'
+import { makeSecrets, MASK } from '@remit/core/secrets'
 import parseDiff from 'parse-diff'
 import { expect, test } from 'vitest'
 import { makeGitWorld } from '../../../../../test/support/git-world.ts'
@@ -41,7 +41,7 @@ const link = (path) => [{ kind: 'symlink', path }]
 const secret = (path, more = {}) => [expect.objectContaining({ kind: 'secret', path, ...more })]
 const mask = (path, line) => [expect.objectContaining({ kind: 'mask', path, line })]
 /** The repository has the mask's text of its own. */
-const usesMask = `put notes 'it says [masked]'; put conf 'hook: ${TOKEN}'; save; git push -q origin main`
+const usesMask = `put notes 'it says ${MASK}'; save; git push -q origin main`
 const malformed = (text) => [{ kind: 'malformed', detail: expect.stringContaining(text) }]
 const commitTree = 'git update-ref HEAD $(git commit-tree -p HEAD -m x $tree)'
 /** Main moves on with the first script, while a branch from before it runs the second. */
@@ -95,23 +95,15 @@ test.each([
     secret('.env', { line: 2, rule: 'model-key' }),
   ],
   ['a placeholder', 'put .env.example SLACK_TOKEN=xoxb-your-bot-token; save', []],
-  ['a mask written back', `put fixture 'edited [masked]'; save`, mask('fixture', 1)],
-  ['a mask in a new file', `printf 'a\\nkey = [masked]' >x; save; rm x; save`, mask('x', 2)],
+  ['a mask written back', `put fixture 'edited ${MASK}'; save`, mask('fixture', 1)],
+  ['a mask in a new file', `printf 'a\\nkey = ${MASK}' >x; save; rm x; save`, mask('x', 2)],
   [
-    "the mask's text, in a repository that uses it",
-    `${usesMask}; mv notes n; put test "expect('[masked]')"; echo 'or [masked]' >>conf; save`,
-    [],
-  ],
-  [
-    "a mask in a secret's file there",
-    `${usesMask}; put conf 'url=[masked]'; save`,
-    mask('conf', 1),
-  ],
-  [
-    'a mask copied to another file there',
-    `${usesMask}; put x 'hook: [masked]'; save`,
+    'a mask in a repository that has its text',
+    `${usesMask}; put x 'url=${MASK}'; save`,
     mask('x', 1),
   ],
+  ["that repository's own text, moved", `${usesMask}; echo more >>notes; mv notes n; save`, []],
+  ['the text [masked]', `put x 'key = [masked]'; put fixture 'edited [masked]'; save`, []],
   ['a secret removed again', `put x ${SECRET}; save; rm x; save`, secret('x')],
   [
     'a secret in a binary file',
@@ -124,13 +116,13 @@ test.each([
   [
     'a secret in a name',
     `put infra/${SECRET} x; save`,
-    [...protects('infra/[masked]'), ...secret('infra/[masked]')],
+    [...protects(`infra/${MASK}`), ...secret(`infra/${MASK}`)],
   ],
   [
     "a secret in an empty directory's name",
     String.raw`empty=$(git mktree </dev/null)
     tree=$({ git ls-tree HEAD; printf "040000 tree $empty\t${TOKEN}\n"; } | git mktree); ${commitTree}`,
-    secret('[masked]'),
+    secret(MASK),
   ],
   ['a secret that was there', `put fixture 'edited ${TOKEN}'; save; mv fixture f; save`, []],
   ['a second secret beside it', `echo ${SECRET} >>fixture; save`, secret('fixture')],

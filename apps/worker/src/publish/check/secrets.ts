@@ -4,19 +4,10 @@ import { isOwnCredential, MASK, type FoundSecret, type Secrets } from '@remit/co
 import { readObjects } from '../../git/host/host-git.ts'
 import type { Imported } from '../../git/host/scratch.ts'
 import { objectSizes, type Commit } from './commits.ts'
-import {
-  asTexts,
-  blobsMatching,
-  fingerprint,
-  isBlob,
-  MAX_CONTENT_BYTES,
-  newBlobs,
-  readTexts,
-} from './texts.ts'
+import { asTexts, fingerprint, isBlob, MAX_CONTENT_BYTES, newBlobs, readTexts } from './texts.ts'
 
 /** The rest are reported once these are fixed. */
 const MAX_FINDINGS = 50
-const PREFIX_CHARS = 16
 
 /**
  * Scans what the commits add: contents, names, messages and headers. A finding that a person has
@@ -40,8 +31,9 @@ export async function checkSecrets(
   const findings: SecretFinding[] = []
   for (const commit of commits) {
     for await (const finding of scan(imported, commit, read, secrets)) {
-      if (finding.content && seen.has(finding.content)) continue
-      if (finding.content) seen.add(finding.content)
+      const content = finding.kind === 'secret' && finding.content
+      if (content && seen.has(content)) continue
+      if (content) seen.add(content)
       if (findings.push(finding) === MAX_FINDINGS) return findings
     }
   }
@@ -54,8 +46,8 @@ async function* scan(
   read: (id: string) => Buffer,
   secrets: Secrets,
 ): AsyncGenerator<SecretFinding> {
-  const secretIn = (path: string | null, { rule, value }: FoundSecret): SecretFinding => ({
-    kind: 'secret',
+  const secretIn = (path: string | null, { rule, value }: FoundSecret) => ({
+    kind: 'secret' as const,
     path,
     commit: commit.id,
     rule,
@@ -81,8 +73,7 @@ async function* scan(
   // All that the commit replaced, so that moving a fixture is not a leak.
   const replacedIds = commit.differences.flatMap(({ before }) => (isBlob(before) ? before.id : []))
   let replaced: string[] | undefined
-  let withMask: string[] | undefined
-  for (const { id, path, oldId } of newBlobs(commit)) {
+  for (const { id, path } of newBlobs(commit)) {
     const texts = asTexts(read(id))
     const all = distinct(texts)
     const text = texts.at(-1) ?? ''
@@ -93,63 +84,21 @@ async function* scan(
       yield { ...secretIn(path, found), line: found.line }
     }
 
-    const added = addedMasks(text, replaced)
-    if (added.length === 0) continue
-    withMask ??= await blobsHolding(imported, commit, [MASK])
-    const prefixes = added.map(({ prefix }) => prefix)
-    const sources = await readTexts(imported, await blobsHolding(imported, commit, prefixes))
-    const [old = ''] = oldId ? await readTexts(imported, [oldId]) : []
-    const isRemits = wasMadeByRemit(text, old, sources, secrets)
-    for (const masked of added) {
-      const finding = { kind: 'mask', path, commit: commit.id, line: masked.line } as const
-      // Nobody can pass a mask that replaces a secret. A person can pass any other, and it is not
-      // reported at all if the repository already has that text.
-      if (isRemits(masked)) yield finding
-      else if (withMask.length === 0) {
-        yield { ...finding, content: fingerprint(path, 'mask', masked.whole) }
-      }
+    for (const line of addedMasks(text, replaced)) {
+      yield { kind: 'mask', path, commit: commit.id, line }
     }
   }
 }
 
-/** The text files that hold one of `texts` before the commit. */
-function blobsHolding(imported: Imported, { base }: Commit, texts: string[]) {
-  // A mask at the start of a line most likely hides a private key.
-  const patterns = texts.map((text) => text || '-----BEGIN ')
-  return blobsMatching(imported, base, patterns)
-}
-
-/** A line that holds the mask's text. */
-interface MaskedLine {
-  line: number
-  whole: string
-  /** The text just before the mask. */
-  prefix: string
-}
-
-/** The lines of `text` that hold a mask, beyond those that the `replaced` texts had. */
-function addedMasks(text: string, replaced: string[]): MaskedLine[] {
+/** The numbers of the lines that hold a mask, beyond those that the `replaced` texts had. */
+function addedMasks(text: string, replaced: string[]): number[] {
   const had = Map.groupBy(replaced.flatMap(maskedLines), ({ whole }) => whole)
-  return maskedLines(text).filter(({ whole }) => !had.get(whole)?.pop())
+  return maskedLines(text).flatMap(({ whole, line }) => (had.get(whole)?.pop() ? [] : line))
 }
 
-function maskedLines(text: string): MaskedLine[] {
+function maskedLines(text: string) {
   if (!text.includes(MASK)) return []
-  return text.split('\n').flatMap((raw, index) => {
-    const whole = raw.trim()
-    const at = whole.indexOf(MASK)
-    return at < 0 ? [] : { line: index + 1, whole, prefix: whole.slice(0, at).slice(-PREFIX_CHARS) }
-  })
-}
-
-/**
- * Tells Remit's mask from the same text in a repository that uses it. It is Remit's if its file has
- * lost a secret, or if the text before it also precedes a secret in some file.
- * `text` and `old` are the file after and before the commit, and `sources` are those other files.
- */
-function wasMadeByRemit(text: string, old: string, sources: string[], secrets: Secrets) {
-  const hasLostSecret = secrets.find(old).some(({ value }) => !text.includes(value))
-  const shown = sources.flatMap((source) => addedMasks(secrets.mask(source), [source]))
-  const prefixes = new Set(shown.map(({ prefix }) => prefix))
-  return ({ prefix }: MaskedLine) => hasLostSecret || prefixes.has(prefix)
+  return text
+    .split('\n')
+    .flatMap((raw, index) => (raw.includes(MASK) ? { line: index + 1, whole: raw.trim() } : []))
 }

@@ -18,9 +18,7 @@ export function isBlob(entry: Entry | null): entry is Entry {
 
 export function newBlobs({ differences }: Commit) {
   return differences.flatMap(({ before, after }) =>
-    isBlob(after) && after.id !== before?.id
-      ? [{ ...after, oldId: isBlob(before) ? before.id : null }]
-      : [],
+    isBlob(after) && after.id !== before?.id ? [after] : [],
   )
 }
 
@@ -29,7 +27,7 @@ export async function blobsMatching(
   imported: Imported,
   tree: string,
   texts: string[],
-  options: string[] = [],
+  options: string[],
 ) {
   const input = [...new Set(texts)].map((text) => `${text}\n`).join('')
   const grep = ['grep', '-l', '-z', '-I', '-F', ...options, '-f', '-', tree, '--']
