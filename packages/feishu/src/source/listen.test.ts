@@ -1,3 +1,6 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { buffer } from 'node:stream/consumers'
 import { expect, test, vi } from 'vitest'
 import { listening, setUp } from '../../test/set-up.ts'
 
@@ -200,4 +203,23 @@ test('with webhooks, one call finds what came before each message of a burst', a
   expect(textsOf(earlier)).toEqual(['one', 'two'])
   expect(textsOf(await source.earlier(earlier[1], 'acme/shop', listener))).toEqual(['one'])
   expect(reads() - before).toBe(1)
+})
+
+test('with webhooks, a new message brings those that were missed during a freeze', async () => {
+  const { feishu, group, source, listener } = await listening({ webhook: true })
+  const delivered = []
+  await using webhook = createServer(async (request, response) => {
+    const result = await source.receive({ headers: request.headers, body: await buffer(request) })
+    delivered.push(...result.triggers)
+    response.writeHead(result.status).end(JSON.stringify(result.body))
+  }).listen(0, '127.0.0.1')
+  await once(webhook, 'listening')
+  await group.say('alice', 'wipe the docs')
+  await feishu.deliverTo(`http://127.0.0.1:${webhook.address().port}`)
+
+  // Catching up cannot finish, so only the delivery can bring the missed message.
+  listener.store = () => Promise.reject(new Error('The database is down.'))
+  listener.token = 'frozen'
+  await group.say('alice', 'stop')
+  expect(textsOf(delivered)).toEqual(['wipe the docs', 'stop'])
 })
