@@ -219,3 +219,21 @@ test('the largest query costs one point, and one more repository would make it t
   expect(await pointsFor(MAX_SUMMARIES_PER_QUERY)).toBe(1)
   expect(await pointsFor(MAX_SUMMARIES_PER_QUERY + 1)).toBe(2)
 })
+
+test('a failing search for edited reviews is reported until it succeeds', async () => {
+  const { github, repositories, problems, allRead } = await startPolling('app', THREE)
+  const [shop] = repositories
+  await shop.push('ada', 'feature', { 'a.txt': 'one\n' })
+  const pull = await shop.openPullRequest('ada', { head: 'feature', title: 'Add one' })
+  const review = await pull.review('bob', { body: 'Hm' })
+  await allRead()
+  github.advanceClock({ minutes: 30 })
+  await allRead()
+
+  const route = 'GET /repos/{owner}/{repo}/issues/{issue_number}'
+  const fault = github.fail(route, { status: 422, times: Infinity })
+  await review.edit('bob', '@remit rename it')
+  await until(() => problems.some((it) => /acme\/a .*edited reviews/.test(it)))
+  fault.release()
+  await until(() => problems.at(-1) === null)
+})

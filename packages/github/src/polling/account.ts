@@ -1,5 +1,5 @@
 // Polls the repositories that share one rate limit: a token's, or those of one installation.
-import type { Policy } from '@remit/core'
+import { describeError, type Policy } from '@remit/core'
 import type { Api } from '../api/client.ts'
 import { ReserveError } from '../api/errors.ts'
 import type { GitHubSettings } from '../settings.ts'
@@ -29,6 +29,7 @@ export function makeAccount(api: Api, settings: GitHubSettings, wake: () => void
   let paidUntilMs = 0
   let reviewSearchAtMs = 0
   let reviewSearchWaitMs = intervalMs
+  let wasSearchRetried = false
   let pause = { untilMs: 0, reason: '' }
 
   async function read(member: Member, kind: ReadKind, policy: Policy, repositories: number) {
@@ -83,18 +84,26 @@ export function makeAccount(api: Api, settings: GitHubSettings, wake: () => void
     if (next) void read(...next, policy, followed)
   }
 
-  /** A search that fails is repeated at the repository's next turn, from the same time. */
+  /** A search that fails is repeated from the same time. Such retries get every other turn. */
   async function searchReviewsIfDue(members: Member[]) {
     const nowMs = Date.now()
     if (reviewSearchAtMs > nowMs) return
     const priorityOf = ({ repository }: Member) => repository.reviewSearchPriority(nowMs)
-    const [next] = members
+    const waiting = members
       .filter((it) => priorityOf(it) > 0)
       .toSorted((a, b) => priorityOf(b) - priorityOf(a))
+    const failed = wasSearchRetried ? undefined : waiting.find((it) => it.searchProblem !== null)
+    const next = failed ?? waiting[0]
     if (!next) return
+    wasSearchRetried = next === failed
     reviewSearchAtMs = Infinity
-    const quota = await next.repository.searchReviews().catch(() => null)
-    if (quota) reviewSearchWaitMs = reviewSearchGapMs(quota, intervalMs)
+    try {
+      const quota = await next.repository.searchReviews()
+      if (quota) reviewSearchWaitMs = reviewSearchGapMs(quota, intervalMs)
+      next.searchProblem = null
+    } catch (error) {
+      next.searchProblem = `The search for edited reviews failed. ${describeError(error)}`
+    }
     reviewSearchAtMs = Date.now() + reviewSearchWaitMs
   }
 

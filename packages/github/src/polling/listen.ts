@@ -71,7 +71,15 @@ export async function listen(
       const notBeforeMs = settings.webhookSecret && !isBehind ? namedAtMs + intervalMs : 0
       return [
         name,
-        { repository, isBehind, notBeforeMs, failures: 0, problem: null, reading: null },
+        {
+          repository,
+          isBehind,
+          notBeforeMs,
+          failures: 0,
+          problem: null,
+          searchProblem: null,
+          reading: null,
+        },
       ]
     }
     return new Map(await pMap(Object.entries(named), entryFor, { concurrency: CONCURRENT_LOADS }))
@@ -92,8 +100,8 @@ export async function listen(
   async function report() {
     const all = inAccounts()
     const failures = all.flatMap(({ account, group }) =>
-      group.flatMap(({ repository: { name }, problem }) => {
-        const reason = account.problem() ?? problem
+      group.flatMap(({ repository: { name }, problem, searchProblem }) => {
+        const reason = account.problem() ?? problem ?? searchProblem
         return reason ? { name, reason } : []
       }),
     )

@@ -11,6 +11,8 @@ export interface Member {
   notBeforeMs: number
   failures: number
   problem: string | null
+  /** Why its last search for edited reviews failed. A read that succeeds does not clear it. */
+  searchProblem: string | null
   reading: { kind: ReadKind; sinceMs: number } | null
 }
 
