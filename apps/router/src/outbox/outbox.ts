@@ -57,6 +57,7 @@ export async function sendNotices(
             ? await withSignInLink(store, notice, panelUrl)
             : masked(notice, secrets),
         firstAttempt: attempts === 1,
+        createdAt: entry.createdAt,
         replaces: receipt?.value ?? null,
         assertHeld,
       }

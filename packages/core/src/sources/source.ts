@@ -88,6 +88,8 @@ export interface Envelope {
   key: string
   /** False when an earlier attempt may have been delivered. */
   firstAttempt: boolean
+  /** For a notice that can be tried again: no attempt came before this. */
+  createdAt?: Date
   place: Place
   language: Language
   notice: Notice

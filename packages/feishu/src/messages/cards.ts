@@ -95,6 +95,7 @@ export function valueFromName(name: string): ButtonValue {
 export function renderForms(
   notice: TextNotice,
   audience: Audience,
+  marker: string,
 ): Record<'card' | 'text' | 'masked' | 'minimal', Form> {
   const { language, botName, needsMention } = audience
   const words = WORDS[language]
@@ -109,7 +110,10 @@ export function renderForms(
     config: { update_multi: true, enable_forward: false },
     header: notice.type === 'status' ? header(notice.ticket) : undefined,
     body: {
-      elements: [{ tag: 'markdown', content: cardMarkdown(text) }, ...controls(notice, audience)],
+      elements: [
+        { tag: 'markdown', element_id: marker, content: cardMarkdown(text) },
+        ...controls(notice, audience),
+      ],
     },
   }
   const link = 'pullRequest' in notice ? (notice.pullRequest?.url ?? '') : ''

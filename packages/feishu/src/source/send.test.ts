@@ -118,6 +118,50 @@ test('gets through a rate limit, a stale token, a lost answer and a chat without
   expect(request.replies.map(({ text }) => text).join('')).toBe('12345678')
 })
 
+/** The fields of a retry that comes when Feishu has forgotten the uuid. */
+function hoursLater(feishu) {
+  feishu.expireUuids()
+  return { key: 'k', firstAttempt: false, createdAt: new Date(Date.now() - 2 * 3_600_000) }
+}
+
+test.each([
+  ['a group', ({ group }) => group, false],
+  ['a group of topics', ({ group }) => group, true],
+  ['a direct chat', ({ feishu }) => feishu.createDirectChat('alice'), false],
+])(
+  'in %s, a card whose answer was lost is not sent again hours later',
+  async (_name, chatOf, topics) => {
+    const stage = await listening({ topics })
+    const { feishu, send } = stage
+    const request = await chatOf(stage).say('alice', '@Remit fix it')
+    feishu.fail({ route: REPLY, code: 500, afterwards: true })
+    await expect(send(request, status({ state: 'running' }), { key: 'k' })).rejects.toThrow()
+    const receipt = await send(
+      request,
+      status({ state: 'ended', endedBy: 'merged' }),
+      hoursLater(feishu),
+    )
+    expect(request.replies).toMatchObject([
+      { id: receipt.messageId, text: expect.stringContaining('Merged') },
+    ])
+  },
+)
+
+test('nor is a reply that was sent as text', async () => {
+  const { feishu, request, say } = await asked()
+  const long = result('汉'.repeat(90_000))
+  const receipt = await say(long, { key: 'k' })
+  expect(await say(long, hoursLater(feishu))).toEqual(receipt)
+  expect(request.replies).toMatchObject([{ type: 'text' }])
+})
+
+test('a late retry is sent if only another notice has the same words', async () => {
+  const { feishu, request, say } = await asked()
+  await say(answer('Done.'))
+  await say(answer('Done.'), hoursLater(feishu))
+  expect(request.replies).toHaveLength(2)
+})
+
 test('stops calling once the quota is spent', async () => {
   const { feishu, say } = await asked()
   feishu.fail({ route: REPLY, code: 99991403 })

@@ -8,6 +8,7 @@ import { id } from '../messages/message.ts'
 import { addressOf, type Address } from '../messages/place.ts'
 import { feishuPolicy } from '../policy.ts'
 import { accessOf } from './read.ts'
+import { findSentCopy, markerOf, mayHaveOutlivedUuid } from './sent-copy.ts'
 
 const receiptSchema = z.object({ messageId: id, isCard: z.boolean() }).nullable()
 
@@ -17,7 +18,7 @@ const sent = z.object({ data: z.object({ message_id: id }) })
 
 export async function send(feishu: Feishu, envelope: Envelope, policy: Policy): Promise<Json> {
   const { directory } = feishu
-  const { key, firstAttempt, notice, language, repository, assertHeld } = envelope
+  const { key, firstAttempt, createdAt, notice, language, repository, assertHeld } = envelope
   // Every call checks the claim: a router may have been frozen for longer than a uuid lasts.
   const api: Writer = {
     request: (method, path, options) =>
@@ -39,12 +40,9 @@ export async function send(feishu: Feishu, envelope: Envelope, policy: Policy): 
     directory.seesAllMessages().catch(() => false),
   ])
   const needsMention = !seesAllMessages && !address.directWith
-  const { card, text, masked, minimal } = renderForms(notice, {
-    address,
-    language,
-    botName: bot.name,
-    needsMention,
-  })
+  const audience = { address, language, botName: bot.name, needsMention }
+  const marker = markerOf(key)
+  const { card, text, masked, minimal } = renderForms(notice, audience, marker)
   const edit = (messageId: string) =>
     unlessRefused(
       api.request('PATCH', `/im/v1/messages/${messageId}`, { data: { content: card.content } }),
@@ -54,6 +52,14 @@ export async function send(feishu: Feishu, envelope: Envelope, policy: Policy): 
   // A status that was sent as text cannot be edited, and is not sent again at every change.
   const previous = receiptSchema.parse(envelope.replaces)
   if (previous && (!previous.isCard || (await edit(previous.messageId)))) return previous
+
+  if (!firstAttempt && createdAt && mayHaveOutlivedUuid(createdAt)) {
+    const copy = await findSentCopy(feishu, address, { createdAt, marker, texts: [text, masked] })
+    if (copy && copy.message_id !== previous?.messageId) {
+      const found = { messageId: copy.message_id, isCard: copy.type === 'interactive' }
+      if (!found.isCard || !isRevisable(notice) || (await edit(found.messageId))) return found
+    }
+  }
 
   const deliver = (form: Form, name: string) =>
     post(api, address, form, `${key} ${name} ${previous?.messageId}`)

@@ -5,7 +5,14 @@ const MAX_TABLES = 5
 
 const plainText = z.strictObject({ tag: z.literal('plain_text'), content: z.string() })
 
-const markdown = z.strictObject({ tag: z.literal('markdown'), content: z.string() })
+const markdown = z.strictObject({
+  tag: z.literal('markdown'),
+  element_id: z
+    .string()
+    .regex(/^[a-z]\w{0,19}$/i)
+    .optional(),
+  content: z.string(),
+})
 
 const button = z.strictObject({
   tag: z.literal('button'),

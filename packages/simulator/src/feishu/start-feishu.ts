@@ -92,6 +92,8 @@ export async function startFeishu({ pingSeconds = 120 } = {}) {
     scopes: state.scopes,
     /** Add a name, and the app can no longer write to that person in a direct chat. */
     unavailable: state.unavailable,
+    /** As after an hour, when a repeated `uuid` posts again. */
+    expireUuids: () => state.sent.clear(),
     expireTokens: () => state.tokens.clear(),
     seal: (payload: object) => seal(payload, encryptKey),
 

@@ -235,6 +235,7 @@ export const outbox = pgTable(
     receipt: json<{ value: Json }>(),
     error: prose(),
     dueAt: now(),
+    createdAt: now(),
   },
   (table) => [
     index().on(table.thread, table.dueAt),
