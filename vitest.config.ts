@@ -14,7 +14,7 @@ const DEPLOYMENTS = ['test/{chaos,scaling,outages,demo,package}.test.ts']
 const LONG = [
   'test/{api,backup,company-network,feishu-webhook,image,installs,linked,pace,panel}.test.ts',
   'test/{polling,provider-faults,publishing,pull-requests,recovery,set-up}.test.ts',
-  'test/{spares,teammate,upkeep}.test.ts',
+  'test/{restore,spares,teammate,upkeep}.test.ts',
 ]
 
 export default defineConfig({

@@ -88,7 +88,7 @@ test('all of the embedded database moves to an external one, where work carries 
   const before = await contentsOf(connect(server.url)).finally(server.stop)
 
   world.env.REMIT_DATABASE_URL = await createDatabase()
-  expect(await world.cli('restore', stopped)).toMatchObject({ exitCode: 0, stderr: '' })
+  expect(await world.cli('restore', '--move', stopped)).toMatchObject({ exitCode: 0, stderr: '' })
   const sql = connect(world.env.REMIT_DATABASE_URL)
   expect(await contentsOf(sql)).toEqual(before)
   await expect(sql`delete from mandates`).rejects.toThrow('immutable')

@@ -44,15 +44,16 @@ export async function backUp(file: string): Promise<void> {
   }
 }
 
-export async function restore(file: string): Promise<void> {
+export async function restore(file: string, isMove: boolean): Promise<void> {
   const settings = parseSettings(readEnvironment())
   await using handle = file === '-' ? null : await open(file)
   const signal = interruption()
   await using database = await findDatabase(settings)
   const input = handle?.createReadStream() ?? process.stdin
-  const restoring = restoreBackup(database.url, input).catch((cause: unknown) => {
+  const restoring = restoreBackup(database.url, input, { isMove }).catch((cause: unknown) => {
     throw new Error(`Nothing was restored. ${describeError(cause)}`)
   })
   const { rows, takenAt } = await unlessAborted(restoring, signal)
   print(`Restored ${rows} rows, as they were at ${takenAt}.`)
+  if (!isMove) print('Work that may have been done since then waits for you in `remit pending`.')
 }

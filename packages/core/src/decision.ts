@@ -30,6 +30,8 @@ export const OUTCOMES = [
   'failed',
   /** The judge gave no usable output for a candidate. Nobody is notified. */
   'unjudged',
+  /** It is from before a restore, and the original Remit may have acted on it. */
+  'maybe-handled',
 ] as const
 
 export type DecisionOutcome = (typeof OUTCOMES)[number]

@@ -40,6 +40,8 @@ export type TicketState =
       waitingFor: WaitingFor
       cause?: HoldCause
       stoppedAt?: string
+      /** A restore stopped it, because the original Remit may have finished its work. */
+      byRestore?: true
       sibling?: SiblingWait
     }
   | { state: 'ended'; endedBy: EndedBy }

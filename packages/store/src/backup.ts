@@ -4,6 +4,7 @@ import { createGunzip, createGzip } from 'node:zlib'
 import postgres, { type TransactionSql } from 'postgres'
 import { z } from 'zod'
 import { applyMigrations, countApplied, knownMigrations, lockMigrations } from './migrations.ts'
+import { holdUnfinishedWork } from './restores.ts'
 
 /**
  * A backup is gzipped lines. The first is the header. Each table is then a line of JSON, its rows
@@ -76,9 +77,14 @@ async function readSequences(sql: TransactionSql) {
 
 /**
  * Makes the tables as they were when the backup was taken, fills them, and migrates them to today's.
- * It is one transaction, so a failure leaves the database empty.
+ * It is one transaction, so a failure leaves the database empty. `isMove` says that no Remit has run
+ * on the original since the backup.
  */
-export async function restoreBackup(databaseUrl: string, input: Readable): Promise<BackupSummary> {
+export async function restoreBackup(
+  databaseUrl: string,
+  input: Readable,
+  { isMove = false } = {},
+): Promise<BackupSummary> {
   const backup = await openBackup(input)
   const { migrations, takenAt } = backup.header
   return inTransaction(databaseUrl, 'read write', async (sql) => {
@@ -92,6 +98,7 @@ export async function restoreBackup(databaseUrl: string, input: Readable): Promi
     await applyMigrations(sql, migrations)
     const rows = await withoutForeignKeys(sql, () => load(sql, backup))
     await applyMigrations(sql)
+    if (!isMove) await holdUnfinishedWork(sql)
     await sql`analyze ${sql((await listTables(sql)).map(({ table }) => table))}`
     return { takenAt, rows }
   })

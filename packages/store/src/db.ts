@@ -14,6 +14,8 @@ export interface Db {
 
 /** Locks are taken in one order everywhere: a Conversation's, then a Ticket's row. */
 export interface Tx extends Db {
+  /** It is read once, because only an empty database can be restored into. */
+  restoredAt: Date | null
   /** Enqueues a job once the transaction has committed, or `afterMs` later. */
   due(kind: JobKind, key: string | number, afterMs?: number): void
 }

@@ -190,6 +190,8 @@ export async function moveAfterRun(tx: Tx, before: Ticket, runId: number, reason
   if (outage) await announceOutage(tx, ticket, outage)
   // A Run that got no answer has done no work.
   if (outage && outageOf(before.status)) return
+  // The Run is from a backup, and may have finished where that came from.
+  if (ticket.status.state === 'waiting' && ticket.status.byRestore) return
   if (ticket.state === 'waiting' && ticket.pullRequest?.own) await scheduleUpkeep(tx, ticket.id)
   if (ticket.state === 'ended') await notifyUnanswered(tx, ticket)
   const unsaved = ticket.state === 'ended' ? [] : await unsavedWork(tx, ticket)

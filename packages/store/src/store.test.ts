@@ -41,6 +41,8 @@ test('a process that freezes in the middle of a statement loses its locks', asyn
   const databaseUrl = await createDatabase()
   const open = () => openStore({ databaseUrl, leaseSeconds: 1, policyParts: [], log: console })
   const [frozen, other] = [await open(), await open()]
+  // With its first connection taken, the transaction needs a new socket.
+  const first = await frozen.db.$client.reserve()
   const sockets = []
   frozen.db.$client.options.socket = async ({ path, host: [host], port: [port] }) => {
     const socket = connect(path ? { path } : { host, port })
@@ -63,5 +65,6 @@ test('a process that freezes in the middle of a statement loses its locks', asyn
 
   sockets[0].resume()
   await expect(holding).rejects.toThrow(/terminating connection|CONNECTION_CLOSED/)
+  first.release()
   await Promise.all([frozen.close(), other.close()])
 })

@@ -19,6 +19,7 @@ import { isRetryDue } from './outages.ts'
 import { expireJudgeHolds } from './judge-spending.ts'
 import { currentPolicy } from './policies.ts'
 import { openQueue, type Job, type QueueSettings } from './queue.ts'
+import { lastRestoredAt } from './restores.ts'
 import { expireLeases, isPaused, rankRuns } from './runs.ts'
 import { arrivals, decisions, outbox, publications, upkeep } from './schema/index.ts'
 
@@ -50,6 +51,7 @@ export async function openStore(settings: QueueSettings & Pick<Db, 'policyParts'
     },
   })
   const db = drizzle(client, { casing: 'snake_case' })
+  const restoredAt = await lastRestoredAt({ db })
   const queue = await openQueue(settings)
   // It has its own timer, because the sweep can be waiting for such a lock.
   const unfreezing = setInterval(
@@ -76,7 +78,7 @@ export async function openStore(settings: QueueSettings & Pick<Db, 'policyParts'
       const result = await db.transaction(async (tx) => {
         const due: Tx['due'] = (kind, key, afterMs = 0) =>
           void wanted.push({ kind, key: String(key), afterMs })
-        const done = await work({ db: tx, policyParts, due })
+        const done = await work({ db: tx, policyParts, restoredAt, due })
         isCommitting = true
         return done
       })

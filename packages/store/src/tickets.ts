@@ -28,7 +28,7 @@ export const findTicket = async (store: Db, id: number) => (await select(store, 
 export const lockTicket = async (tx: Tx, id: number): Promise<Ticket> =>
   only(await select(tx, id).for('no key update'))
 
-/** Only `life-cycle.ts` changes the state. */
+/** Only `life-cycle.ts` and a restore change the state. */
 export const updateTicket = async (
   { db }: Tx,
   { id }: Ticket,

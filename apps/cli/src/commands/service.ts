@@ -121,8 +121,9 @@ export function addBackupCommands(program: Command): void {
     .command('restore')
     .description('fill an empty database from a backup')
     .argument('<file>', 'the backup, or - for stdin')
-    .action(async (file: string) => {
+    .option('--move', 'the original has not run since the backup')
+    .action(async (file: string, { move = false }: { move?: boolean }) => {
       const { restore } = await import('../backup.ts')
-      await restore(file)
+      await restore(file, move)
     })
 }

@@ -1,5 +1,6 @@
 import type { PendingKind } from '@remit/api'
 import {
+  ArchiveRestore,
   CircleX,
   FileDiff,
   FileQuestionMark,
@@ -36,6 +37,8 @@ export const KINDS: Record<PendingKind, { Icon: LucideIcon; tone: Tone }> = {
   ci: { Icon: CircleX, tone: 'red' },
   conflict: { Icon: GitMergeConflict, tone: 'amber' },
   'not-judged': { Icon: Scale, tone: 'red' },
+  'maybe-handled': { Icon: ArchiveRestore, tone: 'amber' },
+  'maybe-finished': { Icon: ArchiveRestore, tone: 'amber' },
   stranger: { Icon: UserRoundX, tone: 'violet' },
   'not-sent': { Icon: MailX, tone: 'red' },
   'not-read': { Icon: FileQuestionMark, tone: 'red' },

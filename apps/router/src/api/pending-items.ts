@@ -10,6 +10,7 @@ import {
   parseAimedCommand,
   parseCommand,
   passableFinding,
+  REASONS,
   renderDryRun,
   stateTokenOf,
   type Language,
@@ -40,6 +41,8 @@ const ACTIONS: Record<PendingKind, PendingAction[]> = {
   ci: ['answer', 'dismiss'],
   conflict: ['answer', 'dismiss'],
   'not-judged': ['retry', 'dismiss'],
+  'maybe-handled': ['retry', 'dismiss'],
+  'maybe-finished': ['continue', 'dismiss'],
   stranger: ['adopt', 'dismiss'],
   'not-sent': ['retry', 'dismiss'],
   'not-read': ['retry', 'dismiss'],
@@ -116,6 +119,9 @@ function describe(
         subject: bilingual(`Policy version ${subject}`, `策略版本 ${subject}`)[language],
         detail: listProblems(lintErrors),
       }
+    case 'maybe-handled':
+    case 'maybe-finished':
+      return { subject, detail: REASONS.maybeHandled[language] }
     case 'sibling': {
       const sibling = ticket && awaitedSibling(ticket.status)
       return { subject, detail: sibling ? describeWait(sibling) : null }

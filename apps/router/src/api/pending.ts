@@ -97,6 +97,7 @@ export const pendingHandlers: Handlers<typeof pendingRoutes> = {
         return done(
           bilingual('The work that waits for it is being tried again.', '正在重试等待它的工作。'),
         )
+      case 'maybe-handled':
       case 'not-judged': {
         const again = await sendDecisionAction(call, { command: 'judge-again', decision: ref })
         return done(reasonOf(again.decision))

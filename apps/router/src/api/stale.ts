@@ -75,7 +75,7 @@ async function whoSettledItem({ store, caller }: Call, id: string, occasion: str
     if (!ticket || !maySee(caller, ticket.repository)) return null
     const moved = await whoMovedTicket(store, ref, occasion)
     if (moved) return moved
-  } else if (/^(stranger|not-judged):/.test(id)) {
+  } else if (/^(stranger|not-judged|maybe-handled):/.test(id)) {
     if (!isRef || !(await isDecisionVisible(store, caller, ref))) return null
     const act = await lastActOnMessage(store, ref)
     if (act?.body.kind === 'action') return alreadyDone(act.sender.name, act.body.command)

@@ -55,7 +55,8 @@ export async function actOnDecision(
       }
       return command === 'start' ? start(tx, input, found) : adopt(tx, input, found, action)
     case 'judge-again':
-      if (outcome !== 'failed') return refuse(REASONS.judgeHasNotFailed(seq))
+      if (outcome !== 'failed' && outcome !== 'maybe-handled')
+        return refuse(REASONS.judgeHasNotFailed(seq))
       await judgeAgain(tx, found.decision)
       return { outcome: 'applied', reason: REASONS.judgedAgain }
     case 'right':

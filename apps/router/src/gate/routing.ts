@@ -1,8 +1,16 @@
 // Takes a Conversation's new Triggers through the gate, in order, and records a Decision for each.
-import { gate, isMessage, parseMemoryCommand, routeByRules, type Routing } from '@remit/core'
+import {
+  gate,
+  isMessage,
+  parseMemoryCommand,
+  REASONS,
+  routeByRules,
+  type Routing,
+} from '@remit/core'
 import {
   arrivalsToRoute,
   lockConversation,
+  predatesRestore,
   recordDecisions,
   threadStateOf,
   type CurrentPolicy,
@@ -84,7 +92,10 @@ export async function routeArrivals(tx: Tx, passes: Pass[]): Promise<void> {
       const decision = { seq, conversation, route, reason, reading, policyVersion: current.version }
       const acts = !isChatter(routing)
       if (acts) await record()
-      unrecorded.push({ ...decision, ...(await applyRoute(tx, input, routing)) })
+      // One that has a stored Reading was sent through the gate again by this Remit.
+      const isHeld = !arrival.reading && mayHaveBeenHandled(tx, input, routing)
+      const result = isHeld ? MAYBE_HANDLED : await applyRoute(tx, input, routing)
+      unrecorded.push({ ...decision, ...result })
       if (acts) await record()
       hasActed ||= acts
       hasRouted = true
@@ -95,6 +106,11 @@ export async function routeArrivals(tx: Tx, passes: Pass[]): Promise<void> {
   for (const pass of passes) await routeAll(pass)
   await record()
 }
+
+const MAYBE_HANDLED: GateResult = { outcome: 'maybe-handled', reason: REASONS.maybeHandled }
+
+const mayHaveBeenHandled = (tx: Tx, { trigger }: GateInput, routing: Routing) =>
+  isMessage(trigger) && !isChatter(routing) && predatesRestore(tx, trigger)
 
 async function applyRoute(tx: Tx, input: GateInput, routing: Routing): Promise<GateResult> {
   const { trigger, current } = input
@@ -130,7 +146,7 @@ async function applyRoute(tx: Tx, input: GateInput, routing: Routing): Promise<G
 async function explainToStranger(tx: Tx, input: TriggerWithReading): Promise<void> {
   const { body, place, sender } = input.trigger
   const { missingPolicy, standing, addressee, ownWords } = input.reading
-  if (standing !== 'stranger') return
+  if (standing !== 'stranger' || predatesRestore(tx, input.trigger)) return
   // In a chat, the buttons of notes and drafts say a command in the clicker's name.
   const isClick =
     body.kind === 'action' ||

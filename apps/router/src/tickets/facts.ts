@@ -9,6 +9,7 @@ import {
   lockTicket,
   notify,
   placesOutsideSource,
+  predatesRestore,
   regateHeld,
   regateTriggers,
   scheduleUpkeep,
@@ -23,7 +24,15 @@ import {
 import type { TriggerWithReading } from './replies.ts'
 
 /** A message with one of these outcomes may still lead to work. */
-const UNSETTLED: DecisionOutcome[] = ['judging', 'batched', 'held', 'asked', 'failed', 'proposed']
+const UNSETTLED: DecisionOutcome[] = [
+  'judging',
+  'batched',
+  'held',
+  'asked',
+  'failed',
+  'proposed',
+  'maybe-handled',
+]
 
 export async function applyFact(
   tx: Tx,
@@ -59,7 +68,11 @@ export async function applyFact(
     // If a person started it after this closing, the Thread has been reopened.
     if (!isEnding || isBackport || (await wasStartedAfter(tx, ticketId, trigger.seq))) continue
     if (role !== 'own-pull-request' && (await isClosedBySibling(tx, ticket, place.thread))) continue
-    if (ticket.pullRequest && body.type === 'pull-request-closed') {
+    if (
+      ticket.pullRequest &&
+      body.type === 'pull-request-closed' &&
+      !predatesRestore(tx, trigger)
+    ) {
       const places = await placesOutsideSource(tx, ticket.id, place.source)
       await notify(tx, ticket, places, { type: body.type, pullRequest: ticket.pullRequest, merged })
     }

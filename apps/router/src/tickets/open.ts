@@ -44,6 +44,7 @@ import {
   type StoredTrigger,
   type Ticket,
   type Tx,
+  predatesRestore,
 } from '@remit/store'
 import { policyBase } from './base.ts'
 import { reply, type TriggerWithReading } from './replies.ts'
@@ -215,7 +216,7 @@ export async function fireRule(
       continue
     }
     // One failed Run must not end a schedule. The Mandate and its budget stay the same.
-    if (state === 'failed' && rule.schedule && match.mayStart) {
+    if (state === 'failed' && rule.schedule && match.mayStart && !predatesRestore(tx, trigger)) {
       await resumeTicket(tx, ticket)
       const reason = REASONS.ruleTicketRetried(ticket.id)
       return { outcome: 'applied', reason, rule: rule.name, ticketId: ticket.id }
@@ -247,6 +248,8 @@ export async function openOrPropose(
   const found = { rule: rule.name, proposal, reason }
   if (existing) {
     found.reason = sentences(reason, REASONS.ticketHoldsThread(existing.id))
+  } else if (mayStart && predatesRestore(tx, trigger)) {
+    found.reason = sentences(reason, REASONS.maybeHandled)
   } else if (mayStart) {
     if ((await lockRuleTicketCount(tx, rule.name)) < rule.dailyCap) {
       const ticket = await openProposal(tx, current, trigger, { rule, proposal })

@@ -323,6 +323,8 @@ export const chinese: Catalogue = {
       ci: 'CI 未通过',
       conflict: '存在冲突',
       'not-judged': '未能判断',
+      'maybe-handled': '恢复前可能已处理',
+      'maybe-finished': '恢复前可能已完成',
       question: '请求需要补充说明',
       'not-read': '未能读取',
       note: '有提议的笔记',

@@ -336,6 +336,8 @@ export const english: Catalogue = {
       ci: 'CI fails',
       conflict: 'Has a conflict',
       'not-judged': 'Could not be judged',
+      'maybe-handled': 'May have been handled before the restore',
+      'maybe-finished': 'May have finished before the restore',
       'not-read': 'Could not be read',
       'not-sent': 'A reply could not be sent',
       question: 'The judge has a question',

@@ -86,6 +86,10 @@ export const REASONS = {
     'The Rule has reached its daily cap, so a person must start it.',
     '该规则已达到每日上限，因此需要由人来启动。',
   ),
+  maybeHandled: bilingual(
+    'It is from before the restore, and may have been handled already. A person decides.',
+    '它早于这次恢复，可能已被处理过，需要由人来决定。',
+  ),
   ticketNotVisible: bilingual(
     'It names no Ticket that this place may see.',
     '它指的工单在这里不可见。',

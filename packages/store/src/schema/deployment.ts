@@ -60,6 +60,9 @@ export const pause = pgTable('pause', {
   since: now(),
 })
 
+/** A move adds no row, since nothing was done after its backup. */
+export const restores = pgTable('restores', { restoredAt: now().primaryKey() })
+
 /** What the judge has cost, by UTC day. */
 export const judgeSpending = pgTable('judge_spending', {
   day: date().primaryKey(),

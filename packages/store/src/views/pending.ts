@@ -100,7 +100,7 @@ export function listPending(
       )
     : [page(MESSAGES)]
   const causes = [WAITING_TICKETS, UNSENT, UNREAD, PAUSED, SOURCES_DOWN, ACCOUNTS]
-  causes.push(QUESTIONS, PROPOSED_NOTES, draftsOf(current.version))
+  causes.push(MAYBE_HANDLED, MAYBE_FINISHED, QUESTIONS, PROPOSED_NOTES, draftsOf(current.version))
   if (current.lintErrors.length > 0) causes.push(faultyPolicy(current.version))
   const pages = [...causes.map((cause) => page(cause)), ...messages]
   return db.execute<PendingRow>(sql`
@@ -173,6 +173,23 @@ const MESSAGES = sql`
         or settled.outcome in ('opened', 'delivered') and (
           settled.reading ->> 'standing' = 'authorised'
           or later.body ->> 'messageId' = g.body ->> 'messageId')))`
+
+/** Messages from before a restore. One goes when it is deleted, or when its Thread is closed. */
+const MAYBE_HANDLED = sql`
+  select 'maybe-handled', d.seq::text, null::bigint, d.reading ->> 'text', null::text,
+    g.sender ->> 'name', g.place ->> 'url', g.occurred_at, d.reading -> 'repositories'
+  from ${decisions} d join ${triggers} g using (seq)
+  where d.outcome = 'maybe-handled' and not exists (
+    select from ${triggers} later
+    where later.thread = g.thread and later.seq > g.seq and later.body ->> 'kind' = 'fact'
+      and (later.body ->> 'type' like '%-closed'
+        or later.body ->> 'messageId' = g.body ->> 'messageId'))`
+
+const MAYBE_FINISHED = sql`
+  select 'maybe-finished', t.id::text, t.id, t.title, null::text,
+    (select actor #>> '{sender,name}' ${lastMandate}), t.origin ->> 'url', t.changed_at,
+    jsonb_build_array(t.repository)
+  from ${tickets} t where t.state <> 'ended' and t.status -> 'byRestore' is not null`
 
 /**
  * The judge's unanswered questions about requests from the panel or the CLI, which have no Thread

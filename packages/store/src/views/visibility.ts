@@ -20,7 +20,7 @@ export const visibleDecisions = (caller: TokenHolder) =>
         sql`(${triggers.place} -> 'private' is null
           or ${triggers.sender} ->> 'id' = ${caller.sender.id}
           or ${decisions.ticketId} is not null or ${decisions.proposal} is not null
-          or ${decisions.outcome} in ('failed', 'unauthorised'))`,
+          or ${decisions.outcome} in ('failed', 'unauthorised', 'maybe-handled'))`,
       )
     : undefined
 
