@@ -59,7 +59,7 @@ export async function checkSubmission(
   const { forge, secrets } = workspace.build
   const { mirror } = workspace.runDir
   const { hidden } = workspace
-  const task = await workspace.refresh()
+  const task = await workspace.refresh({ mayLag: true })
   if (task) return { kind: 'needs-agent', task }
   const published = Object.values(workspace.remoteState.tips)
 

@@ -49,7 +49,7 @@ export async function runAgent(
   const mandates = mandate.predecessorId ? await mandatesUpTo(run.store, mandate) : [mandate]
 
   const { agent, workspace, opened, firstNotes } = await clock.free(async () => {
-    const remoteState = await readRemoteState(run, runDir.mirror, run.prefetched)
+    const remoteState = await readRemoteState(run, runDir.mirror, () => run.prefetched)
     const discard = choice?.to === 'discard'
     // No model is called for a change that the Forge would refuse.
     const rules = mandate.scope.write && !discard ? run.rules.readAtStart(remoteState) : null

@@ -112,9 +112,9 @@ export async function submit(
   }
 
   const { destination } = workspace.remoteState
+  const isNewBranch = !workspace.remoteState.tips[destination.branch] && !destination.detour
   // Verifying can take minutes. If a force-push has removed commits meanwhile, a push would restore them.
-  const task =
-    (hooks || 'command' in verification) && (await workspace.refresh({ isCurrent: true }))
+  const task = await workspace.refresh({ isCurrent: true, mayLag: isNewBranch })
   if (task) return sendBack(task)
 
   signal.throwIfAborted()

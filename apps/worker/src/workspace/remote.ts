@@ -57,10 +57,11 @@ interface Destination {
   detour?: NewPullRequestReason
 }
 
+/** `prefetch` gives what was asked before it was known which branches are needed. */
 export function readRemoteState(
   context: RemoteContext,
   mirror: Mirror,
-  prefetching?: Promise<PrefetchedRemote | null>,
+  prefetch: () => Promise<PrefetchedRemote | null> | undefined,
 ) {
   const { store, forge, ticket, mandate, lease, signal } = context
   const name = ticket.repository
@@ -68,6 +69,7 @@ export function readRemoteState(
     const { pullRequest: published, trial } = (await findTicket(store, ticket.id)) ?? ticket
     const asked = ticket.origin.pullRequest
     const getPull = (number: number) => pullRequestsOf(forge).get(name, number)
+    const prefetching = prefetch()
     const [prefetched, repository, askedOn, other] = await Promise.all([
       prefetching,
       Promise.resolve(prefetching).then((seen) => seen?.repository ?? forge.repository(name)),
@@ -158,7 +160,7 @@ async function destinationOf(
   return { startRef: headRef, branch: headBranch, baseBranch, pullRequest: number }
 }
 
-/** The remote as the Forge described it when the Run began. */
+/** The remote as the Forge described it a moment ago. */
 export interface PrefetchedRemote {
   repository: Repository
   branches: Set<string>
@@ -183,6 +185,34 @@ export async function prefetchRemote(
     runDirs.mirrorOf(name).then((mirror) => knownHeads(forge, mirror, name, asked)),
   ])
   return { repository, branches: new Set([base, branch]), commits }
+}
+
+/**
+ * Reads the remote again, and asks for the same branches as last time while it does. With `mayLag`,
+ * it takes the Forge's word that nothing has moved. That saves a fetch, but can miss a recent push.
+ */
+export function rereadRemoteState(
+  context: RemoteContext,
+  mirror: Mirror,
+  { destination, tips }: RemoteState,
+  { mayLag = false } = {},
+) {
+  const { forge, ticket, signal } = context
+  const name = ticket.repository
+  const branches = new Set([destination.baseBranch, destination.branch, ...Object.keys(tips)])
+
+  async function readHeads() {
+    const heads = mayLag ? await knownHeads(forge, mirror, name, [...branches]) : null
+    const isSame = (branch: string) => heads?.get(branchRef(branch)) === tips[branch]
+    if (heads && branches.values().every(isSame) && startOf(destination, heads)) return heads
+    const refs = new Set([destination.startRef, ...branches.values().map(branchRef)])
+    return mirror.fetch(await forge.remote(name), [...refs], signal)
+  }
+
+  return readRemoteState(context, mirror, async () => {
+    const [repository, commits] = await Promise.all([forge.repository(name), readHeads()])
+    return { repository, branches, commits }
+  })
 }
 
 /** Commits by ref, for those of the branches that exist. The mirror has them all. */

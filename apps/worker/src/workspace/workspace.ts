@@ -30,7 +30,7 @@ import type { AgentRunDir } from './agent-run-dir.ts'
 import { usualBase } from './build-context.ts'
 import { openDependencies, type Dependencies, type DependencyContext } from './dependencies.ts'
 import { addExternalFiles, type BuildContext, type Revision } from './install.ts'
-import { fetchSaved, readRemoteState, type RemoteContext, type RemoteState } from './remote.ts'
+import { fetchSaved, rereadRemoteState, type RemoteContext, type RemoteState } from './remote.ts'
 import type { RunDir } from './run-dirs.ts'
 
 /** A Ticket's worktree, and what is known of its remote. */
@@ -53,9 +53,10 @@ export interface Workspace {
   addAllRefs(): Promise<string | null>
   /**
    * Follows the remote. Returns a note for the agent if that takes a merge or a rebase. `isCurrent`
-   * says that the last call returned none, and that the agent has done nothing since.
+   * says that the last call returned none, and that the agent has done nothing since. With `mayLag`,
+   * it is quicker, but can miss a recent push.
    */
-  refresh(options?: { isCurrent: boolean }): Promise<string | null>
+  refresh(options?: { isCurrent?: boolean; mayLag?: boolean }): Promise<string | null>
 }
 
 /** Whether anybody can read what is pushed to its repository. */
@@ -183,7 +184,7 @@ export async function openWorkspace(
     },
     async refresh(options) {
       const before = workspace.remoteState
-      const now = await readRemoteState(context, mirror)
+      const now = await rereadRemoteState(context, mirror, before, options)
       workspace.remoteState = now
       const hasMoved = !isDeepStrictEqual(now.tips, before.tips)
       const note = options?.isCurrent && !hasMoved ? null : await follow(now)
