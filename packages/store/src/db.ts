@@ -1,6 +1,6 @@
 import { describeError, type PolicyPart } from '@remit/core'
-import { sql } from 'drizzle-orm'
-import type { PgDatabase } from 'drizzle-orm/pg-core'
+import { sql, type SQL } from 'drizzle-orm'
+import { PgDialect, type PgDatabase } from 'drizzle-orm/pg-core'
 import type { PostgresJsQueryResultHKT } from 'drizzle-orm/postgres-js'
 import { z } from 'zod'
 import type { Job, JobKind, Queue } from './queue.ts'
@@ -36,6 +36,18 @@ export interface Store extends Db {
 export const TICKET_CHANNEL = 'remit_ticket'
 
 export const TODAY = sql<string>`(now() at time zone 'UTC')::date`
+
+const dialect = new PgDialect({ casing: 'snake_case' })
+
+/**
+ * Runs a statement that each connection parses once, which also saves a round trip. Postgres may
+ * keep its first plan until the next `analyze`, so it must not search a table that grows quickly.
+ */
+export function executePrepared<Row>({ db }: Pick<Db, 'db'>, name: string, statement: SQL) {
+  type Config = { execute: Row[]; all: unknown; values: unknown }
+  const query = dialect.sqlToQuery(statement)
+  return db._.session.prepareQuery<Config>(query, undefined, name, false).execute()
+}
 
 /** The row that a statement must have returned. */
 export function only<Row>(rows: Row[]): Row {

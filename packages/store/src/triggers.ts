@@ -1,7 +1,7 @@
 // What comes from Sources: Triggers until they pass the gate, and each Source's state and health.
 import { parseCommand, type Json, type Reading, type ThreadState, type Trigger } from '@remit/core'
 import { and, eq, gt, inArray, isNull, lt, or, sql, type SQL } from 'drizzle-orm'
-import { only, type Db, type Store, type Tx } from './db.ts'
+import { executePrepared, only, type Db, type Store, type Tx } from './db.ts'
 import { toStorableJson } from './schema/columns.ts'
 import {
   arrivals,
@@ -33,7 +33,10 @@ export async function storeTriggers(
   store: Pick<Store, 'db' | 'enqueue'>,
   batch: Trigger[],
 ): Promise<void> {
-  const fresh = await store.db.execute<{ conversation: string }>(sql`
+  const fresh = await executePrepared<{ conversation: string }>(
+    store,
+    'store triggers',
+    sql`
     with stored as (
       insert into ${triggers} (id, thread, place, sender, body, occurred_at)
       select id, place ->> 'thread', place, sender, body, "occurredAt"
@@ -46,7 +49,8 @@ export async function storeTriggers(
       returning seq, place ->> 'conversation' as conversation
     )
     insert into ${arrivals} (seq, conversation) select seq, conversation from stored
-    returning conversation`)
+    returning conversation`,
+  )
   store.enqueue(fresh.map(({ conversation }) => ({ kind: 'gate', key: conversation })))
 }
 
@@ -75,21 +79,23 @@ type StoredThreadState = Omit<ThreadState, 'subscriptions'> & {
   subscriptions: (ThreadState['subscriptions'][number] & { repository: string })[]
 }
 
-/**
- * What the gate needs to know about a row of `triggers`. A message was acted on if another version
- * of it led to something, or still may. Its versions are aggregated, because for an `exists`
- * Postgres may choose to read the whole table.
- */
-const THREAD_STATE = sql<StoredThreadState>`jsonb_build_object(
-  'subscriptions', (select coalesce(jsonb_agg(jsonb_build_object(
+/** The fields of a ThreadState that a row of `triggers` has from its Thread. */
+const OF_THREAD = sql`
+  'subscriptions', (select coalesce(json_agg(json_build_object(
       'ticketId', k.id, 'repository', k.repository, 'role', s.role, 'muted', k.muted
     ) order by k.id), '[]')
     from ${subscriptions} s join ${tickets} k on k.id = s.ticket_id
     where s.thread = triggers.thread),
   'askedBack', exists (select from ${decisions} d join ${triggers} other using (seq)
     where d.outcome = 'asked' and d.conversation = triggers.place ->> 'conversation'
-      and other.thread = triggers.thread and other.sender -> 'id' = triggers.sender -> 'id')
-) || (select jsonb_build_object(
+      and other.thread = triggers.thread and other.sender -> 'id' = triggers.sender -> 'id')`
+
+/**
+ * What the gate needs to know about a row of `triggers`. A message was acted on if another version
+ * of it led to something, or still may. Its versions are aggregated, because for an `exists`
+ * Postgres may choose to read the whole table.
+ */
+const THREAD_STATE = sql<StoredThreadState>`(select json_build_object(${OF_THREAD},
     'recalled', bool_or(other.body ->> 'type' = 'message-recalled') is true,
     'actedOn', bool_or((select
         d.route in ('request', 'deliver', 'command')
@@ -132,7 +138,7 @@ async function selectArrivals<Fields>({ db }: Db, conversations: string[], field
   const rows = await db.execute<{ conversation: string; arrivals: Arrival<Fields>[] }>(sql`
     select name as conversation, (
       select coalesce(json_agg(arrival), '[]') from (
-        select seq, next.reading, next.error, ${THREAD_STATE} as thread, ${fields}
+        select seq, next.reading, next.error, ${fields}
         from (select * from ${arrivals} where conversation = name and seq >= (${oldest})
           order by permanent, seq limit ${ARRIVALS_PER_PASS}) as next
         join ${triggers} using (seq)
@@ -155,7 +161,10 @@ const TRIGGER_JSON = sql`json_build_object(
 
 export type UnreadArrival = Arrival<{ trigger: StoredTrigger; isDue: boolean }>
 
-/** The next arrivals by Conversation, for their Sources to read. */
+/**
+ * The next arrivals by Conversation, for their Sources to read. Each counts as a message's only
+ * version, which saves the slowest search. Other versions can only make the gate ignore it.
+ */
 export const arrivalsToRead = (
   store: Db,
   conversations: string[],
@@ -163,7 +172,8 @@ export const arrivalsToRead = (
   selectArrivals(
     store,
     conversations,
-    sql`${TRIGGER_JSON} as trigger, next.read_after <= now() as "isDue"`,
+    sql`${TRIGGER_JSON} as trigger, next.read_after <= now() as "isDue",
+      json_build_object(${OF_THREAD}, 'actedOn', false) as thread`,
   )
 
 /** The same under the Conversations' locks. Only those with a stored Reading have their Trigger. */
@@ -171,7 +181,8 @@ export const arrivalsToRoute = (tx: Tx, conversations: string[]) =>
   selectArrivals<{ trigger: StoredTrigger | null }>(
     tx,
     conversations,
-    sql`case when next.reading is not null then ${TRIGGER_JSON} end as trigger`,
+    sql`case when next.reading is not null then ${TRIGGER_JSON} end as trigger,
+      ${THREAD_STATE} as thread`,
   )
 
 /**

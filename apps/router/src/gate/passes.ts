@@ -12,7 +12,9 @@ import type { RouterServices } from '../services.ts'
 import { readArrivals } from './reading.ts'
 import { lockAndRoute, routeArrivals, type Pass } from './routing.ts'
 
-export const PASSES_AT_ONCE = 16
+export const PASSES_AT_ONCE = 64
+/** Each takes a connection to the database, and must leave some for storing new Triggers. */
+const ALONE_AT_ONCE = 8
 const GRACE_MS = 3000
 
 export interface Gate {
@@ -54,6 +56,8 @@ export function makeGate(services: RouterServices): Gate {
     { cache: false },
   )
 
+  const alone = pLimit(ALONE_AT_ONCE)
+
   async function run(conversation: string) {
     const { current, arrivals } = await waiting.load(conversation)
     const read = arrivals.length > 0 && (await readArrivals(services, current.policy, arrivals))
@@ -62,7 +66,7 @@ export function makeGate(services: RouterServices): Gate {
     const pass = { conversation, current, readings: read.readings, hasMore }
     // Anything else locks Tickets, and so could keep the others waiting.
     if (read.isAllChatter && (await together.load(pass))) return
-    await store.transaction((tx) => lockAndRoute(tx, pass))
+    await alone(() => store.transaction((tx) => lockAndRoute(tx, pass)))
   }
 
   return oneAtATime(run)
