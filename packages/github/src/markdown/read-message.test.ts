@@ -109,6 +109,17 @@ test.each([
   expect(removeHidden(markdown)).toBe(markdown)
 })
 
+test('a single line is cleaned as it is when a line break follows it', () => {
+  const piece = fc.constantFrom(...'a 1.)-*+_#=:!<>&;[]()\\|`~\u200B\u3000@', '    ', '&lt;', '```')
+  fc.assert(
+    fc.property(fc.array(piece), (pieces) => {
+      const line = `a${pieces.join('')}`
+      expect(removeHidden(line)).toBe(removeHidden(`${line}\n`))
+    }),
+    { numRuns: 5000, seed: 1 },
+  )
+})
+
 test('cleaning twice equals cleaning once', () => {
   const pieces = String.raw`<!-- --> <! -- < > &lt; &gt; &amp; &#33; ; [ ] ( ) ![ : " | - # \ @ a <b <code> <div> https://a.b [^1]`
   const piece = fc.constantFrom(

@@ -94,6 +94,9 @@ const MARKUP =
 const FOOTNOTE = /^(\[\^[^\s\]]{1,100}\]):.*(?:\n(?!\[\^).*)*/gm
 const CITATION = /\[\^[^\s\]]{1,100}\](?!:)/g
 
+/** Such a line hides nothing, and needs no parsing. */
+const PLAIN_LINE = /^\p{L}[^<&[\p{Cc}]*$/u
+
 /** Tags that change what their content means. */
 const KEPT_TAGS = /^(?:blockquote|code|pre|details|summary|del|s|strike)$/
 const SPACING_TAGS = /^(?:br|hr|p|div|li|dt|dd|tr|td|th|h[1-6])$/
@@ -124,7 +127,8 @@ function cleanOnce(markdown: string): string {
     },
     image: () => IMAGE,
   }
-  const [shown = ''] = rewriteProse(markdown, parser, renderer).split('\0', 1)
+  const prose = PLAIN_LINE.test(markdown) ? markdown : rewriteProse(markdown, parser, renderer)
+  const [shown = ''] = prose.split('\0', 1)
   // This comes last, because removing an invisible character can turn a line into a code fence.
   return removeInvisible(shown)
     .replace(/^\s*\n/, '')

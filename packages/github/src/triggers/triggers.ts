@@ -283,7 +283,8 @@ export function placeIn(thread: Thread, subject: Subject, url: string): Place {
 const commitAddress = z.object({ repository: z.string(), commit: z.string() })
 
 /** Null for the Place of an issue or pull request. */
-export const commitAddressOf = (place: Place) => commitAddress.safeParse(place.address).data ?? null
+export const commitAddressOf = ({ thread, address }: Place) =>
+  thread.includes('@') ? commitAddress.parse(address) : null
 
 /** A commit is a Conversation of its own, so that all its checks are judged together. */
 function commitPlace(repository: Repository, commit: string, url: string | null): Place {
