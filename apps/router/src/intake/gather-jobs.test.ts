@@ -29,3 +29,10 @@ test('a flood goes in large groups, and a job after it goes at once again', () =
   add(1)
   expect(sizes).toEqual([1200, 1200, 1])
 })
+
+test('the end of a flood goes as soon as it pauses', () => {
+  const { sizes, add } = setUp()
+  add(200)
+  vi.advanceTimersByTime(25)
+  expect(sizes).toEqual([200])
+})

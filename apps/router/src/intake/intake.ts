@@ -21,12 +21,11 @@ import { gatherJobs } from './gather-jobs.ts'
 /** Several times the largest real event, and small enough to hash before the sender is known. */
 const MAX_BODY_BYTES = 2 * 1024 * 1024
 
+/** One for all: making an Error for each delivery is slow. */
+const NO_ANSWER = new Error('The database did not answer in time.')
+
 /** Shorter than senders' own time-outs, so that they get the 503. */
-const STORE_DEADLINE = {
-  milliseconds: 2500,
-  // One for all: making an Error for each delivery is slow.
-  message: new Error('The database did not answer in time.'),
-}
+const STORE_DEADLINE = { milliseconds: 2500, message: NO_ANSWER }
 
 export const webhookRoutes =
   ({ sources, log }: RouterServices, intake: Intake): FastifyPluginAsync =>
@@ -121,7 +120,7 @@ const TICK_MS = 250
 /** If the router is frozen for this long, webhook senders have timed out. */
 const FROZEN_MS = 3000
 /** A dead connection must not block every later commit. */
-const COMMIT_DEADLINE_MS = 15_000
+const COMMIT_DEADLINE = { milliseconds: 15_000, message: NO_ANSWER }
 const MISSED_EVENTS_KEY = 'gap'
 
 interface Intake {
@@ -148,7 +147,7 @@ export function startIntake(
   })
   const commit = groupCommit((triggers) => {
     const storing = storeTriggers({ db: store.db, enqueue }, triggers)
-    return pTimeout(storing, { milliseconds: COMMIT_DEADLINE_MS })
+    return pTimeout(storing, COMMIT_DEADLINE)
   }, signal)
   const listening = sources.filter((source) => source.listen !== undefined)
   const unrecorded = new Set(listening)
