@@ -58,6 +58,8 @@ export interface SandboxSpec {
   hidden?: readonly string[]
   /** Past one of these the sandbox is ended, and its stderr says why. */
   limits?: SandboxLimits
+  /** On a busy machine, the service and other sandboxes get the processor first. */
+  givesWay?: boolean
   env?: Record<string, string>
   /** The unix socket of an HTTP proxy. Commands find it through the usual proxy variables. */
   egressSocket?: string

@@ -1,16 +1,16 @@
 import { mkdir, mkdtemp } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
+import { getPriority, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { removeTree, runShell } from './sandbox.ts'
 
 const limits = { memoryMegabytes: 60, processes: 20, diskMegabytes: 4 }
 
-async function inside(command) {
+async function inside(command, more = {}) {
   await using cleanup = new AsyncDisposableStack()
   const runDirPath = cleanup.adopt(await mkdtemp(join(tmpdir(), 'remit-limits-')), removeTree)
   await mkdir(join(runDirPath, 'repo'))
-  const spec = { runDirPath, objectsDir: runDirPath, mounts: [], limits }
+  const spec = { runDirPath, objectsDir: runDirPath, mounts: [], limits, ...more }
   return await runShell(spec, command, { timeoutSeconds: 45 })
 }
 
@@ -32,4 +32,10 @@ test.concurrent.for([
 test.concurrent('a sandbox within its limits is left alone', async () => {
   const command = 'head -c 2000000 /dev/urandom > a; for _ in {1..5}; do sleep 1.5 & done; wait'
   expect(await inside(command)).toMatchObject({ exitCode: 0, output: '' })
+})
+
+test.concurrent('only a sandbox that gives way has a lower priority', async () => {
+  const niceness = async (givesWay) => Number((await inside('nice', { givesWay })).output)
+  expect(await niceness(false)).toBe(getPriority())
+  expect(await niceness(true)).toBe(Math.min(getPriority() + 10, 19))
 })

@@ -1,5 +1,5 @@
 // Holds a sandbox to the Policy's limits on memory, processes and disk.
-import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs'
+import { readdirSync, readFileSync, statfsSync, statSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { RepositoryPolicy } from '@remit/core'
 import { execa } from 'execa'
@@ -107,6 +107,18 @@ async function diskUsage(dir: string, cancelSignal: AbortSignal): Promise<number
   const { stdout } = await execa('du', ['-sxm', '--', dir], options)
   return Number.parseInt(stdout, 10) || 0
 }
+
+/** On a busy core, this gives a process about a tenth of another's share. */
+const NICENESS = '10'
+
+export const NICE = ['nice', '-n', NICENESS]
+
+/**
+ * Outside a cgroup that shares out the processor, Linux weighs whole sessions and ignores `nice`.
+ * It refuses an ordinary user more than ten of these changes in a second, which only costs speed.
+ */
+export const lowerSession = (pid: number) =>
+  orUndefined(() => writeFileSync(`/proc/${pid}/autogroup`, NICENESS))
 
 /**
  * A `prlimit` prefix that bounds a command between two measurements. It allows twice the limits, so

@@ -12,7 +12,7 @@ import { z } from 'zod'
 import { bundleOf } from './bundle.ts'
 import { bwrapArguments, type Launch, type SandboxSpec } from './bwrap.ts'
 import { HOME, NODE, RUN_DIR, SCRIPT, WORKTREE } from './inside/paths.ts'
-import { kernelLimits, watchLimits } from './limits.ts'
+import { kernelLimits, lowerSession, NICE, watchLimits } from './limits.ts'
 
 const DEFAULT_MAX_BYTES = 64 * 1024 ** 2
 const TAIL_CHARS = 16_000
@@ -39,7 +39,8 @@ export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<S
   const { runDirPath, limits } = spec
   makeHome(runDirPath)
   const argv = [...(limits ? kernelLimits(limits, Boolean(spec.image)) : []), ...launch.argv]
-  const child = spawn('bwrap', ['--info-fd', '3', ...bwrapArguments(spec, { ...launch, argv })], {
+  const [program = '', ...before] = [...(spec.givesWay ? NICE : []), 'bwrap', '--info-fd', '3']
+  const child = spawn(program, [...before, ...bwrapArguments(spec, { ...launch, argv })], {
     // bwrap is process 1 inside the sandbox, so the agent can read this environment.
     env: { PATH: process.env.PATH },
     // In a new session it has no terminal, and does not get the operator's Ctrl-C.
@@ -51,6 +52,7 @@ export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<S
       resolve(signal ? 128 + constants.signals[signal] : (code ?? 1)),
     )
   })
+  if (child.pid && spec.givesWay) lowerSession(child.pid)
   await once(child, 'spawn')
   const [stdin, stdout, stderr, info, script] = child.stdio
   // A write fails if the process has exited. The exit code reports that.
@@ -142,7 +144,7 @@ const THROUGH_A_PIPE = `
   exec 3> >(exec cat); relay=$!
   bash -c "$0" >&3 2>&3 3>&-; code=$?
   exec 3>&-
-  for _ in {1..100}; do kill -0 $relay 2>/dev/null || break; sleep 0.01; done
+  for pause in 0.00{1..9} 0.0{10..44}; do kill -0 $relay 2>/dev/null || break; sleep $pause; done
   exit $code`
 
 interface ShellOptions {

@@ -38,7 +38,7 @@ export async function openAgentRunDir(
   const running = cleanup.use(new AsyncDisposableStack())
   const { gatewaySocket } = runDir
   const gateway = running.use(await startGateway(gatewaySocket))
-  const agent = startAgent({ ...runDir.online, gatewaySocket }, secrets.mask)
+  const agent = startAgent({ ...runDir.online, gatewaySocket, givesWay: true }, secrets.mask)
   const booted = agent.catch(() => null)
   running.defer(async () => (await booted)?.close())
 

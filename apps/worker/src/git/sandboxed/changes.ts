@@ -53,7 +53,10 @@ export async function sampleChanges(
   base: string,
   signal: AbortSignal,
 ): Promise<Changes> {
-  const output = await runScript(spec, SAMPLE, { args: [commitId(base)], signal })
+  const output = await runScript({ ...spec, givesWay: true }, SAMPLE, {
+    args: [commitId(base)],
+    signal,
+  })
   const [fingerprint = '', edits = '', ...paths] = output.toString().split('\n')
   return { fingerprint, edits, paths: paths.filter(Boolean) }
 }

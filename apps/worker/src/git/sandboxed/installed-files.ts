@@ -102,5 +102,5 @@ export async function keepOnlyInstalled(spec: SandboxSpec): Promise<void> {
     rm -rf .git
     [ $# = 0 ] || [ "$(du -sxm ${RUN_DIR} | cut -f 1)" -le "$1" ]`
   const args = spec.limits ? [`${spec.limits.diskMegabytes}`] : []
-  await runScript(withRoomToSave(spec), script, { args })
+  await runScript({ ...withRoomToSave(spec), givesWay: true }, script, { args })
 }
