@@ -75,14 +75,14 @@ edited_credentials() {
   done </tmp/skipped
 }
 
-# Puts the real content in place of the notices that the index adds to the commit $1. That needs
-# the file's own name, or "cp .env .env.example" would publish it. The paths go to /tmp/restored,
-# and those that still hold a notice to /tmp/notices.
+# Puts the real content in place of the notices in /tmp/changed, which lists what the index changes
+# in the commit $1. That needs the file's own name, or "cp .env .env.example" would publish it. The
+# paths go to /tmp/restored, and those that still hold a notice to /tmp/notices.
 restore_credentials() {
   local path mode id real old
   : >/tmp/restored >/tmp/notices
-  git_copy diff-index -z --cached --name-only --diff-filter=AMT "$1" -- |
-    git_copy_each grep --cached -lz -e '^${NOTICE_START}' -- >/tmp/found || true
+  [ -s /tmp/changed ] || return 0
+  git_copy_each grep --cached -lz -e '^${NOTICE_START}' -- </tmp/changed >/tmp/found || true
   while each path; do
     read -r mode id _ < <(git_copy ls-files --stage -- "$path")
     real=$(git cat-file blob "$id" | sed -nE '1s/.* ([0-9a-f]{40})\r?$/\1/p')

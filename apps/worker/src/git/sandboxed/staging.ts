@@ -26,13 +26,15 @@ has_uncommitted() { [ -f .git/MERGE_HEAD ] || ! git_copy diff-index --quiet --ca
 added_to() {
   local commit=$1
   shift
-  git_copy diff-index -z --cached --name-only --diff-filter=A "$commit" -- |
-    if [ $# = 0 ]; then cat; else only <(added_to "$@"); fi
+  if [ $# = 0 ]; then git_copy diff-index -z --cached --name-only --diff-filter=A "$commit" --
+  else added_to "$commit" | only <(added_to "$@")
+  fi
 }
 
 # Takes tools' output out of the copy of the index, and gives moved credential files their content.
 clean_index() {
-  added_to "$@" >/tmp/added
+  git_copy diff-index -z --cached --name-only --diff-filter=AMT "$1" -- >/tmp/changed
+  { is_empty /tmp/changed || added_to "$@"; } >/tmp/added
   if [ -s /tmp/added ]; then
     without_output "$@" </tmp/added >/tmp/wanted
     [ ! -s /tmp/output ] || except /tmp/wanted </tmp/added | git_copy update-index --force-remove -z --stdin
@@ -59,7 +61,8 @@ stage_work() {
   is_empty /tmp/gone || git_copy update-index --force-remove -z --stdin </tmp/gone
   if [ $# = 1 ]; then
     git_copy ls-files -z --modified >/tmp/modified || true
-    is_empty /tmp/modified || huge </tmp/modified | tee -a /tmp/too-large |
+    { is_empty /tmp/modified || huge </tmp/modified; } >/tmp/huge
+    is_empty /tmp/huge || tee -a /tmp/too-large </tmp/huge |
       git_copy_each update-index --assume-unchanged -- || true
   fi
   if [ -s /tmp/gitlinks ]; then
@@ -320,7 +323,7 @@ submodule_edits() {
  * what they wrote in `.git/remit-written`, and those files never count as by-products.
  */
 export const ENTER_WORK = String.raw`${ENTER}${FIND_OUTPUT}${NOTICES}${INSTALLED}${NEW_FILES}${LARGE_FILES}${STAGE}${SUBMODULE_FILES}
-{ [ ! -e .git/remit-written ] || cat .git/remit-written; } >/tmp/written 2>/dev/null || true
+{ [ ! -s .git/remit-written ] || cat .git/remit-written; } >/tmp/written 2>/dev/null || true
 : >/tmp/too-large >/tmp/unreadable
 skipped_credentials >/tmp/skipped
 # /tmp/linked lists the git directory and the path of each linked worktree.
@@ -360,7 +363,8 @@ written_but_ignored() {
 
 # Lists the untold files that git ignores.
 ignored_work() {
-  git_copy ls-files -z --others --exclude-from="$GIT_DIR/remit-by-products" | without_output "$head" |
-    cat - /tmp/written | except <(git_copy ls-files -z) | untold
+  git_copy ls-files -z --others --exclude-from="$GIT_DIR/remit-by-products" >/tmp/others || true
+  [ -s /tmp/others ] || [ -s /tmp/written ] || return 0
+  without_output "$head" </tmp/others | cat - /tmp/written | except <(git_copy ls-files -z) | untold
 }
 `
