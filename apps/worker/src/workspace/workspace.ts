@@ -4,8 +4,8 @@ import { isUpload, renderMissing, renderUnsaved, type MissingContent } from '@re
 import { lastDelivered, type Checkpoint } from '@remit/store'
 import { renderPrompt } from '../agent/agent.ts'
 import { parseBundle } from '../git/formats.ts'
-import { fetchAllRefs } from '../git/host/mirror.ts'
-import { hideCredentials } from '../git/sandboxed/credentials.ts'
+import { differIn, fetchAllRefs } from '../git/host/mirror.ts'
+import { credentialPathspecs, hideCredentials } from '../git/sandboxed/credentials.ts'
 import { useInstructionsOf } from '../git/sandboxed/instructions.ts'
 import { restoreLocalState } from '../git/sandboxed/local-state.ts'
 import { addRemoteRefs } from '../git/sandboxed/remote-refs.ts'
@@ -94,9 +94,14 @@ export async function openWorkspace(
     spare?.branch === usualBase(build.repository, remoteState) &&
     isDeepStrictEqual(spare.committer, committer)
   if (spare && !usesSpare) await emptyRunDir(offline)
-  let hasSubmodulesOrLfs = usesSpare
-    ? await takeOverWorktree(offline, spare, checkout, signal)
-    : await createWorktree(offline, checkout, signal)
+  const { reveal } = build.repository
+  let [hasSubmodulesOrLfs, mayHoldCredentials] = usesSpare
+    ? await Promise.all([
+        takeOverWorktree(offline, spare, checkout, signal),
+        spare.mayHoldCredentials ||
+          differIn(mirror, [spare.commit, start], credentialPathspecs(reveal)),
+      ])
+    : [await createWorktree(offline, checkout, signal), true]
 
   /** Brings in what others have pushed. Returns a note if the agent has to do that. */
   async function follow({ tips, start, destination: { branch } }: RemoteState, tip = tips[branch]) {
@@ -138,11 +143,8 @@ export async function openWorkspace(
   // Anyone can open a pull request from a fork, so its instruction files are not trusted.
   if (isOnFork) await useInstructionsOf(offline, build.base.commit)
 
-  const isAsInSpare = usesSpare && spare.commit === start && !saved && !isOnFork
-  const hasNothingToHide = isAsInSpare && !spare.mayHoldCredentials
-  const hidden = hasNothingToHide
-    ? []
-    : await hideCredentials(offline, start, build.repository.reveal)
+  mayHoldCredentials ||= Boolean(saved) || isOnFork
+  const hidden = mayHoldCredentials ? await hideCredentials(offline, start, reveal) : []
 
   const dependencies = await openDependencies(context, build, runDir, {
     start,
@@ -175,7 +177,7 @@ export async function openWorkspace(
       if (!build.forge.pullRequests) return null
       try {
         const refs = await fetchAllRefs(mirror, await build.forge.remote(build.name), signal)
-        await addRemoteRefs(offline, refs, build.repository.reveal, signal)
+        await addRemoteRefs(offline, refs, reveal, signal)
         return null
       } catch (error) {
         if (!signal.aborted) warn('branches and tags could not be fetched', error)

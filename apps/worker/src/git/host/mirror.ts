@@ -295,6 +295,13 @@ export async function readSubmodules(mirror: Mirror, commit: string): Promise<Su
   })
 }
 
+/** Whether two commits differ in a path that matches. */
+export async function differIn(mirror: Mirror, commits: [string, string], pathspecs: string[]) {
+  if (commits[0] === commits[1]) return false
+  const args = ['diff-tree', '-r', '--quiet', ...commits.map(commitId), '--', ...pathspecs]
+  return (await hostGit(mirror.dir, args, { mayDecline: true })).declined
+}
+
 /** Null unless the commit has a submodule at that path. */
 export async function pinnedCommit(mirror: Mirror, commit: string, path: string) {
   const args = ['--literal-pathspecs', 'ls-tree', commitId(commit), '--', path]
