@@ -3,7 +3,6 @@ import { basename, dirname } from 'node:path'
 import type { Scope, Violation } from '@remit/core'
 import type { Secrets } from '@remit/core/secrets'
 import { fromLatin1, splitNul, type Work } from '../../git/formats.ts'
-import { readObjects } from '../../git/host/host-git.ts'
 import type { Mirror } from '../../git/host/mirror.ts'
 import { MalformedError, withImport, type Imported } from '../../git/host/scratch.ts'
 import type { PrivateText } from '../privacy.ts'
@@ -52,7 +51,7 @@ export async function checkCommits(
     await readLfsContent(imported)
     found.push(...(await checkQuotations(imported, withContent, unquotable, scope)))
     if (links) found.push(...(await checkLinks(imported, withContent, links)))
-    const messages = sanitize ? await checkMessages(imported, commits, sanitize) : []
+    const messages = sanitize ? checkMessages(commits, sanitize) : []
     return [...found, ...messages, ...(await checkSymlinks(imported, commits))]
   }).catch((error: unknown): Violation[] => {
     if (error instanceof MalformedError) return [{ kind: 'malformed', detail: error.message }]
@@ -87,15 +86,8 @@ function maskViolation(violation: Violation, { mask }: Secrets): Violation {
 }
 
 /** A Forge acts on commit messages too. A message that `sanitize` would change is refused. */
-async function checkMessages(
-  imported: Imported,
-  commits: Commit[],
-  sanitize: (message: string) => string,
-): Promise<Violation[]> {
-  const ids = commits.map(({ id }) => id)
-  const read = await readObjects(imported, ids)
-  return ids.flatMap((commit) => {
-    const text = read(commit).toString()
+function checkMessages(commits: Commit[], sanitize: (message: string) => string): Violation[] {
+  return commits.flatMap(({ id: commit, text }) => {
     const message = text.slice(text.indexOf('\n\n'))
     return sanitize(message) === message ? [] : [{ kind: 'message', commit }]
   })

@@ -1,5 +1,6 @@
 // Reads the unpublished commits of an imported bundle, and their objects.
 import { commitId, fromLatin1, splitNul } from '../../git/formats.ts'
+import { readObjects } from '../../git/host/host-git.ts'
 import { MalformedError, tryMerge, type Imported } from '../../git/host/scratch.ts'
 
 const MAX_COMMITS = 250
@@ -23,6 +24,8 @@ export interface Difference {
 
 export interface Commit {
   id: string
+  /** The commit object. */
+  text: string
   /** Its parent, or for a merge the tree of the automatic result. */
   base: string
   /** From `base`. */
@@ -31,8 +34,18 @@ export interface Commit {
   decided: { path: string; after: Entry | null }[]
 }
 
+const lists = new WeakMap<Imported, { key: string; commits: ReturnType<typeof readList> }>()
+
 /** Every commit of the import that is not in `published`, oldest first. */
-export async function listNewCommits(imported: Imported, published: string[]) {
+export function listNewCommits(imported: Imported, published: string[]) {
+  const key = published.join()
+  const known = lists.get(imported)
+  const commits = known?.key === key ? known.commits : readList(imported, published)
+  lists.set(imported, { key, commits })
+  return commits
+}
+
+async function readList(imported: Imported, published: string[]) {
   const { stdout } = await imported.git(
     ['rev-list', '--parents', '--topo-order', `--max-count=${MAX_COMMITS + 1}`, '--stdin'],
     { input: [imported.commit, ...published.map((tip) => `^${commitId(tip)}`), ''].join('\n') },
@@ -41,18 +54,27 @@ export async function listNewCommits(imported: Imported, published: string[]) {
   if (lines.length > MAX_COMMITS) {
     throw new MalformedError(`There are more than ${MAX_COMMITS} new commits. Squash them.`)
   }
-  return lines.toReversed().map((line) => {
+  const commits = lines.toReversed().map((line) => {
     const [id = '', ...parents] = line.split(' ')
     return { id, parents }
   })
+  const ids = commits.map(({ id }) => id)
+  const read = await readObjects({ git: imported.inspect }, ids)
+  return commits.map((commit) => ({ ...commit, text: read(commit.id).toString() }))
 }
 
 /** The same, with what each changes. */
 export async function readCommits(imported: Imported, published: string[]): Promise<Commit[]> {
   const commits: Commit[] = []
-  for (const { id, parents } of await listNewCommits(imported, published)) {
+  for (const { id, parents, text } of await listNewCommits(imported, published)) {
     const { base, decided } = await baseOf(imported, id, parents)
-    commits.push({ id, base, decided, differences: await readDifferences(imported, base, id) })
+    commits.push({
+      id,
+      text,
+      base,
+      decided,
+      differences: await readDifferences(imported, base, id),
+    })
   }
   return commits
 }

@@ -93,7 +93,7 @@ export async function withLfsContent(imported: Imported, mirror: Mirror, commits
     return { before: null, after, lines: 0 }
   })
   const id = imported.commit
-  if (others.length > 0) result.push({ id, base: id, decided: [], differences: others })
+  if (others.length > 0) result.push({ id, text: '', base: id, decided: [], differences: others })
   return result
 }
 

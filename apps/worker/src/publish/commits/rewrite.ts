@@ -1,7 +1,7 @@
 // Reads the unpublished commits of an imported bundle, and writes others in their place.
 import type { GitIdentity } from '@remit/core'
 import { commitId, parseBundle, type Work } from '../../git/formats.ts'
-import { hostGit, readObjects } from '../../git/host/host-git.ts'
+import { hostGit } from '../../git/host/host-git.ts'
 import type { Mirror } from '../../git/host/mirror.ts'
 import type { Imported } from '../../git/host/scratch.ts'
 import type { Rewritten } from '../../git/sandboxed/amend.ts'
@@ -29,14 +29,12 @@ export interface NewCommit extends CommitFields {
 
 /** Every commit of the import that is not in `published`, oldest first. */
 export async function readNewCommits(imported: Imported, mirror: Mirror, published: string[]) {
-  const ids = (await listNewCommits(imported, published)).map(({ id }) => id)
-  const [read, inMirror] = await Promise.all([
-    readObjects({ git: imported.inspect }, ids),
-    hostGit(mirror.dir, ['cat-file', '--batch-check'], { input: ids.join('\n') }),
-  ])
-  return ids.map((id): NewCommit => {
+  const commits = await listNewCommits(imported, published)
+  const input = commits.map(({ id }) => id).join('\n')
+  const inMirror = await hostGit(mirror.dir, ['cat-file', '--batch-check'], { input })
+  return commits.map(({ id, text }): NewCommit => {
     const isFromRemote = inMirror.stdout.includes(`${id} commit`)
-    return { id, isFromRemote, ...parseCommit(read(id).toString()) }
+    return { id, isFromRemote, ...parseCommit(text) }
   })
 }
 
