@@ -77,9 +77,9 @@ async function pushAndOpen(
   const { repository } = ticket
   const pullRequests = pullRequestsOf(forge)
   const { into, commit, verification } = publication
-  const [{ defaultBranch, isPrivate }, remote, before] = await Promise.all([
-    forge.repository(repository),
+  const [remote, { defaultBranch, isPrivate }, before] = await Promise.all([
     forge.remote(repository),
+    forge.repository(repository),
     'pullRequest' in into ? pullRequests.get(repository, into.pullRequest) : null,
   ])
 

@@ -40,6 +40,8 @@ interface SubmitContext extends CommitContext {
   signal: AbortSignal
   /** Returns the current Policy. Throws if it no longer allows the Mandate. */
   authorise(): Promise<Authority>
+  /** Called once the worktree has its final commits. */
+  onCommitted?: () => void
 }
 
 type CheckedSubmission =
@@ -84,6 +86,7 @@ export async function checkSubmission(
   }
   if (!committed) return { kind: 'empty' }
   const { work } = committed
+  context.onCommitted?.()
 
   const authority = await context.authorise()
   const violations = await checkCommits(mirror, work, {

@@ -1,5 +1,5 @@
 // Runs the repository's `verify` commands on a submission.
-import { code, codeBlock, evidenceLines, namesOf, type Verification } from '@remit/core'
+import { code, codeBlock, evidenceLines, loadOnce, namesOf, type Verification } from '@remit/core'
 import type { Ticket } from '@remit/store'
 import { renderPrompt } from '../agent/agent.ts'
 import type { Work } from '../git/formats.ts'
@@ -52,20 +52,22 @@ export async function verify(
   const build: BuildContext = { ...workspace.build, policy, repository, setup, signal }
   const isDetected = setup.isDetected.verify
   const tip = comparedTip(ticket.branch, workspace)
-  const reading = readChange(workspace.runDir.mirror, tip, work, setup.verify)
-  reading.catch(() => {})
+  const reading = loadOnce(() => readChange(workspace.runDir.mirror, tip, work, setup.verify))
   // Unless it chooses the commands, the change is read while they run.
   const hasPaths = setup.verify.some(({ paths }) => paths)
-  const commands = hasPaths ? (await reading).commands : commandsFor(setup.verify, [])
+  const commands = hasPaths ? (await reading.get()).commands : commandsFor(setup.verify, [])
   if (commands.length === 0) {
     const why = setup.verify.length === 0 ? { isOff: !isDetected } : { unmatched: true }
-    return { verification: { result: 'not-configured', ...why, ...(await reading).cautions } }
+    return { verification: { result: 'not-configured', ...why, ...(await reading.get()).cautions } }
   }
 
   async function run(revision: Revision, due: string[]) {
     const result = await attempt(build, installs, revision, due, {
       standby: workspace.runDir.standby,
-      onTests,
+      onTests() {
+        reading.get().catch(() => {})
+        onTests?.()
+      },
     })
     for (const host of result.blocked) workspace.runDir.blocked.add(host)
     return result
@@ -99,7 +101,7 @@ export async function verify(
   // Only the tests of the change are charged, and only once it is known that they can run here.
   return clock.free(async () => {
     const { failures, gaps, testsMs } = await run(work, commands)
-    const change = await reading
+    const change = await reading.get()
     const cautions = { ...change.cautions }
     const before = failures.length > 0 ? await failuresOnBase(change, failures) : []
     const { verification: found, log } = summarise(commands, failures, before, isDetected)

@@ -76,8 +76,12 @@ export async function submit(
     return isFirst && !isFinal
   }
   await using held = new AsyncDisposableStack()
+  let ahead: ReturnType<typeof readWorktreeAhead> | undefined
+  const readAhead = () => void (ahead ??= readWorktreeAhead(session))
+  // The worktree is read beside the tests or, if there are none, beside the checks.
+  const onCommitted = workspace.build.setup.verify.length === 0 ? readAhead : undefined
   const context = { ...run, scope: mandate.scope, authorise, signal, rules, sendsBack, held }
-  const checked = await checkSubmission(context, workspace, masked)
+  const checked = await checkSubmission({ ...context, onCommitted }, workspace, masked)
   if (checked.kind === 'empty') {
     const reminder = !isFinal && !turn.remindedToSubmit && (await setAsideReminder(session))
     if (reminder) {
@@ -95,9 +99,7 @@ export async function submit(
 
   const { work, authority, hooks } = checked
   const checkedAt = workspace.remoteState
-  let ahead: ReturnType<typeof readWorktreeAhead> | undefined
-  const onTests = () => void (ahead ??= readWorktreeAhead(session))
-  const verified = await verify({ ...run, ...authority, signal }, workspace, work, onTests)
+  const verified = await verify({ ...run, ...authority, signal }, workspace, work, readAhead)
   const tested = { gaps: workspace.gaps, ...verified.verification }
   if (tested.result === 'failed' && !turn.failedVerification && !isFinal) {
     turn.failedVerification = true
@@ -114,7 +116,8 @@ export async function submit(
   const { destination } = workspace.remoteState
   const isNewBranch = !workspace.remoteState.tips[destination.branch] && !destination.detour
   // Verifying can take minutes. If a force-push has removed commits meanwhile, a push would restore them.
-  const task = await workspace.refresh({ isCurrent: true, mayLag: isNewBranch })
+  const isDue = !isNewBranch || hooks || 'command' in verification
+  const task = isDue && (await workspace.refresh({ isCurrent: true, mayLag: isNewBranch }))
   if (task) return sendBack(task)
 
   signal.throwIfAborted()

@@ -110,7 +110,12 @@ test.each([
 })
 
 test('a single line is cleaned as it is when a line break follows it', () => {
-  const piece = fc.constantFrom(...'a 1.)-*+_#=:!<>&;[]()\\|`~\u200B\u3000@', '    ', '&lt;', '```')
+  const piece = fc.constantFrom(
+    ...'a 1.)-*+_#=:!<>&;[]()\\|`~\u200B\u3000@'.split(''),
+    '    ',
+    '&lt;',
+    '```',
+  )
   fc.assert(
     fc.property(fc.array(piece), (pieces) => {
       const line = `a${pieces.join('')}`

@@ -28,7 +28,7 @@ export type TestFailure = Failure & { report?: TestReport }
 interface AttemptOptions {
   overlay?: Overlay
   standby?: Standby
-  /** Called when the checkout is ready, and only the commands are left. */
+  /** Called once the checkout is ready, so that other work can go on beside the commands. */
   onTests?: () => void
 }
 
@@ -52,7 +52,7 @@ export async function attempt(
   // A `verify` that the Policy sets may not need what a detected `prepare` installs.
   const cannotRun = prepareFailure && (isDetected.verify || !isDetected.prepare)
   const failures: TestFailure[] = cannotRun ? [prepareFailure] : []
-  onTests?.()
+  if (onTests) setImmediate(onTests)
   const startedAt = performance.now()
   for (const command of cannotRun ? [] : commands) {
     const sinceMs = Date.now()
