@@ -49,13 +49,7 @@ const refuse = (status: number, error: string): WebhookResult => ({
 
 function parseDelivery(event: string, json: string): WebhookResult {
   try {
-    const payload = parseJson(json)
-    const trigger = eventTrigger(event, payload)
-    // Opening a pull request is both a message and a fact.
-    const isOpening = event === 'pull_request' && anyEvent.parse(payload).action === 'opened'
-    const triggers = [trigger, isOpening ? ready(payload).trigger : null].filter(
-      (it) => it !== null,
-    )
+    const triggers = readJson(json, (payload) => triggersOf(event, payload))
     return { status: 202, body: { triggers: triggers.length }, triggers }
   } catch (error) {
     if (error instanceof SyntaxError) return refuse(400, 'The payload is not JSON.')
@@ -64,14 +58,27 @@ function parseDelivery(event: string, json: string): WebhookResult {
   }
 }
 
+function triggersOf(event: string, payload: unknown): Trigger[] {
+  const trigger = eventTrigger(event, payload)
+  // Opening a pull request is both a message and a fact.
+  const isOpening = event === 'pull_request' && anyEvent.parse(payload).action === 'opened'
+  return [trigger, isOpening ? ready(payload).trigger : null].filter((it) => it !== null)
+}
+
 const keepLargeIntegers = (_key: string, value: unknown, context?: { source?: string }) =>
   typeof value === 'number' && !Number.isSafeInteger(value) && /^\d+$/.test(context?.source ?? '')
     ? BigInt(context?.source ?? value)
     : value
 
-/** A reviver makes parsing several times slower, so it is used only where an id needs it. */
-const parseJson = (text: string): unknown =>
-  JSON.parse(text, /id"\s*:\s*\d{16}/.test(text) ? keepLargeIntegers : undefined)
+/** A reviver makes parsing several times slower, so it is used only if a schema refuses a rounded id. */
+function readJson<T>(json: string, read: (payload: unknown) => T): T {
+  try {
+    return read(JSON.parse(json))
+  } catch (error) {
+    if (!(error instanceof z.ZodError)) throw error
+    return read(JSON.parse(json, keepLargeIntegers))
+  }
+}
 
 /** Null for an event of no interest. Throws a `ZodError` for a malformed payload. */
 export function eventTrigger(name: string, json: unknown): Trigger | null {
