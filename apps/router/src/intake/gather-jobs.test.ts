@@ -19,15 +19,15 @@ test('a few jobs go at once', () => {
 
 test('a flood goes in large groups, and a job after it goes at once again', () => {
   const { sizes, add } = setUp()
-  for (let index = 0; index < 12; index++) {
-    add(200)
+  for (let index = 0; index < 24; index++) {
+    add(300)
     vi.advanceTimersByTime(20)
   }
-  expect(sizes).toEqual([1200, 1200])
+  expect(sizes).toEqual([3600, 3600])
 
   vi.advanceTimersByTime(10_000)
   add(1)
-  expect(sizes).toEqual([1200, 1200, 1])
+  expect(sizes).toEqual([3600, 3600, 1])
 })
 
 test('the end of a flood goes as soon as it pauses', () => {

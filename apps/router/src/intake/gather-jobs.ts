@@ -2,7 +2,7 @@ import type { Job } from '@remit/store'
 
 /** Jobs in a second. */
 const QUIET_RATE = 10
-const MAX_WAIT_MS = 120
+const MAX_WAIT_MS = 240
 const PAUSE_MS = 25
 
 /**
