@@ -55,12 +55,12 @@ export async function chooseSetup(
 ): Promise<Setup> {
   const files = await filesOf(mirror, commit)
   const usesBoth = prepare === undefined && verify === undefined
-  const detected = await detect(files, { usesBoth })
+  const hooks = hooksDir === null ? null : await detectHooks(files, hooksDir)
+  const detected = await detect(files, { runsOthers: !usesBoth || hooks !== null })
   const toolchains = image
     ? { env: { PATH: image.env.PATH }, versions: [] }
     : await chooseToolchains(mounts, files, detected.needs)
   const ownPath = env.PATH?.split(':').filter((dir) => dir !== '$PATH') ?? []
-  const hooks = hooksDir === null ? null : await detectHooks(files, hooksDir)
   // The Policy's commands may compile with other flags, or fill the same directories.
   const compiles = usesBoth ? detected.warmUps : []
   const isAllOff = prepare === null && verify?.length === 0

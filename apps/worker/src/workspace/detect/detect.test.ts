@@ -232,7 +232,13 @@ test("Python's packages are compiled ahead, unless pip has compiled them", async
 })
 
 const library = (scripts, packages = {}) => ({
-  'package.json': manifest({ scripts: { test: 'jest', build: 'tsc', ...scripts } }),
+  'package.json': manifest({
+    scripts: { test: 'jest', build: 'tsc', ...scripts },
+    main: 'src/index.js',
+    exports: { './x': { import: './out/x.mjs' }, './package.json': './package.json' },
+  }),
+  'src/index.js': '',
+  '.gitignore': 'node_modules\r\n/out/\r\n',
   'package-lock.json': JSON.stringify({ packages }),
 })
 const BUILDS = { prepare: 'npm run build' }
@@ -257,7 +263,9 @@ test.for([
   ['a package is linked', library(BUILDS, { a: { resolved: 'a', link: true } })],
   ['the lockfile lists no scripts', { ...library(BUILDS), 'package-lock.json': '{}' }],
   ['another project may use the build', { ...library(BUILDS), 'app/package.json': manifest() }],
-  ['the Policy has its own command', library(BUILDS), { usesBoth: false }],
+  ['git does not ignore what it builds', { ...library(BUILDS), '.gitignore': 'dist' }],
+  ['what it builds is committed', { ...library(BUILDS), 'out/x.mjs': '' }],
+  ["hooks or the Policy's commands may need it", library(BUILDS), { runsOthers: true }],
 ])('the install runs the `prepare` script if %s', async ([, files, options]) => {
   const { prepare, verify } = await detectIn(files, options)
   expect([prepare.split(' && ')[0], verify[0].run]).toEqual(['npm ci', 'npm test'])

@@ -42,12 +42,12 @@ interface Found extends Project {
 
 /**
  * Works out how a repository is installed and tested. It reads files, and runs none of them.
- * `usesBoth` says that the caller replaces neither `prepare` nor `verify`.
+ * `runsOthers` says that hooks or the Policy's own commands will run in its checkouts too.
  */
-export async function detect(files: Files, { usesBoth = true } = {}): Promise<Detected> {
+export async function detect(files: Files, { runsOthers = false } = {}): Promise<Detected> {
   const found = await findProjects(files)
   // Another project, or another command, may need what the install builds.
-  const mayMoveBuild = usesBoth && found.length === 1
+  const mayMoveBuild = !runsOthers && found.length === 1
   const projects = found.map((it) => ({ ...it, ...(mayMoveBuild && it.buildingInVerify) }))
   const rootIsTested = projects.some(({ dir, verify }) => dir === '.' && verify)
   const prepared = projects

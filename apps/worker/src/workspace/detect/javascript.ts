@@ -30,6 +30,8 @@ const manifestSchema = z
     name: z.string().catch(''),
     workspaces: members,
     packageManager: z.string().catch(''),
+    main: z.unknown().optional(),
+    exports: z.unknown().optional(),
   })
   .catch({ scripts: {}, name: '', workspaces: [], packageManager: '' })
 
@@ -60,6 +62,7 @@ export const javascript: Detector = {
       test &&
       name === 'npm' &&
       onlyBuildsOnInstall(manifest) &&
+      (await ignoresItsBuild(directory, manifest)) &&
       (await canLeaveOutPrepare(directory))
 
     return {
@@ -149,6 +152,17 @@ const BUILD = /^(?:npm run (?:build|compile)[\w:-]*|(?:tsc|tsup|tshy|rollup|babe
 /** Whether its `prepare` script is nothing but a build. `npm ci` would also run `prepublish`. */
 const onlyBuildsOnInstall = ({ scripts: { prepare, prepublish } }: Manifest) =>
   typeof prepare === 'string' && BUILD.test(prepare) && prepublish === undefined
+
+/** Otherwise what an agent builds would count as its change. Entry points that git lacks are built. */
+async function ignoresItsBuild(directory: Directory, { main, exports }: Manifest) {
+  const entries = JSON.stringify([main, exports]).matchAll(/[:,[]"(?:\.\/)?([\w-]+)\/[^"]*"(?!:)/g)
+  const built = Array.from(entries, ([, dir = '']) => dir).filter(
+    (dir) => !directory.paths.some((path) => path.startsWith(`${dir}/`)),
+  )
+  const lines = (await directory.read('.gitignore')).split('\n')
+  const ignored = new Set(lines.map((line) => line.trim().replaceAll(/^\/|\/\**$/g, '')))
+  return built.length > 0 && built.every((dir) => ignored.has(dir))
+}
 
 /** Whether tests need a build cannot be read from a manifest, but the repository's CI shows it. */
 async function buildsBeforeTests(directory: Directory, { scripts }: Manifest): Promise<boolean> {
