@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { call, play, say } from '@remit/simulator'
 import { expect, test } from 'vitest'
 import { createDatabase } from './support/postgres.ts'
-import { judgeInputOf } from './support/scripts.ts'
+import { bash, judgeInputOf, submit } from './support/scripts.ts'
 import { makePause, until } from './support/until.ts'
 import { remitComments, said, startWorld } from './support/world.ts'
 
@@ -111,6 +111,28 @@ test('an automatic Rule only proposes what is from before the restore', async ()
   await restore(world, file)
   await until(async () => (await world.api('/decisions?outcome=proposed')).length === 1)
   expect(await shop.tickets()).toHaveLength(1)
+})
+
+test('a repair that the original may have made waits for a person', async () => {
+  await using world = await startWorld({ env: POLLING })
+  const agent = play(bash('echo fixed > app.txt'), submit(), say('Flaky.'), say('Still flaky.'))
+  const shop = await world.repository({ agent })
+  await shop.ask()
+  await shop.ticket('review')
+  await allSent(world)
+  const file = await backUp(world)
+  const [pull] = shop.pullRequests
+  await shop.reportCheck(pull.head, { result: 'failure' })
+  await said(pull, 'no change that helps')
+  await world.remit.stop()
+  const calls = shop.agentCalls().length
+
+  await nextSecond()
+  await restore(world, file)
+  const [held] = await pendingOf(shop, 'maybe-finished')
+  expect(shop.agentCalls()).toHaveLength(calls)
+  await world.api(`/pending/${held.id}/continue`, 'POST', {})
+  await until(() => shop.agentCalls().at(calls)?.userTexts.join().includes('CI failed'))
 })
 
 test('after a move, what came meanwhile is done with no person', async () => {

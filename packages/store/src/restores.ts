@@ -1,10 +1,11 @@
 // The Remit that a backup came from may have gone on working. So whatever is older than the restore
 // and was not finished in the backup may have been done already, and waits for a person.
 import { REASONS, wasBefore, type TicketState, type Trigger } from '@remit/core'
-import { max } from 'drizzle-orm'
+import { eq, max } from 'drizzle-orm'
 import type { TransactionSql } from 'postgres'
 import { only, type Db, type Tx } from './db.ts'
-import { restores } from './schema/index.ts'
+import { restores, tickets } from './schema/index.ts'
+import type { Ticket } from './tickets.ts'
 
 const STOPPED: TicketState = { state: 'waiting', waitingFor: 'stopped', byRestore: true }
 
@@ -21,6 +22,13 @@ export async function holdUnfinishedWork(sql: TransactionSql): Promise<void> {
   await sql`update arrivals set reading = null`
   // After an attempt, a Source looks for a copy before it posts.
   await sql`update outbox set attempts = 1 where attempts = 0`
+}
+
+/** Stops a locked Ticket that has not moved since before the restore, and says whether it did. */
+export async function holdIfRestored({ db, restoredAt }: Tx, { id, changedAt }: Ticket) {
+  if (!restoredAt || changedAt >= restoredAt) return false
+  await db.update(tickets).set({ status: STOPPED, changedAt: new Date() }).where(eq(tickets.id, id))
+  return true
 }
 
 export const lastRestoredAt = async ({ db }: Pick<Db, 'db'>) =>

@@ -58,7 +58,10 @@ export async function actOnDecision(
       if (outcome !== 'failed' && outcome !== 'maybe-handled')
         return refuse(REASONS.judgeHasNotFailed(seq))
       await judgeAgain(tx, found.decision)
-      return { outcome: 'applied', reason: REASONS.judgedAgain }
+      return {
+        outcome: 'applied',
+        reason: REASONS[outcome === 'failed' ? 'judgedAgain' : 'takenAsNew'],
+      }
     case 'right':
     case 'wrong':
       if (!isMarkable(found)) return refuse(REASONS.cannotBeMarked(seq))

@@ -21,6 +21,7 @@ import {
   cancelLaterLook,
   currentPolicy,
   findUpkeep,
+  holdIfRestored,
   inboxAfter,
   lastDelivered,
   lockTicket,
@@ -192,6 +193,7 @@ async function recordStep(
 ) {
   const { place, head: commit, baseBranch } = upkeep
   if (step.step === 'wait') return
+  if (step.step === 'repair' && (await holdIfRestored(tx, ticket))) return
   await cancelLaterLook(tx, upkeep)
   const obstacle = step.step === 'ask' ? step.obstacle : null
   const isNew = obstacle?.kind !== upkeep.obstacle?.kind

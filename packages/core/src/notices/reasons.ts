@@ -87,8 +87,8 @@ export const REASONS = {
     '该规则已达到每日上限，因此需要由人来启动。',
   ),
   maybeHandled: bilingual(
-    'It is from before the restore, and may have been handled already. A person decides.',
-    '它早于这次恢复，可能已被处理过，需要由人来决定。',
+    'It is from before the restore, and may have been handled already.',
+    '它早于这次恢复，可能已被处理过。',
   ),
   ticketNotVisible: bilingual(
     'It names no Ticket that this place may see.',
@@ -121,6 +121,7 @@ export const REASONS = {
     '这条消息已被编辑或删除，因此没有接手。',
   ),
   judgedAgain: bilingual('It is being judged again.', '正在重新判定。'),
+  takenAsNew: bilingual('It is now handled as a new message.', '现在把它当作新消息处理。'),
 
   rulesAreOff: (names: string[]) =>
     bilingual(
