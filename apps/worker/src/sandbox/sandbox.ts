@@ -39,7 +39,7 @@ export async function startSandbox(spec: SandboxSpec, launch: Launch): Promise<S
   const { runDirPath, limits } = spec
   makeHome(runDirPath)
   const argv = [...(limits ? kernelLimits(limits, Boolean(spec.image)) : []), ...launch.argv]
-  const [program = '', ...before] = [...(spec.givesWay ? NICE : []), 'bwrap', '--info-fd', '3']
+  const [program, ...before] = [...(spec.givesWay ? NICE : []), 'bwrap', '--info-fd', '3']
   const child = spawn(program, [...before, ...bwrapArguments(spec, { ...launch, argv })], {
     // bwrap is process 1 inside the sandbox, so the agent can read this environment.
     env: { PATH: process.env.PATH },
